@@ -1,0 +1,14 @@
+"""Errors that any part of the product may raise, and how the others are logged."""
+
+import logging
+import traceback
+
+
+class Refusal(Exception):
+    """Something will not be done. The message says why, and is shown to whoever asked."""
+
+
+def log_failure(log: logging.Logger, doing: str, error: BaseException) -> None:
+    """Logs where an error came from but not its message, which may quote what someone wrote."""
+    frames = "".join(traceback.format_tb(error.__traceback__))
+    log.error("%s failed with %s\n%s", doing, type(error).__name__, frames)

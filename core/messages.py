@@ -1,0 +1,113 @@
+"""What passes between the core and a messenger: events come in, cards go out."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def storable(text: str) -> str:
+    """Without NULs and lone surrogates, which JSON can carry and databases cannot."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    """Where a card can be sent. Only the adapter named by `channel` understands the rest."""
+
+    channel: str
+    chat: str
+    thread: str = ""
+
+    @property
+    def key(self) -> str:
+        return f"{self.channel}/{self.chat}/{self.thread}"
+
+
+@dataclass(frozen=True, slots=True)
+class Sender:
+    messenger: str
+    id: str
+    private: Address  # Where nobody else can read.
+    name: str = ""
+    handle: str = ""
+    language: str = ""
+
+    @property
+    def account(self) -> str:
+        return f"{self.messenger}:{self.id}"
+
+
+@dataclass(frozen=True, slots=True)
+class Attachment:
+    name: str
+    size: int
+    reference: str  # What the adapter needs to download it.
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """One thing that a person did: wrote, gave a command (`text` follows it) or pressed."""
+
+    id: str  # The same each time the messenger delivers it.
+    sender: Sender
+    address: Address
+    text: str = ""
+    command: str = ""
+    press: str = ""
+    attachments: tuple[Attachment, ...] = ()
+    addressed: bool = True  # False for what is only overheard in a thread.
+    unsupported: str = ""  # What was sent that cannot be handled, such as "voice messages".
+    command_prefix: str = "/"
+
+    @property
+    def is_private(self) -> bool:
+        return self.address.chat == self.sender.private.chat
+
+    @property
+    def place(self) -> str:
+        """Events of one place are handled in order. A private chat is one place, threads and all."""
+        return (self.sender.private if self.is_private else self.address).key
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """Work that the service sets itself, and whose result goes to `address`."""
+
+    kind: Literal["evaluation"]
+    subject: int
+    address: Address
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    """One paragraph of a card. It is shown letter for letter unless its style is markdown."""
+
+    text: str
+    style: Literal["plain", "heading", "quote", "code", "link", "markdown"] = "plain"
+    label: str = ""  # Leads a plain paragraph, in bold.
+
+
+@dataclass(frozen=True, slots=True)
+class Button:
+    label: str
+    token: str  # The action stays in our store: Telegram allows a button only 64 bytes.
+
+
+@dataclass(frozen=True, slots=True)
+class Upload:
+    name: str
+    content: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Card:
+    texts: tuple[Text, ...] = ()
+    buttons: tuple[Button, ...] = ()
+    upload: Upload | None = None
+    slot: str = ""  # A card replaces the one that was last sent in the same slot.
+
+    @property
+    def plain(self) -> str:
+        return "\n".join(f"{each.label} {each.text}".strip() for each in self.texts)

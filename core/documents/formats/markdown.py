@@ -1,0 +1,37 @@
+"""Markdown. Apart from headings and tables, it is kept as written."""
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_block.table import escapedSplit
+
+from core.documents.formats.plain import text_of, unwrapped
+from core.documents.tables import Row, table_lines
+from core.documents.transcript import Transcript
+
+
+def read(content: bytes, transcript: Transcript) -> None:
+    text = text_of(content)
+    lines = text.split("\n")
+    tokens = MarkdownIt().enable("table").disable("inline").parse(text)
+    done = 0
+    rows: list[Row] = []
+    for index, token in enumerate(tokens):
+        if token.map and token.type in ("heading_open", "table_open", "paragraph_open"):
+            start, end = token.map
+            transcript.add(lines[done:start])
+            done = end
+        match token.type:
+            case "heading_open":
+                transcript.heading(tokens[index + 1].content)
+            case "paragraph_open":
+                transcript.add(unwrapped(lines[start:end]))
+            case "tr_open" if token.map:
+                rows.append(Row(_cells(lines[token.map[0]]), emphasised=not rows))
+            case "table_close":
+                transcript.add(table_lines(rows))
+                rows = []
+    transcript.add(lines[done:])
+
+
+def _cells(line: str) -> list[str | None]:
+    """From the source, since the parser drops the cells that have no header."""
+    return [*escapedSplit(line.lstrip("> ").strip().removeprefix("|"))]

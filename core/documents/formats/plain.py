@@ -1,0 +1,40 @@
+"""Plain text, and what the other text formats share with it."""
+
+import re
+
+from core.documents import problems
+from core.documents.text import decode
+from core.documents.transcript import Transcript
+from core.errors import Refusal
+
+_CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0e-\x19]")
+_MAX_CONTROL_SHARE = 0.02
+_SHORTEST_WRAPPED_LINE = 40
+
+
+def read(content: bytes, transcript: Transcript) -> None:
+    transcript.add(text_of(content).splitlines())
+
+
+def text_of(content: bytes) -> str:
+    text = decode(content)
+    if text is None:
+        raise Refusal(problems.UNSUPPORTED)
+    start = text[:10_000]
+    if len(_CONTROL_CHARACTERS.findall(start)) > 1 + len(start) * _MAX_CONTROL_SHARE:
+        raise Refusal(problems.UNSUPPORTED)
+    return text.replace("\r\n", "\n").replace("\r", "\n").removeprefix("\ufeff").rstrip("\x1a")
+
+
+def unwrapped(lines: list[str]) -> list[str]:
+    """Joins the lines of a sentence that was broken only to fit the page."""
+    sentences: list[list[str]] = []
+    previous = ""
+    for line in map(str.strip, lines):
+        is_open = len(previous) >= _SHORTEST_WRAPPED_LINE and previous[-1] not in ".!?:;"
+        if is_open and line[:1].islower():
+            sentences[-1].append(line)
+        else:
+            sentences.append([line])
+        previous = line
+    return [" ".join(sentence) for sentence in sentences]

@@ -1,0 +1,75 @@
+"""Which module of `formats` reads a file. Its content counts for more than its name."""
+
+import re
+
+from core.documents import problems
+from core.errors import Refusal
+
+_TEXT_FORMATS = {
+    "csv": "delimited",
+    "tsv": "delimited",
+    "xls": "delimited",  # Many programs export text or a web page under this name.
+    "md": "markdown",
+    "markdown": "markdown",
+    "htm": "html",
+    "html": "html",
+    "xhtml": "html",
+}
+_REFUSED = {
+    extension: problem
+    for extensions, problem in (
+        ("jpg jpeg png gif webp heic heif avif bmp tif tiff svg", problems.PICTURE),
+        ("doc dot rtf odt pages", problems.OLD_WORD),
+        ("ppt pps odp", problems.OLD_SLIDES),
+        ("zip rar 7z gz tar", problems.ARCHIVE),
+        ("docx xlsx pptx ods", problems.DAMAGED),
+    )
+    for extension in extensions.split()
+}
+_PICTURE = re.compile(rb"\xff\xd8\xff|\x89PNG|GIF8[79]a")
+_WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype html|html|head|meta|table)\b", re.IGNORECASE)
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+
+
+def format_of(name: str, content: bytes) -> str:
+    extension = name.strip().rpartition(".")[2].lower() if "." in name else ""
+    if not content:
+        raise Refusal(problems.EMPTY)
+    if _PICTURE.match(content):
+        raise Refusal(problems.PICTURE)
+    if content.startswith(rb"{\rtf"):
+        raise Refusal(problems.OLD_WORD)
+    if content.startswith(b"PK\x03\x04"):
+        return _packaged_format(extension, content)
+    if content.startswith(_OLD_OFFICE):
+        return _old_office_format(extension, content)
+    if content.startswith(b"%PDF-") or extension == "pdf":
+        return "pdf"
+    if extension in ("", "xls", "doc") and _WEB_PAGE.match(content):
+        return "html"
+    if extension in _REFUSED:
+        raise Refusal(_REFUSED[extension])
+    return _TEXT_FORMATS.get(extension, "plain")
+
+
+def _packaged_format(extension: str, content: bytes) -> str:
+    from core.documents.package import Package  # Text files are spared this import.
+
+    if found := Package(content).format:
+        return found
+    raise Refusal(_REFUSED.get(extension, problems.UNSUPPORTED))
+
+
+def _old_office_format(extension: str, content: bytes) -> str:
+    def has_stream(name: str) -> bool:
+        return name.encode("utf-16-le") in content
+
+    if has_stream("EncryptedPackage"):
+        raise Refusal(problems.LOCKED)
+    if extension != "xls" and has_stream("PowerPoint Document"):
+        raise Refusal(problems.OLD_SLIDES)
+    if extension != "xls" and has_stream("WordDocument"):
+        raise Refusal(problems.OLD_WORD)
+    if extension == "xls" or has_stream("Workbook"):
+        return "xls"
+    raise Refusal(_REFUSED.get(extension, problems.UNSUPPORTED))

@@ -1,0 +1,156 @@
+"""Writes each row of a table on one line with its headers, whatever file it came from."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from core.documents.transcript import one_line
+
+_ROWS_THAT_SHOW_THE_WIDTH = 30
+_YEAR = re.compile(r"(19|20)\d\d")
+_DATE = re.compile(r"\d{1,4}([./-])\d{1,2}\1\d{1,4}\b.*|\d{1,2}:\d\d.*")
+_CURRENCY = r"(?:[A-Z]{3}|руб\.?|р\.|zł|kr|Kč)"
+_AMOUNT = re.compile(rf"(?:{_CURRENCY} )?\W*\d[\d\W]*(?:[eE][+-]?\d+|{_CURRENCY})?")
+
+
+@dataclass(slots=True)
+class Row:
+    cells: list[str | None]  # None is a cell merged with the one on its left.
+    emphasised: bool = False  # Set apart as headers are, such as in bold.
+
+    def __post_init__(self) -> None:
+        self.cells = [cell and one_line(cell) for cell in self.cells]
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
+    @property
+    def by_column(self) -> list[str]:
+        """A merged cell's text is in each column that it covers."""
+        texts: list[str] = []
+        for cell in self.cells:
+            texts.append(cell if cell is not None else texts[-1] if texts else "")
+        return texts
+
+    @property
+    def width(self) -> int:
+        return sum(map(bool, self.by_column))
+
+
+def merge(rows: Sequence[Row], top: int, left: int, height: int, width: int) -> None:
+    """Gives every row of a merged area the text of its corner."""
+    if top >= len(rows) or left >= len(rows[top].cells) or not (text := rows[top].cells[left]):
+        return
+    for row in rows[top : top + height]:
+        if row.filled:
+            row.cells += [""] * (left - len(row.cells))
+            row.cells[left : left + width] = [text, *[None] * (width - 1)]
+
+
+def table_lines(rows: Sequence[Row], *, in_prose: bool = False) -> Iterator[str]:
+    """Titles, headers and rows that have no headers are written as they stand.
+
+    Amid prose, two columns are more often terms and their values than a table with headers.
+    """
+    kept, after_gap = _without_gaps(rows)
+    first = _first_header(kept, in_prose)
+    headers: list[str] = []
+    for index, row in enumerate(kept):
+        below = kept[index + 1] if index + 1 < len(kept) else Row([])
+        if index == first or (index in after_gap and _starts_table(row, below, headers)):
+            headers, header_index = row.by_column, index
+        elif headers and index == header_index + 1 and _refines(kept[header_index], row):
+            pairs = zip_longest(headers, row.by_column, fillvalue="")
+            headers = [" ".join(dict.fromkeys(pair)).strip() for pair in pairs]
+        elif headers and not _is_caption(row, index in after_gap):
+            pairs = zip_longest(headers, row.by_column, fillvalue="")
+            labelled = (f"{head}: {text}" if head else text for head, text in pairs if text)
+            yield " | ".join(labelled)
+            continue
+        yield " | ".join(text for text in row.cells if text is not None).strip(" |")
+
+
+def _without_gaps(rows: Sequence[Row]) -> tuple[list[Row], set[int]]:
+    """The rows with text, and which of them follow an empty row or a title below one."""
+    kept: list[Row] = []
+    after_gap = set()
+    for row in rows:
+        filled = len(row.filled)
+        if filled:
+            kept.append(row)
+        if not filled or (filled == 1 and len(kept) - 1 in after_gap):
+            after_gap.add(len(kept))
+    return kept, after_gap
+
+
+def _kind(text: str) -> str:
+    if _DATE.fullmatch(text):
+        return "date"
+    return "amount" if _AMOUNT.fullmatch(text) else "text" if text else ""
+
+
+def _figures_under_words(row: Row, below: Row) -> int:
+    return sum(
+        _kind(upper) == "text" and _kind(lower) in ("amount", "date")
+        for upper, lower in zip(row.by_column, below.by_column, strict=False)
+    )
+
+
+def _could_be_header(row: Row, below: Row) -> bool:
+    if len(row.filled) < 2 or not below.filled or row.filled[0].endswith(":"):
+        return False
+    for upper, lower in zip_longest(row.by_column, below.by_column, fillvalue=""):
+        if _YEAR.fullmatch(upper):
+            if _YEAR.fullmatch(lower):
+                return False
+        elif _kind(upper) == "amount" or _kind(upper) == _kind(lower) == "date":
+            return False
+    return True
+
+
+def _first_header(rows: Sequence[Row], in_prose: bool) -> int | None:
+    """The first row that is about as wide as the table, unless it is data."""
+    top = rows[:_ROWS_THAT_SHOW_THE_WIDTH]
+    width = max((row.width for row in top if len(row.filled) > 1), default=0)
+    for index, (row, below) in enumerate(zip(top, top[1:], strict=False)):
+        if len(row.filled) < 2:
+            continue
+        if row.emphasised and not below.emphasised and row.width >= below.width:
+            return index
+        is_preamble = row.width < width - 1 or (
+            row.width < below.width and row.cells[0] and not _figures_under_words(row, below)
+        )
+        if is_preamble or (row.width < width and not _could_be_header(row, below)):
+            continue
+        if in_prose and width == 2 and not all(_figures_under_words(row, x) for x in top[1:]):
+            return None
+        return index if _could_be_header(row, below) else None
+    return None
+
+
+def _starts_table(row: Row, below: Row, headers: Sequence[str]) -> bool:
+    """A gap alone proves nothing: people also leave empty rows inside one table."""
+    if not _could_be_header(row, below):
+        return False
+    if row.emphasised and not below.emphasised:
+        return True
+    pairs = list(zip_longest(headers, row.by_column, fillvalue=""))
+    differs = any(text and (text == header or not header) for header, text in pairs)
+    return _figures_under_words(row, below) >= (1 if differs else 2) and row.width >= below.width
+
+
+def _refines(header: Row, row: Row) -> bool:
+    """Whether `row` names the columns under a merged header, as Adult and Child under Price."""
+    merged = [column for column, cell in enumerate(header.cells) if cell is None]
+    return (
+        bool(merged)
+        and all(column < len(row.cells) and row.cells[column] for column in merged)
+        and (row.cells[0] in ("", header.cells[0]) or row.emphasised)
+        and _could_be_header(row, header)
+    )
+
+
+def _is_caption(row: Row, after_gap: bool) -> bool:
+    return len(row.filled) == 1 and (None in row.cells or (after_gap and row.emphasised))

@@ -16,6 +16,7 @@ OLD_WORD = "this Word format cannot be read; save it as .docx or PDF"
 OLD_SLIDES = "this slide format cannot be read; save it as .pptx or PDF"
 ARCHIVE = "it is an archive; send the files in it one by one"
 UNSUPPORTED = "this kind of file cannot be read; send PDF, Word, Excel, PowerPoint, CSV or text"
+DYNAMIC_FORM = "its form cannot be read; print it to a new PDF and send that"
 EMBEDDED = "files embedded in it were not read; send them separately"
 TOO_LARGE = f"it is larger than {MAX_FILE_BYTES // 2**20} MB; {_SPLIT}"
 TOO_MANY_PAGES = f"it has more than {MAX_PAGES:,} pages; {_SPLIT}"
@@ -42,6 +43,15 @@ def pictures(noun: str, numbers: Sequence[int]) -> str:
         f"{numbered(noun, numbers)} {are} with little or no text, and pictures cannot be read; "
         "send the text itself or a copy with recognised text (OCR)"
     )
+
+
+def large_pictures(count: int) -> str:
+    found = f"{count} large pictures" if count > 1 else "a large picture"
+    return f"it has {found}, and text in pictures cannot be read"
+
+
+def damaged_pages(numbers: Sequence[int]) -> str:
+    return f"{numbered('page', numbers)} could not be read; save the PDF again from its source"
 
 
 def uncalculated(sheet: int, cells: int, first_row: int) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
 from core.documents.transcript import one_line
 
@@ -18,6 +18,7 @@ _AMOUNT = re.compile(rf"(?:{_CURRENCY} )?\W*\d[\d\W]*(?:[eE][+-]?\d+|{_CURRENCY}
 class Row:
     cells: list[str | None]  # None is a cell merged with the one on its left.
     emphasised: bool = False  # Set apart as headers are, such as in bold.
+    note: str = ""  # Comments and links, which end the row's line.
 
     def __post_init__(self) -> None:
         self.cells = [cell and one_line(cell) for cell in self.cells]
@@ -67,9 +68,10 @@ def table_lines(rows: Sequence[Row], *, in_prose: bool = False) -> Iterator[str]
         elif headers and not _is_caption(row, index in after_gap):
             pairs = zip_longest(headers, row.by_column, fillvalue="")
             labelled = (f"{head}: {text}" if head else text for head, text in pairs if text)
-            yield " | ".join(labelled)
+            yield f"{' | '.join(labelled)} {row.note}"
             continue
-        yield " | ".join(text for text in row.cells if text is not None).strip(" |")
+        plain = " | ".join(text for text in row.cells if text is not None).strip(" |")
+        yield f"{plain} {row.note}"
 
 
 def _without_gaps(rows: Sequence[Row]) -> tuple[list[Row], set[int]]:
@@ -78,7 +80,7 @@ def _without_gaps(rows: Sequence[Row]) -> tuple[list[Row], set[int]]:
     after_gap = set()
     for row in rows:
         filled = len(row.filled)
-        if filled:
+        if filled or row.note:
             kept.append(row)
         if not filled or (filled == 1 and len(kept) - 1 in after_gap):
             after_gap.add(len(kept))
@@ -114,7 +116,7 @@ def _first_header(rows: Sequence[Row], in_prose: bool) -> int | None:
     """The first row that is about as wide as the table, unless it is data."""
     top = rows[:_ROWS_THAT_SHOW_THE_WIDTH]
     width = max((row.width for row in top if len(row.filled) > 1), default=0)
-    for index, (row, below) in enumerate(zip(top, top[1:], strict=False)):
+    for index, (row, below) in enumerate(pairwise(top)):
         if len(row.filled) < 2:
             continue
         if row.emphasised and not below.emphasised and row.width >= below.width:

@@ -15,6 +15,12 @@ def one_line(text: str) -> str:
     return " ".join(text.split())
 
 
+class Heading(str):
+    """A line that starts a section."""
+
+    __slots__ = ()
+
+
 class Transcript:
     def __init__(self) -> None:
         self._parts: list[tuple[str, list[str]]] = [("", [])]
@@ -28,13 +34,10 @@ class Transcript:
     def start(self, place: str) -> None:
         self._parts.append((one_line(place)[:_MAX_PLACE_LENGTH], []))
 
-    def heading(self, title: str) -> None:
-        if title.strip():
-            self.start(f"section {title}")
-            self.add([title])
-
     def add(self, lines: Iterable[str]) -> None:
         for line in lines:
+            if isinstance(line, Heading) and line:
+                self.start(f"section {line}")
             if line := line.rstrip():
                 self._characters += len(line)
                 if self._characters > MAX_CHARACTERS:

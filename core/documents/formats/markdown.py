@@ -5,7 +5,7 @@ from markdown_it.rules_block.table import escapedSplit
 
 from core.documents.formats.plain import text_of, unwrapped
 from core.documents.tables import Row, table_lines
-from core.documents.transcript import Transcript
+from core.documents.transcript import Heading, Transcript
 
 
 def read(content: bytes, transcript: Transcript) -> None:
@@ -21,7 +21,7 @@ def read(content: bytes, transcript: Transcript) -> None:
             done = end
         match token.type:
             case "heading_open":
-                transcript.heading(tokens[index + 1].content)
+                transcript.add([Heading(tokens[index + 1].content)])
             case "paragraph_open":
                 transcript.add(unwrapped(lines[start:end]))
             case "tr_open" if token.map:

@@ -1,0 +1,52 @@
+"""Text in the shapes, charts and diagrams that Word, Excel and PowerPoint share."""
+
+import re
+from collections.abc import Iterator
+
+from core.documents import marks, problems
+from core.documents.cell_formats import shown
+from core.documents.package import Element, Link, Package, attribute, tag
+from core.documents.transcript import Transcript
+
+_FILE_NAME = re.compile(r".*\.(png|jpe?g|gif|[ew]mf)", re.IGNORECASE)
+
+
+def paragraphs(element: Element) -> Iterator[str]:
+    for paragraph in element.iter("{*}p"):
+        yield "".join(each.text or " " for each in paragraph.iter("{*}t", "{*}br"))
+
+
+def graphic_lines(package: Package, link: Link, transcript: Transcript) -> Iterator[str]:
+    if link.kind in ("oleObject", "package", "aFChunk", "chartEx"):
+        transcript.report(problems.EMBEDDED)
+    elif link.kind == "diagramData":
+        yield from paragraphs(package.xml(link.target))
+    elif link.kind == "chart":
+        yield from _chart_lines(package.xml(link.target))
+
+
+def picture_description(properties: Element) -> str:
+    description = attribute(properties, "descr")
+    return "" if _FILE_NAME.fullmatch(description) else marks.mark("picture", description)
+
+
+def _chart_lines(chart: Element) -> Iterator[str]:
+    yield marks.mark("chart", " ".join(paragraphs(chart)))
+    for series in chart.iter("{*}ser"):
+        points = {tag(child): _points(child) for child in series}
+        name = " ".join(points.get("tx", {}).values()) or "Series"
+        categories = points.get("cat") or points.get("xVal", {})
+        for index, value in (points.get("val") or points.get("yVal", {})).items():
+            yield f"{name}, {categories.get(index, int(index) + 1)}: {value}"
+
+
+def _points(data: Element) -> dict[str, str]:
+    code = data.findtext(".//{*}formatCode")
+    points: dict[str, str] = {}
+    for point in data.iter("{*}pt"):
+        text = point.findtext("{*}v", "")
+        if code and text.lstrip("-").replace(".", "", 1).isdecimal():
+            text = shown(float(text), code)
+        index = point.get("idx", "0")
+        points[index] = f"{text} {points.get(index, '')}".strip()
+    return points

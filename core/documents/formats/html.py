@@ -1,0 +1,130 @@
+"""Web pages. Nothing that a page refers to is fetched."""
+
+import re
+from collections.abc import Iterator
+
+from lxml import etree
+
+from core.documents import marks, problems
+from core.documents.formats.plain import text_of
+from core.documents.package import Element
+from core.documents.tables import Row, table_lines
+from core.documents.transcript import Heading, Transcript, one_line
+
+_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+_BLOCKS = re.compile(
+    "address|article|aside|blockquote|body|br|caption|d[dlt]|details|div|fieldset|figcaption|"
+    "figure|footer|form|header|hr|legend|li|main|nav|[ou]l|option|p|section|summary|t[dhr]|title"
+)
+_UNSEEN = ("script", "style", "template")
+_MAX_SPAN = 1000
+
+
+class _Line(str):
+    """A whole line, among pieces that run on."""
+
+    __slots__ = ()
+
+
+def read(content: bytes, transcript: Transcript) -> None:
+    # Browsers show what follows these end tags, and lxml would not.
+    source = re.sub(r"(?i)</(body|html)\s*>", "", text_of(content))
+    parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True)
+    root = etree.fromstring(source.encode(), parser)
+    if root is not None:
+        transcript.add(_lines(root))
+        if transcript.is_empty and root.find(".//img") is not None:
+            transcript.report(problems.PICTURE)
+
+
+def _lines(element: Element) -> Iterator[str]:
+    running: list[str] = []
+    for piece in _inner_pieces(element):
+        if isinstance(piece, _Line | Heading):
+            yield one_line("".join(running))
+            yield piece
+            running = []
+        else:
+            running.append(piece)
+    yield one_line("".join(running))
+
+
+def _text(element: Element) -> str:
+    return one_line(" ".join(_lines(element)))
+
+
+def _inner_pieces(element: Element) -> Iterator[str]:
+    yield element.text or ""
+    for child in element:
+        if isinstance(child.tag, str) and child.tag not in _UNSEEN:
+            yield from _pieces(child, child.tag)
+        yield child.tail or ""
+
+
+def _pieces(element: Element, name: str) -> Iterator[str]:
+    if name in _HEADINGS:
+        yield Heading(_text(element))
+    elif name == "pre":
+        yield from map(_Line, "".join(element.itertext()).splitlines())
+    elif name == "table" and _holds_data(element):
+        yield from (_Line(_text(each)) for each in element.iterfind("caption"))
+        yield from map(_Line, table_lines(_rows(element), in_prose=True))
+    elif name in ("del", "s", "strike"):
+        yield marks.mark("struck out", _text(element))
+    elif name == "sup":
+        yield marks.raised(_text(element))
+    elif name == "img":
+        yield marks.mark("picture", element.get("alt", ""))
+    elif _BLOCKS.fullmatch(name):
+        yield _Line()
+        yield _bullet(element) if name == "li" else ""
+        yield from _inner_pieces(element)
+        yield _Line()
+    else:
+        yield from _inner_pieces(element)
+        if name == "a":
+            yield marks.link("".join(element.itertext()), element.get("href", ""))
+
+
+def _bullet(item: Element) -> str:
+    parent = item.getparent()
+    if parent is None or parent.tag != "ol":
+        return "- "
+    # The list keeps its own count, in the attribute that says where it starts.
+    number = _number(item, "value", _number(parent, "start", 1))
+    parent.set("start", str(number + 1))
+    return f"{number}. "
+
+
+def _number(element: Element, name: str, default: int) -> int:
+    text = element.get(name, "").strip()
+    return int(text) if text.isdecimal() else default
+
+
+def _holds_data(table: Element) -> bool:
+    """Other tables only lay out a page, or are too broken to have rows."""
+    is_layout = next(table.iterdescendants("table", *_HEADINGS), None) is not None
+    stray = table.xpath(
+        ".//text()[normalize-space()][not(ancestor::td|ancestor::th|ancestor::caption)]"
+    )
+    return not (is_layout or stray or table.find("td") is not None)
+
+
+def _rows(table: Element) -> list[Row]:
+    rows = []
+    spanning: dict[tuple[int, int], list[str | None]] = {}  # Cells that come down from above.
+    for index, row in enumerate(table.iter("tr")):
+        cells: list[str | None] = []
+        own = list(row.iter("td", "th"))
+        for cell in [*own, None]:
+            while (index, len(cells)) in spanning:
+                cells += spanning.pop((index, len(cells)))
+            if cell is not None:
+                width, height = (
+                    min(_number(cell, x, 1), _MAX_SPAN) for x in ("colspan", "rowspan")
+                )
+                covered = [_text(cell), *[None] * (width - 1)]
+                spanning |= {(index + down, len(cells)): covered for down in range(1, height)}
+                cells += covered
+        rows.append(Row(cells, emphasised=all(cell.tag == "th" for cell in own)))
+    return rows

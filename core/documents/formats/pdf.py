@@ -1,0 +1,131 @@
+"""PDF."""
+
+import ctypes
+import re
+from collections.abc import Callable, Iterator
+
+import pypdfium2 as pdfium
+from pypdfium2 import raw
+
+from core.documents import marks, problems
+from core.documents.formats.plain import unwrapped
+from core.documents.limits import MAX_PAGES
+from core.documents.transcript import Transcript
+from core.errors import Refusal
+
+# A scan may carry a page number or a stamp as text. The more text, the more of the page
+# pictures must cover for it to count as one: (characters at most, share covered at least).
+_SCAN_SIGNS = ((0, 0.0), (40, 0.15), (300, 0.5))
+_SEGMENTS_OF_DRAWN_TEXT = 300
+_GARBLED = re.compile("[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
+_MAX_GARBLED_SHARE = 0.3
+_LINE_END_HYPHEN = re.compile("(?<=\\w)[\x02\ufffe](?:\r\n)?(\\w)")
+_LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
+
+
+def read(content: bytes, transcript: Transcript) -> None:
+    document = _open(content)
+    scanned, damaged = [], []
+    for number in range(1, len(document) + 1):
+        transcript.start(f"page {number}")
+        try:
+            page = document[number - 1]
+            text = _text(page)
+            length = len("".join(text.split()))
+            if len(_GARBLED.findall(text)) > length * _MAX_GARBLED_SHARE:
+                damaged.append(number)
+            else:
+                transcript.add(unwrapped(_GARBLED.sub("\ufffd", text).splitlines()))
+                if _is_scan(page, length):
+                    scanned.append(number)
+            transcript.add(_annotations(page, text))
+            page.close()
+        except pdfium.PdfiumError:
+            damaged.append(number)
+    if scanned:
+        transcript.report(problems.pictures("page", scanned))
+    if damaged:
+        transcript.report(problems.damaged_pages(damaged))
+    if document.count_attachments():
+        transcript.report(problems.EMBEDDED)
+    if document.get_formtype() == raw.FORMTYPE_XFA_FULL:
+        transcript.report(problems.DYNAMIC_FORM)
+
+
+def _open(content: bytes) -> pdfium.PdfDocument:
+    try:
+        document = pdfium.PdfDocument(content)
+    except pdfium.PdfiumError as error:
+        is_locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
+        raise Refusal(problems.LOCKED if is_locked else problems.DAMAGED) from error
+    document.init_forms()
+    if len(document) > MAX_PAGES:
+        raise Refusal(problems.TOO_MANY_PAGES)
+    return document
+
+
+def _text(page: pdfium.PdfPage) -> str:
+    text = page.get_textpage().get_text_bounded().translate(_LIGATURES)
+    return _LINE_END_HYPHEN.sub(lambda rest: rest[1] if rest[1].islower() else f"-{rest[1]}", text)
+
+
+def _is_scan(page: pdfium.PdfPage, length: int) -> bool:
+    least_share = next((share for most, share in _SCAN_SIGNS if length <= most), None)
+    if least_share is None:
+        return False
+    covered, segments = 0.0, 0
+    for item in page.get_objects():
+        if item.type == raw.FPDF_PAGEOBJ_IMAGE:
+            covered += _area(item)
+        elif item.type == raw.FPDF_PAGEOBJ_PATH:
+            segments += raw.FPDFPath_CountSegments(item)
+        elif length > _SCAN_SIGNS[1][0] and _is_recognised_text(item):
+            return False
+    width, height = page.get_size()
+    is_drawn = length <= _SCAN_SIGNS[1][0] and segments >= _SEGMENTS_OF_DRAWN_TEXT
+    return is_drawn or bool(covered > width * height * least_share)
+
+
+def _is_recognised_text(item: pdfium.PdfObject) -> bool:
+    """Text recognition lays invisible text over the picture."""
+    return bool(raw.FPDFTextObj_GetTextRenderMode(item) == raw.FPDF_TEXTRENDERMODE_INVISIBLE)
+
+
+def _area(item: pdfium.PdfObject | None) -> float:
+    """A picture is a unit square, scaled by its own matrix and those of the forms around it."""
+    if item is None:
+        return 1
+    matrix = item.get_matrix()
+    return float(abs(matrix.a * matrix.d - matrix.b * matrix.c)) * _area(item.container)
+
+
+def _annotations(page: pdfium.PdfPage, text: str) -> Iterator[str]:
+    """Comments, and what was entered in a form, lie over the page and are not in its text."""
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        annotation = raw.FPDFPage_GetAnnot(page, index)
+        kind = raw.FPDFAnnot_GetSubtype(annotation)
+        if kind == raw.FPDF_ANNOT_WIDGET and page.formenv:
+            yield _field(page.formenv, annotation)
+        elif kind != raw.FPDF_ANNOT_POPUP:
+            remark = _string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents")
+            yield "" if remark in text else marks.comment(remark)
+        raw.FPDFPage_CloseAnnot(annotation)
+
+
+def _field(form: pdfium.PdfFormEnv, annotation: object) -> str:
+    label, name, value = (
+        _string(getter, form, annotation)
+        for getter in (
+            raw.FPDFAnnot_GetFormFieldAlternateName,
+            raw.FPDFAnnot_GetFormFieldName,
+            raw.FPDFAnnot_GetFormFieldValue,
+        )
+    )
+    return marks.mark(f"form field {label or name}", value)
+
+
+def _string(getter: Callable[..., int], *arguments: object) -> str:
+    size = getter(*arguments, None, 0)
+    buffer = (ctypes.c_ushort * (size // 2))()
+    getter(*arguments, buffer, size)
+    return bytes(buffer).decode("utf-16-le", "replace").rstrip("\0")

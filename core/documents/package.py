@@ -1,0 +1,112 @@
+"""The zip of XML parts that Word, Excel, PowerPoint and OpenDocument files all are."""
+
+import io
+import posixpath
+from collections.abc import Iterator
+from dataclasses import dataclass
+from urllib.parse import unquote
+from zipfile import ZipFile
+
+from lxml import etree
+
+from core.documents import problems
+from core.documents.limits import MAX_UNPACKED_BYTES
+from core.errors import Refusal
+
+Element = etree._Element
+
+_FORMATS_BY_FOLDER = {"word": "word", "xl": "xlsx", "ppt": "slides"}
+
+
+def tag(element: Element) -> str:
+    """Without the namespace, which differs between the editions of a format."""
+    return str(element.tag).rpartition("}")[2]
+
+
+def attribute(element: Element | None, name: str, default: str = "") -> str:
+    """By its name in any namespace."""
+    for key, value in () if element is None else element.items():
+        if key.rpartition("}")[2] == name:
+            return value
+    return default
+
+
+def setting(element: Element | None, *path: str, default: str = "") -> str:
+    """The `val` of the element at `path`."""
+    if element is not None:
+        element = element.find("/".join(f"{{*}}{step}" for step in path))
+    return attribute(element, "val", default)
+
+
+def is_on(switch: Element | None) -> bool:
+    return switch is not None and attribute(switch, "val") not in ("0", "false", "off")
+
+
+def shown_children(element: Element) -> Iterator[Element]:
+    """Of content that is stored twice, for new programs and for old, only the first."""
+    for child in element.iterchildren(etree.Element):
+        if tag(child) != "AlternateContent":
+            yield child
+        elif len(child):
+            yield from shown_children(child[0])
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    kind: str
+    target: str  # A part's name, or an address outside the file.
+
+
+class Package:
+    def __init__(self, content: bytes) -> None:
+        self._zip = ZipFile(io.BytesIO(content))
+        entries = self._zip.infolist()
+        # zipfile never unpacks more than the size that an entry declares.
+        if sum(entry.file_size for entry in entries) > MAX_UNPACKED_BYTES:
+            raise Refusal(problems.TOO_LARGE_UNPACKED)
+        self._entries = {each.filename.replace("\\", "/").lower(): each for each in entries}
+
+    def __contains__(self, part: str) -> bool:
+        return part.lower() in self._entries
+
+    @property
+    def main_part(self) -> str:
+        return next(iter(self.linked("", "officeDocument")), "")
+
+    @property
+    def format(self) -> str | None:
+        if "meta-inf/manifest.xml" in self:
+            if self.xml("meta-inf/manifest.xml").find(".//{*}encryption-data") is not None:
+                raise Refusal(problems.LOCKED)
+            is_sheet = b"spreadsheet" in self._zip.read("mimetype")
+            return "ods" if is_sheet else None
+        if not self.main_part.endswith(".xml"):
+            return None
+        return _FORMATS_BY_FOLDER.get(self.main_part.partition("/")[0])
+
+    def xml(self, part: str) -> Element:
+        parser = etree.XMLParser(resolve_entities=False, huge_tree=True)
+        return etree.fromstring(self._zip.read(self._entries[part.lower()]), parser)
+
+    def stream(self, part: str, *tags: str) -> Iterator[Element]:
+        """The elements with these tags, as each ends. They are not kept, so a part may be huge."""
+        source = self._zip.open(self._entries[part.lower()])
+        wanted = [f"{{*}}{each}" for each in tags]
+        for _, element in etree.iterparse(source, tag=wanted, resolve_entities=False):
+            yield element
+            element.clear()
+
+    def links(self, part: str) -> dict[str, Link]:
+        folder, name = posixpath.split(part)
+        listing = posixpath.join(folder, "_rels", f"{name}.rels")
+        links = {}
+        for entry in self.xml(listing) if listing in self else ():
+            target = entry.get("Target", "")
+            if entry.get("TargetMode") != "External":
+                target = posixpath.normpath(posixpath.join(folder, unquote(target))).lstrip("/")
+            links[entry.get("Id", "")] = Link(entry.get("Type", "").rpartition("/")[2], target)
+        return links
+
+    def linked(self, part: str, *kinds: str) -> list[str]:
+        links = self.links(part).values()
+        return [link.target for link in links if link.kind in kinds and link.target in self]

@@ -49,7 +49,9 @@ class Reader:
 
     async def close(self) -> None:
         self._closed = True
-        await asyncio.gather(*map(_stop, self._parsers))
+        for parser in self._parsers:
+            _kill(parser)
+        await asyncio.gather(*(parser.wait() for parser in self._parsers))
 
     async def _parse(self, name: str, content: bytes, seconds: float) -> Reading:
         try:
@@ -65,7 +67,8 @@ class Reader:
                 answer = b"" if self._closed else (await parser.communicate(request))[0]
         finally:
             self._parsers.discard(parser)
-            await _stop(parser)
+            _kill(parser)
+            await parser.communicate()  # Waiting alone would hang on output that was not read.
         if self._closed:
             return _unread(problems.UNAVAILABLE)
         if parser.returncode != 0:
@@ -93,7 +96,6 @@ async def _start() -> Process:
     )
 
 
-async def _stop(parser: Process) -> None:
+def _kill(parser: Process) -> None:
     with suppress(ProcessLookupError):
         parser.kill()
-    await parser.wait()

@@ -1,9 +1,14 @@
 """Bytes to text, for every text file that the product reads."""
 
-from charset_normalizer import from_bytes
+from chardet import EncodingEra, detect
 
 
 def decode(content: bytes) -> str | None:
     """None if the bytes are not text."""
-    match = from_bytes(content).best()
-    return None if match is None else str(match)
+    encoding = detect(
+        content,
+        encoding_era=EncodingEra.MODERN_WEB,
+        prefer_superset=True,
+        max_bytes=len(content) + 1,  # The only letter that is not ASCII may be the last.
+    )["encoding"]
+    return None if encoding is None else content.decode(encoding, "replace")

@@ -12,6 +12,7 @@ from core.documents.tables import Row, table_lines
 from core.documents.transcript import Transcript
 
 _DELIMITERS = "\t;,|"  # A tie goes to the earlier: beside semicolons, commas are decimal.
+_ONE_COLUMN_OF_DECIMALS = re.compile(r"[^,;\t\n]+(\n+-?\d+(,\d+)?)+\n*")
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\n')
 
 
@@ -20,6 +21,8 @@ def read(content: bytes, transcript: Transcript) -> None:
     csv.field_size_limit(MAX_FILE_BYTES)
     if hint := _EXCEL_HINT.match(text):
         delimiter, text = hint[1], text[hint.end() :]
+    elif _ONE_COLUMN_OF_DECIMALS.fullmatch(text):
+        delimiter = ";"
     else:
         delimiter = max(_DELIMITERS, key=lambda each: _even_rows(text[:65_536], each))
     transcript.add(table_lines([Row([*cells]) for cells in _split(text, delimiter)]))

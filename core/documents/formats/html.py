@@ -14,7 +14,7 @@ from core.documents.transcript import Heading, Transcript, one_line
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _BLOCKS = re.compile(
     "address|article|aside|blockquote|body|br|caption|d[dlt]|details|div|fieldset|figcaption|"
-    "figure|footer|form|header|hr|legend|li|main|nav|[ou]l|option|p|section|summary|t[dhr]|title"
+    "figure|footer|form|header|hr|legend|main|nav|[ou]l|option|p|section|summary|t[dhr]|title"
 )
 _UNSEEN = ("script", "style", "template")
 _MAX_SPAN = 1000
@@ -75,15 +75,23 @@ def _pieces(element: Element, name: str) -> Iterator[str]:
         yield marks.raised(_text(element))
     elif name == "img":
         yield marks.mark("picture", element.get("alt", ""))
+    elif name == "li":
+        lines = [line for line in _lines(element) if line]
+        if lines and not isinstance(lines[0], Heading):
+            lines[0] = _bullet(element) + lines[0]
+        yield from map(_whole, lines)
     elif _BLOCKS.fullmatch(name):
         yield _Line()
-        yield _bullet(element) if name == "li" else ""
         yield from _inner_pieces(element)
         yield _Line()
     else:
         yield from _inner_pieces(element)
         if name == "a":
             yield marks.link("".join(element.itertext()), element.get("href", ""))
+
+
+def _whole(line: str) -> str:
+    return line if isinstance(line, Heading) else _Line(line)
 
 
 def _bullet(item: Element) -> str:

@@ -1,14 +1,10 @@
 """Plain text, and what the other text formats share with it."""
 
-import re
-
 from core.documents import problems
 from core.documents.text import decode
 from core.documents.transcript import Transcript
 from core.errors import Refusal
 
-_CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0e-\x19]")
-_MAX_CONTROL_SHARE = 0.02
 _SHORTEST_WRAPPED_LINE = 40
 
 
@@ -19,9 +15,6 @@ def read(content: bytes, transcript: Transcript) -> None:
 def text_of(content: bytes) -> str:
     text = decode(content)
     if text is None:
-        raise Refusal(problems.UNSUPPORTED)
-    start = text[:10_000]
-    if len(_CONTROL_CHARACTERS.findall(start)) > 1 + len(start) * _MAX_CONTROL_SHARE:
         raise Refusal(problems.UNSUPPORTED)
     return text.replace("\r\n", "\n").replace("\r", "\n").removeprefix("\ufeff").rstrip("\x1a")
 

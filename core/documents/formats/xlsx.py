@@ -27,14 +27,19 @@ def read(content: bytes, transcript: Transcript) -> None:
     workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
     styles = dict(_styles(package))
     links = package.links(package.main_part)
-    for number, entry in enumerate(package.xml(package.main_part).iter("{*}sheet"), 1):
+    root = package.xml(package.main_part)
+    # Programs that cannot calculate store 0 as each result, and ask Excel to calculate on opening.
+    never_calculated = attribute(root.find("{*}calcPr"), "fullCalcOnLoad") in ("1", "true")
+    for number, entry in enumerate(root.iter("{*}sheet"), 1):
         link = links.get(attribute(entry, "id"))
         if link is None:
             continue
         sheet = Sheet(number, entry.get("name", ""), entry.get("state", "visible") != "visible")
         if link.kind == "worksheet":
-            values = workbook.get_sheet_by_name(sheet.name, load_hyperlinks=True)
-            _fill(sheet, values, package.stream(link.target, "row"), styles)
+            values = workbook.get_sheet_by_name(
+                sheet.name, load_merged_cells=True, load_hyperlinks=True
+            )
+            _fill(sheet, values, package.stream(link.target, "row"), styles, never_calculated)
             _annotate(sheet, values, package, link.target)
         sheet.write(transcript)
         for drawing in package.linked(link.target, "drawing"):
@@ -62,7 +67,11 @@ def _styles(package: Package) -> Iterator[tuple[str, _Style]]:
 
 
 def _fill(
-    sheet: Sheet, source: CalamineSheet, rows: Iterator[Element], styles: dict[str, _Style]
+    sheet: Sheet,
+    source: CalamineSheet,
+    rows: Iterator[Element],
+    styles: dict[str, _Style],
+    never_calculated: bool,
 ) -> None:
     values = source.to_python(skip_empty_area=False, preserve_errors=True)
     plain = _Style()
@@ -81,7 +90,7 @@ def _fill(
             value = stored[column] if column < len(stored) else ""
             style = styles.get(cell.get("s", "0"), plain)
             text = value.value if isinstance(value, CellError) else shown(value, style.code)
-            if not text and _lacks_result(cell):
+            if (not text or (never_calculated and value == 0)) and _lacks_result(cell):
                 text = NO_RESULT
             if text:
                 cells += [""] * (column - len(cells))

@@ -1,0 +1,125 @@
+import asyncio
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from core.documents import problems
+from core.documents.limits import MAX_MEMORY_BYTES
+from core.documents.reader import PARSERS_PER_LANE, Reader
+from core.documents.reading import MAX_FILE_BYTES, Reading, Section
+from tests.documents.samples import by_place, ods, pdf
+
+HELLO = Reading((Section("", "hello"),))
+
+
+class Parsers:
+    """The real parser processes. The first `to_stall` are frozen, as if on an endless file."""
+
+    def __init__(self, start):
+        self._start = start
+        self.to_stall = 0
+        self.started = asyncio.Queue()
+
+    async def start(self, *arguments, **options):
+        self.environment = options["env"]
+        process = await self._start(*arguments, **options)
+        if self.to_stall:
+            self.to_stall -= 1
+            process.send_signal(signal.SIGSTOP)
+        self.started.put_nowait(process)
+        return process
+
+
+@pytest.fixture
+def parsers(monkeypatch):
+    parsers = Parsers(asyncio.create_subprocess_exec)
+    monkeypatch.setattr(asyncio, "create_subprocess_exec", parsers.start)
+    return parsers
+
+
+async def stalled(reader, parsers):
+    parsers.to_stall = 1
+    task = asyncio.create_task(reader.read("a.txt", b"hello"))
+    return task, await parsers.started.get()
+
+
+async def test_a_file_is_read_in_another_process():
+    reading = await Reader().read("Отчёт\n(март).pdf", pdf("One", "Two"))
+    assert by_place(reading) == {"page 1": "One", "page 2": "Two"}
+
+
+async def test_a_file_over_the_size_limit_starts_no_parser(parsers):
+    reading = await Reader().read("a.txt", bytes(MAX_FILE_BYTES + 1))
+    assert reading.problems == (problems.TOO_LARGE,)
+    assert parsers.started.empty()
+
+
+async def test_a_damaged_file_leaves_nothing_of_itself_in_the_log(caplog, capfd):
+    reading = await Reader().read("diagnosis.docx", b"PK\x03\x04 diagnosis")
+    assert reading.problems == (problems.DAMAGED,)
+    assert "BadZipFile" in caplog.text
+    assert "diagnosis" not in caplog.text + capfd.readouterr().err
+
+
+async def test_a_parser_is_killed_when_its_time_is_up(parsers):
+    task, process = await stalled(Reader(seconds=0.05), parsers)
+    assert (await task).problems == (problems.TOO_SLOW,)
+    assert process.returncode == -signal.SIGKILL
+
+
+async def test_cancelling_kills_the_parser(parsers):
+    task, process = await stalled(Reader(), parsers)
+    task.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await task
+    assert process.returncode == -signal.SIGKILL
+
+
+async def test_a_parser_that_dies_costs_only_its_own_file(parsers):
+    reader = Reader()
+    task, process = await stalled(reader, parsers)
+    process.kill()
+    assert (await task).problems == (problems.TOO_COMPLEX,)
+    assert await reader.read("a.txt", b"hello") == HELLO
+
+
+async def test_a_small_file_passes_slow_ones_and_closing_ends_them(parsers):
+    reader = Reader(express_seconds=60)
+    slow = [(await stalled(reader, parsers))[0] for _ in range(PARSERS_PER_LANE)]
+    assert await reader.read("a.txt", b"hello") == HELLO
+    assert not any(task.done() for task in slow)
+    await reader.close()
+    assert {each.problems for each in await asyncio.gather(*slow)} == {(problems.UNAVAILABLE,)}
+
+
+async def test_a_file_too_slow_for_the_express_lane_is_read_in_its_turn(parsers):
+    reader = Reader(express_seconds=0.05)
+    slow = [(await stalled(reader, parsers))[0] for _ in range(PARSERS_PER_LANE)]
+    task, first_try = await stalled(reader, parsers)
+    assert await first_try.wait() == -signal.SIGKILL
+    assert parsers.started.empty()
+    for each in slow:
+        each.cancel()
+    assert await task == HELLO
+    await asyncio.wait(slow)
+
+
+async def test_a_parser_is_given_none_of_the_secrets(parsers, monkeypatch):
+    monkeypatch.setenv("BOT_TOKEN", "made-up")
+    assert await Reader().read("a.txt", b"hello") == HELLO
+    assert "made-up" not in parsers.environment.values()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="memory is capped on Linux alone")
+async def test_a_file_that_needs_too_much_memory_is_refused():
+    cell = f'<t:table-cell o:value="1" t:number-columns-repeated="{MAX_MEMORY_BYTES // 8}"/>'
+    reading = await Reader().read("a.ods", ods(f"<t:table-row>{cell}</t:table-row>"))
+    assert reading.problems == (problems.TOO_COMPLEX,)
+
+
+def test_the_service_imports_no_document_library():
+    script = "import sys, core.documents.reader; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"lxml", "pypdfium2", "pptx", "python_calamine", "xlrd", "chardet"} & set(modules)

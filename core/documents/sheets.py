@@ -15,6 +15,7 @@ class Sheet:
     name: str
     hidden: bool = False
     rows: list[Row] = field(default_factory=list)
+    margins: list[str] = field(default_factory=list)  # Printed above and below each page.
 
     def row(self, index: int) -> Row:
         self.rows += [Row([])] * (index + 1 - len(self.rows))
@@ -31,6 +32,7 @@ class Sheet:
     def write(self, transcript: Transcript) -> None:
         transcript.start(f"sheet {self.name}{' (hidden)' if self.hidden else ''}")
         transcript.add(table_lines(self.rows))
+        transcript.add(dict.fromkeys(self.margins))
         lacking = [row.cells.count(NO_RESULT) for row in self.rows]
         if any(lacking):
             first_row = next(number for number, cells in enumerate(lacking, 1) if cells)

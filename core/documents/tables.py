@@ -8,6 +8,7 @@ from itertools import pairwise, zip_longest
 from core.documents.transcript import one_line
 
 _ROWS_THAT_SHOW_THE_WIDTH = 30
+_LONGEST_UNIT = 8
 _YEAR = re.compile(r"(19|20)\d\d")
 _DATE = re.compile(r"\d{1,4}([./-])\d{1,2}\1\d{1,4}\b.*|\d{1,2}:\d\d.*")
 _CURRENCY = r"(?:[A-Z]{3}|руб\.?|р\.|zł|kr|Kč)"
@@ -60,9 +61,15 @@ def table_lines(rows: Sequence[Row], *, in_prose: bool = False) -> Iterator[str]
     headers: list[str] = []
     for index, row in enumerate(kept):
         below = kept[index + 1] if index + 1 < len(kept) else Row([])
-        if index == first or (index in after_gap and _starts_table(row, below, headers)):
+        if index == first or (
+            index in after_gap and _starts_table(kept[index - 1], row, below, headers)
+        ):
             headers, header_index = row.by_column, index
-        elif headers and index == header_index + 1 and _refines(kept[header_index], row):
+        elif (
+            headers
+            and index == header_index + 1
+            and (_refines(kept[header_index], row, below) or _gives_units(row, below))
+        ):
             pairs = zip_longest(headers, row.by_column, fillvalue="")
             headers = [" ".join(dict.fromkeys(pair)).strip() for pair in pairs]
         elif headers and not _is_caption(row, index in after_gap):
@@ -115,14 +122,17 @@ def _could_be_header(row: Row, below: Row) -> bool:
 def _first_header(rows: Sequence[Row], in_prose: bool) -> int | None:
     """The first row that is about as wide as the table, unless it is data."""
     top = rows[:_ROWS_THAT_SHOW_THE_WIDTH]
-    width = max((row.width for row in top if len(row.filled) > 1), default=0)
+    widths = sorted(row.width for row in top if len(row.filled) > 1) or [0]
+    width = widths[(len(widths) - 1) * 4 // 5]  # A few rows may run past the headers.
     for index, (row, below) in enumerate(pairwise(top)):
         if len(row.filled) < 2:
             continue
         if row.emphasised and not below.emphasised and row.width >= below.width:
             return index
         is_preamble = row.width < width - 1 or (
-            row.width < below.width and row.cells[0] and not _figures_under_words(row, below)
+            row.width < min(width, below.width)
+            and row.cells[0]
+            and not _figures_under_words(row, below)
         )
         if is_preamble or (row.width < width and not _could_be_header(row, below)):
             continue
@@ -132,7 +142,7 @@ def _first_header(rows: Sequence[Row], in_prose: bool) -> int | None:
     return None
 
 
-def _starts_table(row: Row, below: Row, headers: Sequence[str]) -> bool:
+def _starts_table(above: Row, row: Row, below: Row, headers: Sequence[str]) -> bool:
     """A gap alone proves nothing: people also leave empty rows inside one table."""
     if not _could_be_header(row, below):
         return False
@@ -140,18 +150,29 @@ def _starts_table(row: Row, below: Row, headers: Sequence[str]) -> bool:
         return True
     pairs = list(zip_longest(headers, row.by_column, fillvalue=""))
     differs = any(text and (text == header or not header) for header, text in pairs)
+    differs = differs or row.width == below.width < above.width
     return _figures_under_words(row, below) >= (1 if differs else 2) and row.width >= below.width
 
 
-def _refines(header: Row, row: Row) -> bool:
+def _refines(header: Row, row: Row, below: Row) -> bool:
     """Whether `row` names the columns under a merged header, as Adult and Child under Price."""
     merged = [column for column, cell in enumerate(header.cells) if cell is None]
     return (
         bool(merged)
         and all(column < len(row.cells) and row.cells[column] for column in merged)
-        and (row.cells[0] in ("", header.cells[0]) or row.emphasised)
+        and (
+            row.cells[0] in ("", header.cells[0])
+            or row.emphasised
+            or _figures_under_words(row, below) > 0
+        )
         and _could_be_header(row, header)
     )
+
+
+def _gives_units(row: Row, below: Row) -> bool:
+    """Whether `row` has only such words as "kg" or "(EUR)", each above a figure."""
+    is_short = all(len(text) <= _LONGEST_UNIT for text in row.filled)
+    return is_short and row.cells[:1] == [""] and _figures_under_words(row, below) == row.width
 
 
 def _is_caption(row: Row, after_gap: bool) -> bool:

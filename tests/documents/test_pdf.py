@@ -74,9 +74,22 @@ def test_form_entries_and_comments_are_read():
     def draw(canvas):
         canvas.acroForm.textfield(name="f1", tooltip="Allergies", value="Penicillin")
         canvas.textAnnotation("Check this")
+        canvas.linkURL("https://clinic.example/book", (0, 0, 9, 9))
 
     found = lines(read("a.pdf", pdf(draw)))
-    assert found == ["[form field Allergies: Penicillin]", "[comment: Check this]"]
+    assert found == [
+        "[form field Allergies: Penicillin]",
+        "[comment: Check this]",
+        "(https://clinic.example/book)",
+    ]
+
+
+def test_letters_drawn_as_outlines_are_named():
+    def draw(canvas):
+        for x in range(100):
+            canvas.circle(5 * x, 400, 2)
+
+    assert read("a.pdf", pdf("One", draw)).problems == (problems.pictures("page", [2]),)
 
 
 def test_only_a_password_to_open_locks_a_pdf():

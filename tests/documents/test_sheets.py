@@ -88,6 +88,13 @@ def test_merged_cells_apply_to_all_that_they_cover():
     ]
 
 
+def test_headers_under_a_row_of_merged_groups():
+    book, sheet = workbook(["What", "Cost"], ["Service", "Fee", "Tax"], ["X-ray", 20, 4])
+    sheet.merge_cells("B1:C1")
+    last = lines(read("a.xlsx", saved(book)))[-1]
+    assert last == "What Service: X-ray | Cost Fee: 20 | Cost Tax: 4"
+
+
 def test_a_second_table_has_its_own_bold_headers():
     book, sheet = workbook(["Service", "Price"], ["X-ray", 20], [], ["Doctor", "Room"], ["Ada", 4])
     sheet["A4"].font = sheet["B4"].font = Font(bold=True)
@@ -117,11 +124,13 @@ def test_what_lies_over_a_sheet_is_read_or_reported():
         sheet.write_url("C4", "https://clinic.example/x", string="X-ray")
         sheet.write_formula("D4", "=10*2", value=20)
         sheet.write_comment("D4", "Per jaw")
+        sheet.set_footer("&C&12VAT included")
         sheet.insert_textbox("F1", "Cards only")
         book.add_worksheet().insert_image("A1", "scan.png", {"image_data": picture()})
     reading = read("a.xlsx", buffer.getvalue())
     assert lines(reading)[1:] == [
         "Service: X-ray | Price: 20 (https://clinic.example/x) [comment: Per jaw]",
+        "[header or footer: VAT included]",
         "Cards only",
     ]
     assert reading.problems[0].startswith("sheet 2 is a picture")

@@ -77,6 +77,11 @@ def test_a_label_and_value_above_the_header_is_not_the_header(preamble):
         ("Service,Price\nX-ray,20,ask first", "Service: X-ray | Price: 20 | ask first"),
         ("Service,Price\nA,1\n\nAdvice,Free\nX-ray,20", "Service: X-ray | Price: 20"),
         ("Service,Price\nA,1\n\nStaff\nName,Room,Day\nAda,4,Mon", "Name: Ada | Room: 4 | Day: Mon"),
+        ("Service,Price\n,EUR\nX-ray,20", "Service: X-ray | Price EUR: 20"),
+        ("What,,Cost,\nName,Day,Fee,Tax\nA,Mon,2,1", "Name: A | Day: Mon | Fee: 2 | Tax: 1"),
+        ("Name,Day\nAda,Mon,a,b,c\nBen,Tue\nCy,Wed", "Name: Cy | Day: Wed"),
+        ("Service,Price,Tax\nA,1,2\n\nDoctor,Room\nAda,4", "Doctor: Ada | Room: 4"),
+        ("Service,Price\nCleaning of the teeth\0,20", "Service: Cleaning of the teeth | Price: 20"),
         ("Price\n80,50\n20,00", "20,00"),
     ],
 )

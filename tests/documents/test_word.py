@@ -109,6 +109,11 @@ def test_formatting_that_changes_meaning_is_kept():
     assert lines(read("a.docx", saved(document))) == ["[struck out: 5] 10⁹"]
 
 
+def test_a_fraction_in_an_equation_keeps_its_bar():
+    body = f"<w:p><w:f><w:num>{run('1')}</w:num><w:den>{run('2')}</w:den></w:f></w:p>"
+    assert word_lines(body) == ["1/2"]
+
+
 def test_clauses_get_their_automatic_numbers():
     shapes = [("upperRoman", "%1."), ("decimal", "%1.%2"), ("lowerLetter", "(%3)")]
     levels = "".join(

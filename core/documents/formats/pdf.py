@@ -20,7 +20,9 @@ _SEGMENTS_OF_DRAWN_TEXT = 300
 _GARBLED = re.compile("[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
 _MAX_GARBLED_SHARE = 0.3
 _LINE_END_HYPHEN = re.compile("(?<=\\w)[\x02\ufffe](?:\r\n)?(\\w)")
-_LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
+_LIGATURES = {"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"}
+_WORD_BULLETS = dict.fromkeys("\uf0b7\uf0a7\uf0d8", "•")
+_PLAIN_CHARACTERS = str.maketrans(_LIGATURES | _WORD_BULLETS)
 
 
 def read(content: bytes, transcript: Transcript) -> None:
@@ -65,7 +67,7 @@ def _open(content: bytes) -> pdfium.PdfDocument:
 
 
 def _text(page: pdfium.PdfPage) -> str:
-    text = page.get_textpage().get_text_bounded().translate(_LIGATURES)
+    text = page.get_textpage().get_text_bounded().translate(_PLAIN_CHARACTERS)
     return _LINE_END_HYPHEN.sub(lambda rest: rest[1] if rest[1].islower() else f"-{rest[1]}", text)
 
 
@@ -100,16 +102,25 @@ def _area(item: pdfium.PdfObject | None) -> float:
 
 
 def _annotations(page: pdfium.PdfPage, text: str) -> Iterator[str]:
-    """Comments, and what was entered in a form, lie over the page and are not in its text."""
+    """Comments, links and form entries lie over the page and are not in its text."""
     for index in range(raw.FPDFPage_GetAnnotCount(page)):
         annotation = raw.FPDFPage_GetAnnot(page, index)
         kind = raw.FPDFAnnot_GetSubtype(annotation)
         if kind == raw.FPDF_ANNOT_WIDGET and page.formenv:
             yield _field(page.formenv, annotation)
+        elif kind == raw.FPDF_ANNOT_LINK:
+            yield marks.link(text, _address(page.pdf, annotation)).strip()
         elif kind != raw.FPDF_ANNOT_POPUP:
             remark = _string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents")
             yield "" if remark in text else marks.comment(remark)
         raw.FPDFPage_CloseAnnot(annotation)
+
+
+def _address(document: pdfium.PdfDocument, annotation: object) -> str:
+    action = raw.FPDFLink_GetAction(raw.FPDFAnnot_GetLink(annotation))
+    buffer = ctypes.create_string_buffer(raw.FPDFAction_GetURIPath(document, action, None, 0))
+    raw.FPDFAction_GetURIPath(document, action, buffer, len(buffer))
+    return buffer.value.decode(errors="replace")
 
 
 def _field(form: pdfium.PdfFormEnv, annotation: object) -> str:

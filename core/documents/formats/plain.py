@@ -16,7 +16,8 @@ def text_of(content: bytes) -> str:
     text = decode(content)
     if text is None:
         raise Refusal(problems.UNSUPPORTED)
-    return text.replace("\r\n", "\n").replace("\r", "\n").removeprefix("\ufeff").rstrip("\x1a")
+    # Old exports pad with NULs and end with Ctrl-Z.
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "").strip("\ufeff\x1a")
 
 
 def unwrapped(lines: list[str]) -> list[str]:

@@ -152,6 +152,10 @@ class _Document:
                 into.add("".join(choices[chosen : chosen + 1]), change)
             case "instrText" if address := _LINK_FIELD.search(element.text or ""):
                 into.notes.append(marks.link("", address[1]).strip())
+            case "den" | "sup" if len(element):  # Parts of an equation.
+                into.add("/" if name == "den" else "^", change)
+            case "textpath":
+                into.boxes.append(attribute(element, "string"))
             case "docPr":
                 into.notes.append(drawings.picture_description(element))
             case "pic":

@@ -1,6 +1,7 @@
 """Excel workbooks. Calamine gives the values, and the sheet's XML says how they are shown."""
 
 import io
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -10,10 +11,13 @@ from python_calamine import CalamineSheet, CalamineWorkbook, CellError
 
 from core.documents import drawings, marks, problems
 from core.documents.cell_formats import BUILT_IN, shown
-from core.documents.package import Element, Package, attribute, is_on
+from core.documents.package import Element, Package, attribute, is_on, tag
 from core.documents.sheets import NO_RESULT, Sheet
 from core.documents.tables import Row, merge
 from core.documents.transcript import Transcript
+
+# Fonts, colours, positions and fields, and the "Page 1" that LibreOffice gives every sheet.
+_PRINT_CODES = re.compile(r'Page &P|&"[^"]*"|&K\w{6}|&\d+|&[A-Z]')
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +43,8 @@ def read(content: bytes, transcript: Transcript) -> None:
             values = workbook.get_sheet_by_name(
                 sheet.name, load_merged_cells=True, load_hyperlinks=True
             )
-            _fill(sheet, values, package.stream(link.target, "row"), styles, never_calculated)
+            elements = package.stream(link.target, "row", "headerFooter")
+            _fill(sheet, values, elements, styles, never_calculated)
             _annotate(sheet, values, package, link.target)
         sheet.write(transcript)
         for drawing in package.linked(link.target, "drawing"):
@@ -69,14 +74,18 @@ def _styles(package: Package) -> Iterator[tuple[str, _Style]]:
 def _fill(
     sheet: Sheet,
     source: CalamineSheet,
-    rows: Iterator[Element],
+    elements: Iterator[Element],
     styles: dict[str, _Style],
     never_calculated: bool,
 ) -> None:
     values = source.to_python(skip_empty_area=False, preserve_errors=True)
     plain = _Style()
     index = -1
-    for row in rows:
+    for row in elements:
+        if tag(row) == "headerFooter":
+            texts = (_PRINT_CODES.sub(" ", each.text or "") for each in row)
+            sheet.margins += (marks.mark("header or footer", text) for text in texts)
+            continue
         index = int(row.get("r", index + 2)) - 1
         stored = values[index] if index < len(values) else []
         cells: list[str | None] = []

@@ -57,6 +57,12 @@ def test_a_file_that_would_unpack_too_large_is_not_unpacked():
     assert read("a.docx", bytes(content)).problems == (problems.TOO_LARGE_UNPACKED,)
 
 
+def test_a_stray_cell_in_the_far_corner_is_named_as_the_cause():
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = "x"
+    assert read("a.xlsx", saved(book)).problems == (problems.SHEET_TOO_WIDE,)
+
+
 def test_the_limit_on_pages(monkeypatch):
     monkeypatch.setattr(pdf_format, "MAX_PAGES", 2)
     assert lines(read("a.pdf", pdf("a", "b"))) == ["a", "b"]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from string import ascii_uppercase
 
-from python_calamine import CalamineSheet, CalamineWorkbook, CellError
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError
 
 from core.documents import drawings, marks, problems
 from core.documents.cell_formats import BUILT_IN, shown
@@ -15,6 +15,7 @@ from core.documents.package import Element, Package, attribute, is_on, tag
 from core.documents.sheets import NO_RESULT, Sheet
 from core.documents.tables import Row, merge
 from core.documents.transcript import Transcript
+from core.errors import Refusal
 
 # Fonts, colours, positions and fields, and the "Page 1" that LibreOffice gives every sheet.
 _PRINT_CODES = re.compile(r'Page &P|&"[^"]*"|&K\w{6}|&\d+|&[A-Z]')
@@ -40,9 +41,7 @@ def read(content: bytes, transcript: Transcript) -> None:
             continue
         sheet = Sheet(number, entry.get("name", ""), entry.get("state", "visible") != "visible")
         if link.kind == "worksheet":
-            values = workbook.get_sheet_by_name(
-                sheet.name, load_merged_cells=True, load_hyperlinks=True
-            )
+            values = _load(workbook, sheet.name)
             elements = package.stream(link.target, "row", "headerFooter")
             _fill(sheet, values, elements, styles, never_calculated)
             _annotate(sheet, values, package, link.target)
@@ -55,6 +54,15 @@ def read(content: bytes, transcript: Transcript) -> None:
                 transcript.report(problems.pictures("sheet", [number]))
         if package.linked(link.target, "oleObject", "package"):
             transcript.report(problems.EMBEDDED)
+
+
+def _load(workbook: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return workbook.get_sheet_by_name(name, load_merged_cells=True, load_hyperlinks=True)
+    except CalamineError as error:
+        if "Cell limit" in str(error):
+            raise Refusal(problems.SHEET_TOO_WIDE) from error
+        raise
 
 
 def _styles(package: Package) -> Iterator[tuple[str, _Style]]:

@@ -134,7 +134,7 @@ async def main() -> None:
                 f"| {extension}, {count:,} {unit} | {len(content) / 1024:,.0f} KB "
                 f"| {characters:,} | {statistics.median(seconds):.2f} s |"
             )
-    await reader.close()
+    await reader.aclose()
 
 
 if __name__ == "__main__":

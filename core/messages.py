@@ -67,7 +67,7 @@ class Event:
 
     @property
     def place(self) -> str:
-        """Events of one place are handled in order. A private chat is one place, threads and all."""
+        """Events of one place are handled in order. A private chat is a single place."""
         return (self.sender.private if self.is_private else self.address).key
 
 

@@ -47,7 +47,7 @@ class Reader:
         except TimeoutError:
             return _unread(problems.TOO_SLOW)
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         self._closed = True
         for parser in self._parsers:
             _kill(parser)

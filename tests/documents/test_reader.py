@@ -77,6 +77,7 @@ async def test_cancelling_kills_the_parser(parsers):
     assert process.returncode == -signal.SIGKILL
 
 
+@pytest.mark.logs_errors
 async def test_a_parser_that_dies_costs_only_its_own_file(parsers):
     reader = Reader()
     task, process = await stalled(reader, parsers)
@@ -90,7 +91,7 @@ async def test_a_small_file_passes_slow_ones_and_closing_ends_them(parsers):
     slow = [(await stalled(reader, parsers))[0] for _ in range(PARSERS_PER_LANE)]
     assert await reader.read("a.txt", b"hello") == HELLO
     assert not any(task.done() for task in slow)
-    await reader.close()
+    await reader.aclose()
     assert {each.problems for each in await asyncio.gather(*slow)} == {(problems.UNAVAILABLE,)}
 
 

@@ -1,0 +1,15 @@
+FROM python:3.13-slim
+
+WORKDIR /source
+COPY pyproject.toml requirements.lock README.md LICENSE ./
+COPY bots bots
+COPY core core
+RUN pip install --no-cache-dir -c requirements.lock . \
+    && useradd --system --uid 10001 --home-dir /data inglenook \
+    && install -d -o inglenook -m 700 /data
+
+USER inglenook
+WORKDIR /data
+ENV DATA_DIR=/data PYTHONUNBUFFERED=1
+VOLUME /data
+ENTRYPOINT ["inglenook"]

@@ -1,0 +1,130 @@
+"""The `inglenook` command. Each part is imported only when used, so that --help is quick."""
+
+import argparse
+import logging
+import sys
+from collections.abc import Coroutine, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from core.errors import Refusal
+
+if TYPE_CHECKING:
+    from bots.settings import Settings
+
+Work = Coroutine[Any, Any, int | None]
+
+_REFUSED = 2
+_INTERRUPTED = 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="inglenook",
+        description="AI agents that live in messengers. With no command, it does what the settings"
+        " in the environment or .env allow: serve, chat, or the demo.",
+    )
+    add = parser.add_subparsers(dest="command", metavar="COMMAND").add_parser
+    add("serve", help="run the service, with each messenger that has a token")
+    chat = add("chat", help="talk to the builder, or to an agent, in the terminal")
+    chat.add_argument("agent", nargs="?", metavar="AGENT", help="the agent's slug")
+    add("demo", help="play the whole journey in a throwaway folder")
+    importing = add("import", help="bring in an agent from a folder")
+    importing.add_argument("folder", type=Path, metavar="DIR")
+    exporting = add("export", help="write an agent to a folder")
+    exporting.add_argument("agent", metavar="AGENT")
+    exporting.add_argument("folder", type=Path, metavar="DIR")
+    evaluating = add(
+        "eval", help="evaluate an agent: exit 0 in the top band, 1 below, 2 if not run"
+    )
+    evaluating.add_argument("agent", metavar="AGENT")
+    evaluating.add_argument("--json", action="store_true", help="print the result as JSON")
+    add("slack-manifest", help="print the manifest to make the Slack app from")
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    try:
+        return _perform(options)
+    except Refusal as refusal:
+        print(refusal, file=sys.stderr)
+    except OSError as error:
+        print(f"{error.filename or 'A file'} cannot be used: {error.strerror}.", file=sys.stderr)
+    except (KeyboardInterrupt, EOFError):
+        return _INTERRUPTED
+    return _REFUSED
+
+
+def _perform(options: argparse.Namespace) -> int:
+    if options.command == "slack-manifest":
+        import json
+
+        from bots.slack.manifest import manifest
+
+        print(json.dumps(manifest(), indent=2))
+        return 0
+    from bots import settings as configuration
+
+    settings = configuration.load()
+    if options.command is None and not (settings.has_messenger or settings.has_model):
+        from bots.terminal import setup
+
+        if sys.stdin.isatty() and setup.is_wanted():
+            setup.set_up(configuration.ENV_FILE)
+            settings = configuration.load()
+    fitting = "serve" if settings.has_messenger else "chat" if settings.has_model else "demo"
+    command = options.command or fitting
+    return _run(_work(command, options, settings), 0 if command == "serve" else _INTERRUPTED)
+
+
+def _work(command: str, options: argparse.Namespace, settings: "Settings") -> Work:
+    if command == "serve":
+        from bots.serving import serve
+
+        return serve(settings)
+    if command == "chat":
+        from bots.terminal.chat import chat
+
+        return chat(settings, getattr(options, "agent", None))
+    if command == "eval":
+        from bots.terminal.evaluating import evaluate
+
+        return evaluate(settings, options.agent, as_json=options.json)
+    if command == "demo":
+        from bots.terminal.demo import demo
+
+        return demo(settings)
+    from bots.terminal import folders
+
+    if command == "import":
+        return folders.import_agent(settings, options.folder)
+    return folders.export_agent(settings, options.agent, options.folder)
+
+
+def _run(work: Work, status_if_terminated: int) -> int:
+    import asyncio
+    import signal
+
+    async def until_terminated() -> int:
+        task = asyncio.ensure_future(work)
+        loop, terminated = asyncio.get_running_loop(), asyncio.Event()
+
+        def terminate() -> None:
+            terminated.set()
+            task.cancel()
+
+        signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(terminate))
+        try:
+            return await task or 0
+        except asyncio.CancelledError:
+            if not terminated.is_set():
+                raise
+            return status_if_terminated
+
+    if sys.platform == "win32":
+        return asyncio.run(until_terminated())
+    import uvloop
+
+    return uvloop.run(until_terminated())

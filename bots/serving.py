@@ -1,0 +1,116 @@
+"""`inglenook serve`: the core, with each messenger that has a token."""
+
+import asyncio
+import contextlib
+import gc
+import logging
+from collections.abc import AsyncIterator, Sequence
+from typing import Protocol
+
+from sqlalchemy import Connection
+
+from bots import wiring
+from bots.settings import Settings
+from core.chat.service import Service
+from core.delivery.channel import Channel
+from core.errors import Refusal
+from core.memory import personal_data
+from core.messages import Sender
+from core.people import codes, organisation
+from core.people.directory import Directory
+from core.people.person import identify
+from core.storage import installation
+
+log = logging.getLogger(__name__)
+
+_GRACE_S = 4
+
+
+class Messenger(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def channel(self) -> Channel: ...
+
+    @property
+    def directory(self) -> Directory | None: ...
+
+    @property
+    def start_link(self) -> str:
+        """Opens a chat with the bot when a slug or a code is added. Empty if there is none."""
+
+    def sender(self, external_id: str) -> Sender: ...
+
+    def how_to_start(self, payload: str) -> str: ...
+
+    async def listen(self, service: Service) -> None:
+        """Feeds the inbox until it is cancelled."""
+
+
+@contextlib.asynccontextmanager
+async def _connected(settings: Settings) -> AsyncIterator[list[Messenger]]:
+    # Each library takes seconds to import, so only those in use are.
+    async with contextlib.AsyncExitStack() as stack:
+        messengers: list[Messenger] = []
+        if settings.slack_bot_token or settings.slack_app_token:
+            from bots.slack.wiring import connect_slack
+
+            messengers.append(await stack.enter_async_context(connect_slack(settings)))
+        if settings.telegram_bot_token:
+            from bots.telegram.wiring import connect_telegram
+
+            messengers.append(await stack.enter_async_context(connect_telegram(settings)))
+        yield messengers
+
+
+@contextlib.asynccontextmanager
+async def running(settings: Settings) -> AsyncIterator[tuple[Service, list[asyncio.Task[None]]]]:
+    if not settings.has_messenger:
+        raise Refusal(
+            "No messenger is set: put TELEGRAM_BOT_TOKEN, or SLACK_BOT_TOKEN and SLACK_APP_TOKEN,"
+            " in .env."
+        )
+    async with wiring.open_model(settings) as model, _connected(settings) as messengers:
+        await wiring.verify(model)
+        channels = [each.channel for each in messengers]
+        directories = {each.name: each.directory for each in messengers if each.directory}
+        opened = wiring.open_service(settings, model, channels, directories, grace_s=_GRACE_S)
+        async with opened as service:
+            for line in await service.database.run(_introduce, settings, messengers):
+                print(line, flush=True)
+            listeners = [asyncio.create_task(each.listen(service)) for each in messengers]
+            try:
+                yield service, listeners
+            finally:
+                for listener in listeners:
+                    listener.cancel()
+                await asyncio.gather(*listeners, return_exceptions=True)
+
+
+async def serve(settings: Settings) -> None:
+    async with running(settings) as (_, listeners):
+        gc.freeze()  # The libraries' own objects would otherwise be walked at each collection.
+        await asyncio.gather(*listeners)
+
+
+def _introduce(db: Connection, settings: Settings, messengers: Sequence[Messenger]) -> list[str]:
+    installation.put(db, "start_link", max(each.start_link for each in messengers))
+    lines = [f"Inglenook is serving {' and '.join(each.name.title() for each in messengers)}."]
+    codes.cancel(db, organisation.operator(db).id, "claim")
+    for messenger in messengers:
+        if named := settings.operator_accounts.get(messenger.name):
+            _make_operator(db, messenger.sender(named))
+        operator = organisation.operator(db)
+        if all(account.messenger != messenger.name for account in operator.accounts):
+            secret = codes.issue(db, codes.Code("claim", operator.id))
+            lines.append(f"To become its operator, {messenger.how_to_start(secret)}")
+    return lines
+
+
+def _make_operator(db: Connection, sender: Sender) -> None:
+    for account in organisation.operator(db).accounts:
+        if account.messenger == sender.messenger and account.external_id != sender.id:
+            organisation.detach(db, account)
+    if not (person := identify(db, sender)).is_operator:
+        personal_data.merge(db, organisation.operator(db), person)

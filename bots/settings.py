@@ -1,0 +1,125 @@
+"""Settings, from the environment or `.env`. The environment wins."""
+
+import difflib
+import io
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from dotenv.parser import parse_stream
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from core.documents.text import decode
+from core.errors import Refusal
+
+ENV_FILE = Path(".env")
+DEFAULT_MODEL = "gpt-6.2-sol"
+
+_Lower = BeforeValidator(str.lower)
+_URL = r"^https?://[^\s/]+(/\S*)?$"
+_A_URL = "a URL that begins with http:// or https://"
+_KEY = r"^[!-~]+$"
+_A_KEY = "the key alone, with no spaces"
+
+
+def _setting(pattern: str, expected: str, default: str = "") -> Any:
+    return Field(default, pattern=pattern, description=expected, repr=False)
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, alias_generator=str.upper, validate_by_name=True)
+
+    telegram_bot_token: str = _setting(
+        r"^\d+:[A-Za-z0-9_-]+$", "the token that BotFather gave, such as 123456:ABC-def"
+    )
+    telegram_api_url: str = _setting(_URL, _A_URL, "https://api.telegram.org")
+    slack_bot_token: str = _setting(r"^xoxb-[!-~]+$", "the bot token, which begins with xoxb-")
+    slack_app_token: str = _setting(
+        r"^xapp-[!-~]+$", "the app-level token, which begins with xapp-"
+    )
+    slack_api_url: str = _setting(_URL, _A_URL, "https://slack.com/api/")
+    openai_api_key: str = _setting(_KEY, _A_KEY)
+    openai_base_url: str = _setting(_URL, _A_URL)
+    openai_model: str = ""
+    data_dir: Path = Path("data")
+    database_url: str = _setting(r"^sqlite:///.+", "sqlite:///PATH: this release runs on SQLite")
+    inglenook_operator: str = _setting(
+        r"^(telegram:\d+(\s*,\s*slack:[UW]\w+)?|slack:[UW]\w+(\s*,\s*telegram:\d+)?)$",
+        "at most one account of each messenger, such as telegram:123,slack:U456",
+    )
+    inglenook_limits: Annotated[Literal["on", "off"], _Lower] = Field(
+        default="on", description="on or off"
+    )
+    inglenook_model_api: Annotated[Literal["", "responses", "chat"], _Lower] = Field(
+        default="", description="responses or chat"
+    )
+    inglenook_model_calls: int = Field(default=64, gt=0, description="a whole number above 0")
+    inglenook_embeddings_model: str = ""
+    inglenook_embeddings_url: str = _setting(_URL, _A_URL)
+    inglenook_embeddings_key: str = _setting(_KEY, _A_KEY)
+
+    @property
+    def has_messenger(self) -> bool:
+        return bool(self.telegram_bot_token or self.slack_bot_token or self.slack_app_token)
+
+    @property
+    def has_model(self) -> bool:
+        return bool(self.openai_api_key or self.openai_base_url)
+
+    @property
+    def limited(self) -> bool:
+        return self.inglenook_limits == "on"
+
+    @property
+    def database_path(self) -> Path:
+        named = self.database_url.removeprefix("sqlite:///")
+        return (Path(named) if named else self.data_dir / "inglenook.db").expanduser()
+
+    @property
+    def operator_accounts(self) -> dict[str, str]:
+        return dict(re.findall(r"(\w+):(\w+)", self.inglenook_operator))
+
+
+def load(env_file: Path = ENV_FILE, environment: Mapping[str, str] = os.environ) -> Settings:
+    given = _read(env_file) if env_file.is_file() else {}
+    return validated(given | {name: value for name, value in environment.items() if value.strip()})
+
+
+def save(env_file: Path, values: Mapping[str, str]) -> None:
+    """Keeps what the file already says. Only its owner can read it, since it holds keys."""
+    before = decode(env_file.read_bytes()) if env_file.is_file() else ""
+    lines = [*(before or "").splitlines(), *(f"{name}={value}" for name, value in values.items())]
+    env_file.touch(mode=0o600)
+    env_file.chmod(0o600)
+    env_file.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+
+
+def validated(given: Mapping[str, str]) -> Settings:
+    known = [name.upper() for name in Settings.model_fields]
+    for name in given:
+        if name.startswith("INGLENOOK_") and name not in known:
+            nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
+            raise Refusal(f"{name} is not a setting; did you mean {nearest}?")
+    try:
+        return Settings.model_validate({k: given[k].strip() for k in known if given.get(k)})
+    except ValidationError as error:
+        name = str(error.errors()[0]["loc"][0])
+        expected = Settings.model_fields[name.lower()].description
+        raise Refusal(f"{name} is not valid: it must be {expected}.") from None
+
+
+def _read(env_file: Path) -> dict[str, str]:
+    text = decode(env_file.read_bytes())
+    if text is None:
+        raise Refusal(f"{env_file} is not a text file; save it as plain text in UTF-8.")
+    values = {}
+    for line in parse_stream(io.StringIO(text, newline=None)):
+        if line.error or (line.key and line.value is None):
+            source = line.original.string
+            number = line.original.line + source[: -len(source.lstrip())].count("\n")
+            raise Refusal(f"{env_file}, line {number}, cannot be read; write it as NAME=value.")
+        if line.key and line.value:
+            values[line.key.upper()] = line.value
+    return values

@@ -1,0 +1,80 @@
+"""The terminal as a messenger: lines in, cards out."""
+
+import asyncio
+import itertools
+import re
+import secrets
+import textwrap
+from collections.abc import Callable
+from pathlib import Path
+
+from core.chat import words
+from core.errors import Refusal
+from core.messages import Address, Attachment, Button, Card, Event, Sender, Text, Upload, storable
+from core.people.organisation import CONSOLE
+
+# A model's text must not move the cursor, retitle the window or write to the clipboard.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_MARKS = {"heading": "■ ", "quote": "│ ", "code": "    "}
+
+
+class Terminal:
+    def __init__(self, topic: str, show: Callable[[Address, str], None], downloads: Path) -> None:
+        self.name = f"terminal:{topic}"
+        self.operator = Sender(*CONSOLE, Address(self.name, CONSOLE[1]))
+        self.buttons: list[Button] = []  # Numbered through the whole chat, so old ones still work.
+        self._show = show
+        self._downloads = downloads
+
+    def event(self, line: str, sender: Sender | None = None) -> Event:
+        sender, line = sender or self.operator, storable(line).strip()
+        basics = (secrets.token_hex(8), sender, sender.private)
+        if number := re.fullmatch(r"/(\d{1,9})", line):
+            if not 1 <= int(number[1]) <= len(self.buttons):
+                raise Refusal("There is no button with that number.")
+            return Event(*basics, press=self.buttons[int(number[1]) - 1].token)
+        command, text = words.read(line)
+        if command != "attach":
+            return Event(*basics, text, command)
+        path = Path(text.strip("'\"")).expanduser().resolve()
+        if not path.is_file():
+            raise Refusal(f"{path} is not a file. Write /attach and then a file's path.")
+        return Event(*basics, attachments=(Attachment(path.name, path.stat().st_size, str(path)),))
+
+    def split(self, card: Card) -> list[Card]:
+        return [card]
+
+    async def send(self, address: Address, part: Card, replacing: str | None) -> str:
+        lines = [_line(text) for text in part.texts]
+        if part.upload:
+            lines.append(await asyncio.to_thread(self._save, part.upload))
+        numbered = enumerate(part.buttons, len(self.buttons) + 1)
+        lines.append("  ".join(f"[/{number} {button.label}]" for number, button in numbered))
+        self.buttons += part.buttons
+        self._show(address, _CONTROL.sub("", "\n".join(lines).strip("\n")))
+        return ""
+
+    def _save(self, upload: Upload) -> str:
+        name = Path(upload.name)
+        numbered = (f"{name.stem} ({number}){name.suffix}" for number in itertools.count(2))
+        paths = (self._downloads / each for each in itertools.chain([name.name], numbered))
+        path = next(path for path in paths if not path.exists())
+        try:
+            self._downloads.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(upload.content)
+        except OSError as error:
+            return f"{path} could not be saved ({error.strerror})."
+        return f"Saved {path}"
+
+    async def preview(self, address: Address, text: str) -> None:
+        """Printed text cannot be taken back, so an answer appears when it is whole."""
+
+    async def download(self, attachment: Attachment) -> bytes:
+        try:
+            return await asyncio.to_thread(Path(attachment.reference).read_bytes)
+        except OSError as error:
+            raise Refusal(f"it could not be opened ({error.strerror})") from None
+
+
+def _line(text: Text) -> str:
+    return textwrap.indent(f"{text.label} {text.text}".strip(), _MARKS.get(text.style, ""))

@@ -1,0 +1,70 @@
+"""`inglenook chat`: the builder, or an agent, as the operator."""
+
+import asyncio
+import sys
+import threading
+from collections.abc import AsyncIterator
+
+from sqlalchemy import Connection
+
+from bots import wiring
+from bots.settings import Settings
+from bots.terminal.channel import Terminal
+from core.agents import access
+from core.chat import places
+from core.errors import Refusal
+from core.people.person import identify
+
+_HINT = "/help lists commands, /1 presses button 1, /attach PATH sends a file, Ctrl-D leaves."
+
+
+async def chat(settings: Settings, slug: str | None) -> None:
+    terminal = Terminal(
+        f"agent {slug.lower()}" if slug else "builder",
+        lambda _, text: print(f"{text}\n", flush=True),
+        settings.data_dir / "downloads",
+    )
+    async with wiring.open_model(settings) as model:
+        await wiring.verify(model)
+        async with wiring.open_service(settings, model, [terminal]) as service:
+            opening = await service.database.run(_opening, terminal, slug)
+            print(f"{_HINT}\n")
+            async for line in _lines(opening):
+                try:
+                    await service.inbox.accept([terminal.event(line)])
+                except Refusal as refusal:
+                    print(f"{refusal}\n")
+                await service.settled()
+
+
+def _opening(db: Connection, terminal: Terminal, slug: str | None) -> str:
+    """With the builder, it goes on about the agent that this chat was last about."""
+    operator = identify(db, terminal.operator)
+    if slug:
+        return f"/start {wiring.agent_named(db, slug).slug}"
+    account = operator.account_of(terminal.operator)
+    last = places.load(db, terminal.operator.private.key, account.id).agent_id
+    return f"/build {access.managed(db, operator, last).slug or ''}" if last else "/build"
+
+
+async def _lines(first: str) -> AsyncIterator[str]:
+    yield first
+    while (line := await _read_line()) is not None:
+        if line.strip():
+            yield line
+
+
+def _read_line() -> asyncio.Future[str | None]:
+    loop = asyncio.get_running_loop()
+    typed: asyncio.Future[str | None] = loop.create_future()
+
+    def read() -> None:
+        try:
+            line = input("> " if sys.stdin.isatty() else "")
+        except EOFError:
+            line = None
+        loop.call_soon_threadsafe(typed.set_result, line)
+
+    # A daemon, so that Ctrl-C need not wait for a line that never comes.
+    threading.Thread(target=read, daemon=True).start()
+    return typed

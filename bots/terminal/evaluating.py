@@ -1,0 +1,52 @@
+"""`inglenook eval`: one evaluation, with an exit status that a script can use."""
+
+import orjson
+from sqlalchemy import Connection
+
+from bots import wiring
+from bots.settings import Settings
+from bots.terminal.channel import Terminal
+from core.chat.commands.evaluation import queue
+from core.chat.service import Service
+from core.evaluation import records
+from core.evaluation.score import WORKS
+from core.people import organisation
+
+DID_NOT_RUN = 2
+
+
+async def evaluate(settings: Settings, slug: str, *, as_json: bool) -> int:
+    shown: list[str] = []
+    terminal = Terminal(
+        f"eval {slug.lower()}", lambda _, text: shown.append(text), settings.data_dir
+    )
+
+    def start(db: Connection, service: Service) -> int:
+        agent = wiring.agent_named(db, slug)
+        if records.has_requests(db, agent.id, agent.newest):
+            operator = organisation.operator(db)
+            evaluation = records.on_request(db, agent, operator, limited=settings.limited)
+        else:
+            evaluation = records.score_only(db, agent)
+        queue(db, service.inbox, evaluation, terminal.operator.private)
+        return evaluation.id
+
+    async with (
+        wiring.open_model(settings) as model,
+        wiring.open_service(settings, model, [terminal]) as service,
+    ):
+        await service.settled()  # What an interrupted call left behind comes first.
+        evaluation_id = await service.database.run(start, service)
+        await service.settled()
+        done = await service.database.run(records.get, evaluation_id)
+    if done is None:
+        return DID_NOT_RUN
+    if as_json:
+        state = "nothing_to_check" if done.state == "done" and not done.with_checks else done.state
+        report = {"state": state, "version": done.version, **done.result.model_dump()}
+        print(orjson.dumps(report, option=orjson.OPT_INDENT_2).decode())
+    else:
+        print(shown[-1].rpartition("\n")[0])  # Without the buttons, which nobody can press here.
+    if done.result.score is None:
+        return DID_NOT_RUN
+    return 0 if done.result.score >= WORKS else 1

@@ -1,0 +1,118 @@
+"""The doors to an agent. Fetching one is the permission check."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, select
+
+from core.errors import Refusal
+from core.people.person import Person, Role
+from core.storage.tables import agents, grants, spaces
+
+Access = Literal["private", "organisation", "invite", "public"]
+Level = Literal["invited", "use", "edit"]
+
+# An agent that is not there gets the same answer as one that is not theirs.
+NOT_OPEN = "There is no such agent, or it is not open to you."
+NOT_A_MANAGER = "Only an agent's managers can do that."
+NOT_THE_OWNER = "Only an agent's owner, or an admin, can do that."
+
+
+@dataclass(frozen=True, slots=True)
+class Agent:
+    """An agent as one person may see it."""
+
+    id: int
+    slug: str | None
+    name: str
+    owner_id: int | None
+    access: Access
+    newest: int
+    published: int
+    is_manager: bool
+    is_in_charge: bool  # May share, hand over and delete it.
+    is_open: bool
+
+    @property
+    def version(self) -> int:
+        return self.newest if self.is_manager else self.published
+
+
+def _query(chosen: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
+    theirs = (grants.c.agent_id == agents.c.id) & (grants.c.person_id == bindparam("person"))
+    return select(agents, grants.c.level).outerjoin_from(agents, grants, theirs).where(chosen)
+
+
+_BY_ID = _query(agents.c.id == bindparam("agent"))
+_BY_SLUG = _query(agents.c.slug == bindparam("named"))
+_BUILT = _query(agents.c.newest > 0).order_by(agents.c.name, agents.c.id)
+
+
+def _as_seen_by(person: Person, row: Row[*tuple[Any, ...]]) -> Agent:
+    role = person.role
+    # Whoever leaves the organisation stops managing, whatever they were given before.
+    is_member = role >= Role.MEMBER and row.copy_id is None
+    is_in_charge = is_member and (role >= Role.ADMIN or row.owner_id == person.id)
+    is_manager = is_in_charge or (is_member and row.level == "edit")
+    admitted = (
+        row.access == "public"
+        or (row.access == "organisation" and is_member)
+        or (row.access == "invite" and row.level == "invited")
+        or row.level == "use"
+    )
+    is_open = row.newest > 0 if is_manager else admitted and row.published > 0
+    return Agent(
+        *(row.id, row.slug, row.name, row.owner_id, row.access, row.newest, row.published),
+        is_manager,
+        is_in_charge,
+        # A temporary copy and the visitors made for it reach each other and nothing else.
+        is_open and row.copy_id == person.copy_id,
+    )
+
+
+def _fetch(db: Connection, person: Person, which: int | str | None) -> Agent | None:
+    if isinstance(which, str):
+        row = db.execute(_BY_SLUG, {"person": person.id, "named": which.lower()}).first()
+    else:
+        row = db.execute(_BY_ID, {"person": person.id, "agent": which}).first()
+    return None if row is None else _as_seen_by(person, row)
+
+
+def usable(db: Connection, person: Person, which: int | str | None) -> Agent:
+    agent = _fetch(db, person, which)
+    if agent is None or not agent.is_open:
+        raise Refusal(NOT_OPEN)
+    return agent
+
+
+def managed(db: Connection, person: Person, which: int | str | None) -> Agent:
+    agent = _fetch(db, person, which)
+    if agent is None or not agent.is_manager:
+        raise Refusal(NOT_A_MANAGER)
+    return agent
+
+
+def owned(db: Connection, person: Person, which: int | str | None) -> Agent:
+    agent = _fetch(db, person, which)
+    if agent is None or not agent.is_in_charge:
+        raise Refusal(NOT_THE_OWNER)
+    return agent
+
+
+def visited(db: Connection, person: Person, agent_id: int | None) -> Agent:
+    """A person may see and clear their own memory even after losing access to the agent."""
+    theirs = (spaces.c.agent_id == agent_id) & (spaces.c.person_id == person.id)
+    agent = _fetch(db, person, agent_id)
+    if agent is None or not (agent.is_open or db.scalar(select(spaces.c.id).where(theirs))):
+        raise Refusal(NOT_OPEN)
+    return agent
+
+
+def manages(db: Connection, person: Person, agent_id: int | None) -> bool:
+    agent = _fetch(db, person, agent_id)
+    return agent is not None and agent.is_manager
+
+
+def all_usable(db: Connection, person: Person) -> list[Agent]:
+    seen = (_as_seen_by(person, row) for row in db.execute(_BUILT, {"person": person.id}))
+    return [agent for agent in seen if agent.is_open]

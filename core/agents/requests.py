@@ -1,0 +1,48 @@
+"""What managers and the builder have said about an agent. The managers' part is its requests."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, func, insert, select
+
+from core.storage.tables import builder_messages
+
+LONGEST_REQUEST = 20_000
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    is_request: bool
+    text: str
+
+
+def add_request(db: Connection, agent_id: int, author_id: int, text: str) -> None:
+    request = {"agent_id": agent_id, "is_request": True, "author_id": author_id, "text": text}
+    db.execute(insert(builder_messages), request)
+
+
+def add_answer(db: Connection, agent_id: int, text: str) -> None:
+    db.execute(insert(builder_messages), {"agent_id": agent_id, "text": text})
+
+
+def transcript(db: Connection, agent_id: int, up_to: int | None = None) -> list[Line]:
+    query = select(builder_messages.c.is_request, builder_messages.c.text)
+    query = query.where(builder_messages.c.agent_id == agent_id).order_by(builder_messages.c.id)
+    if up_to is not None:
+        query = query.where(builder_messages.c.id <= up_to)
+    return [Line(*row) for row in db.execute(query)]
+
+
+def last_request_id(db: Connection, agent_id: int) -> int:
+    theirs = (builder_messages.c.agent_id == agent_id) & builder_messages.c.is_request
+    return db.scalar(select(func.max(builder_messages.c.id)).where(theirs)) or 0
+
+
+def latest(lines: list[Line], characters: int) -> list[Line]:
+    """The first line, which describes the agent, and as many of the last as fit."""
+    kept: list[Line] = []
+    for line in reversed(lines[1:]):
+        if kept and len(line.text) > characters:
+            break
+        kept.append(line)
+        characters -= len(line.text)
+    return [*lines[:1], *reversed(kept)]

@@ -1,0 +1,89 @@
+"""Who has an agent, and who else may use or edit it. Each change takes an agent from `owned`."""
+
+from sqlalchemy import Connection, delete, func, insert, select, update
+
+from core.agents.access import Access, Agent, Level
+from core.errors import Refusal
+from core.people import codes
+from core.people import person as persons
+from core.people.person import Person, Role
+from core.storage.database import scrub_after_commit
+from core.storage.tables import agents, grants
+
+NOT_A_MEMBER = "Only members of this organisation can build agents. Its operator can invite you."
+_RANKS: list[Level] = ["invited", "use", "edit"]
+
+
+def create(db: Connection, owner: Person) -> int:
+    if owner.role < Role.MEMBER:
+        raise Refusal(NOT_A_MEMBER)
+    made = insert(agents).values(owner_id=owner.id).returning(agents.c.id)
+    return int(db.execute(made).scalar_one())
+
+
+def set_access(db: Connection, agent: Agent, access: Access) -> None:
+    """Choosing `invite` makes a new link, and shuts out whoever came by the old one."""
+    invitation = codes.new_secret() if access == "invite" else None
+    _change(db, agent, access=access, invitation=invitation)
+    db.execute(delete(grants).where(grants.c.agent_id == agent.id, grants.c.level == "invited"))
+
+
+def invitation(db: Connection, agent: Agent) -> str | None:
+    return db.scalars(select(agents.c.invitation).where(agents.c.id == agent.id)).first()
+
+
+def accept_invitation(db: Connection, person: Person, typed: str) -> int | None:
+    agent_id: int | None = db.scalar(
+        select(agents.c.id).where(agents.c.invitation == typed.upper())
+    )
+    if agent_id is not None:
+        give(db, agent_id, person.id, "invited")
+    return agent_id
+
+
+def give(db: Connection, agent_id: int, person_id: int, level: Level) -> None:
+    """Never lowers what the person already has."""
+    theirs = (grants.c.agent_id == agent_id) & (grants.c.person_id == person_id)
+    held = db.scalars(delete(grants).where(theirs).returning(grants.c.level)).all()
+    highest = max([level, *held], key=_RANKS.index)
+    db.execute(insert(grants).values(agent_id=agent_id, person_id=person_id, level=highest))
+
+
+def take_back(db: Connection, agent: Agent, person_id: int) -> None:
+    db.execute(delete(grants).where(grants.c.agent_id == agent.id, grants.c.person_id == person_id))
+
+
+def holders(db: Connection, agent: Agent) -> list[tuple[Person, Level]]:
+    """Those given a right by name. Who came by the link is their own business."""
+    named = (grants.c.agent_id == agent.id) & (grants.c.level != "invited")
+    rows = db.execute(select(grants).where(named).order_by(grants.c.id)).all()
+    return [(person, row.level) for row in rows if (person := persons.by_id(db, row.person_id))]
+
+
+def hand_over(db: Connection, agent: Agent, heir_id: int) -> None:
+    if not any(person.id == heir_id and level == "edit" for person, level in holders(db, agent)):
+        raise Refusal("An agent can be handed only to someone who can edit it.")
+    take_back(db, agent, heir_id)
+    if agent.owner_id is not None:
+        give(db, agent.id, agent.owner_id, "edit")
+    _change(db, agent, owner_id=heir_id)
+
+
+def remove(db: Connection, agent: Agent) -> None:
+    db.execute(delete(agents).where(agents.c.id == agent.id))
+    scrub_after_commit(db)
+
+
+def owned_names(db: Connection, person: Person) -> list[str]:
+    built = (agents.c.owner_id == person.id) & (agents.c.newest > 0)
+    return list(db.scalars(select(agents.c.name).where(built).order_by(func.lower(agents.c.name))))
+
+
+def move_grants(db: Connection, from_person: int, to_person: int) -> None:
+    moved = delete(grants).where(grants.c.person_id == from_person).returning(grants)
+    for row in db.execute(moved).all():
+        give(db, row.agent_id, to_person, row.level)
+
+
+def _change(db: Connection, agent: Agent, **values: object) -> None:
+    db.execute(update(agents).where(agents.c.id == agent.id).values(values))

@@ -1,0 +1,121 @@
+"""An agent's versions. Each is written once and never changed."""
+
+import itertools
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, insert, select, update
+
+from core.agents import requests
+from core.agents.access import Agent
+from core.agents.definition import Definition, validated
+from core.errors import Refusal
+from core.storage.tables import agents, pins, versions
+
+SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,47}")  # It has to fit a Telegram start link.
+
+_ONE = select(versions).where(
+    versions.c.agent_id == bindparam("agent"), versions.c.number == bindparam("numbered")
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Effort:
+    """What it took to build a version. One made by hand took nothing."""
+
+    seconds: float = 0.0
+    calls: int = 0
+    tokens: int = 0
+    retries: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    id: int
+    number: int
+    created_at: float
+    summary: str
+    last_request_id: int
+    effort: Effort
+    stored: dict[str, Any]
+
+    def load(self) -> Definition:
+        try:
+            return validated(Definition, self.stored)
+        except Refusal as refusal:
+            raise Refusal(f"Version {self.number} of this agent has an error: {refusal}.") from None
+
+
+def _version(row: Row[*tuple[Any, ...]]) -> Version:
+    return Version(
+        *(row.id, row.number, row.created_at, row.summary, row.last_request_id),
+        Effort(**row.effort),
+        row.definition,
+    )
+
+
+def get(db: Connection, agent_id: int, number: int) -> Version:
+    row = db.execute(_ONE, {"agent": agent_id, "numbered": number}).first()
+    if row is None:
+        raise Refusal("Nothing is built yet. Tell the builder what the agent should do.")
+    return _version(row)
+
+
+def newest_first(db: Connection, agent: Agent) -> list[Version]:
+    query = select(versions).where(versions.c.agent_id == agent.id)
+    return [_version(row) for row in db.execute(query.order_by(versions.c.number.desc()))]
+
+
+def add(
+    db: Connection,
+    agent: Agent,
+    definition: Definition,
+    file_ids: Iterable[int],
+    *,
+    summary: str,
+    author_id: int,
+    effort: Effort,
+) -> int:
+    number = agent.newest + 1
+    row = {
+        "agent_id": agent.id,
+        "number": number,
+        "definition": definition.model_dump(),
+        "summary": summary,
+        "author_id": author_id,
+        "last_request_id": requests.last_request_id(db, agent.id),
+        "effort": asdict(effort),
+    }
+    store(db, row, file_ids)
+    slug = agent.slug or _free_slug(db, definition.name)
+    changed = {"newest": number, "name": definition.name, "slug": slug}
+    db.execute(update(agents).where(agents.c.id == agent.id).values(changed))
+    return number
+
+
+def store(db: Connection, row: dict[str, Any], file_ids: Iterable[int]) -> None:
+    version_id = db.scalar(insert(versions).returning(versions.c.id), row)
+    if pinned := [{"version_id": version_id, "file_id": file_id} for file_id in file_ids]:
+        db.execute(insert(pins), pinned)
+
+
+def publish_newest(db: Connection, agent: Agent) -> None:
+    db.execute(update(agents).where(agents.c.id == agent.id).values(published=agents.c.newest))
+
+
+def reserve_slug(db: Connection, agent_id: int, slug: str) -> None:
+    db.execute(update(agents).where(agents.c.id == agent_id).values(slug=slug))
+
+
+def is_taken(db: Connection, slug: str) -> bool:
+    return db.scalar(select(agents.c.id).where(agents.c.slug == slug)) is not None
+
+
+def _free_slug(db: Connection, name: str) -> str:
+    letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()
+    stem = "-".join(re.findall(r"[a-z0-9]+", letters))[:40] or "agent"
+    candidates = itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))
+    return next(slug for slug in candidates if not is_taken(db, slug))

@@ -1,0 +1,79 @@
+"""Making a new version, whether the change came from the builder or by hand."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection
+
+from core.agents import versions
+from core.agents.access import Agent
+from core.agents.definition import Definition
+from core.agents.versions import Effort
+from core.errors import Refusal
+from core.memory import agent_files
+from core.memory.files import File, FileSet
+from core.people.person import Person
+
+BY_HAND = Effort()
+
+
+def current(db: Connection, agent: Agent) -> Definition | None:
+    """None if nothing is built, or if what is stored has an error that a new build must mend."""
+    try:
+        return versions.get(db, agent.id, agent.newest).load()
+    except Refusal:
+        return None
+
+
+def build(
+    db: Connection,
+    agent: Agent,
+    author: Person,
+    definition: Definition,
+    *,
+    files: Sequence[File] | None = None,
+    summary: str = "",
+    effort: Effort = BY_HAND,
+) -> str | None:
+    """Returns what changed, or None if nothing did and so no version was made."""
+    pinned = agent_files.for_next_build(db, agent) if files is None else files
+    changes = _changes(current(db, agent), definition, agent_files.in_newest(db, agent), pinned)
+    if not changes:
+        return None
+    summary = summary or changes
+    ids = [file.id for file in pinned]
+    versions.add(db, agent, definition, ids, summary=summary, author_id=author.id, effort=effort)
+    agent_files.mark_built(db, agent)
+    return changes
+
+
+def _changes(old: Definition | None, new: Definition, held: FileSet, pinned: Sequence[File]) -> str:
+    before = {file.path: file.digest for file in held.files}
+    after = {file.path: file.digest for file in pinned}
+    changed = {
+        "Changed": [key for key, value in new if old and getattr(old, key) != value],
+        "Added": [path for path in after if path not in before],
+        "Replaced": [path for path in after if before.get(path, after[path]) != after[path]],
+        "Removed": [path for path in before if path not in after],
+    }
+    sentences = [f"{verb} {_some_of(names)}." for verb, names in changed.items() if names]
+    return " ".join(sentences if old else ["First build.", *sentences])
+
+
+def _some_of(names: list[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+
+
+def restore(db: Connection, agent: Agent, author: Person, number: int) -> str | None:
+    """A new version that equals an old one, files and all, so that building goes on from there."""
+    old = versions.get(db, agent.id, number)
+    files = FileSet.of_version(db, old.id).files
+    summary = f"Rolled back to version {number}."
+    return build(db, agent, author, old.load(), files=files, summary=summary) and summary
+
+
+def delete_file(db: Connection, agent: Agent, author: Person, file: File) -> str | None:
+    definition = versions.get(db, agent.id, agent.newest).load()
+    others = [each for each in agent_files.for_next_build(db, agent) if each.path != file.path]
+    changes = build(db, agent, author, definition, files=others)
+    agent_files.remove_everywhere(db, agent, file.path)
+    return changes

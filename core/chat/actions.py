@@ -1,0 +1,81 @@
+"""What a button does. The button carries only a token, and the action checks rights as it runs."""
+
+import secrets
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, delete, insert, select
+
+from core.errors import Refusal
+from core.messages import Button
+from core.storage.tables import actions
+
+# Takes the turn, then the arguments that were stored with it.
+Action = Callable[..., Any]
+A = TypeVar("A", bound=Action)
+
+LIFETIME_S = 90 * 86_400
+EXPIRED = "That button has expired, was already used, or is not for you."
+
+_REGISTERED: dict[str, Action] = {}
+
+
+def action(function: A) -> A:
+    """The function's name is stored with its buttons, so renaming it makes them expire."""
+    if _REGISTERED.setdefault(function.__name__, function) is not function:
+        raise ValueError(f"Two actions are named {function.__name__}.")
+    return function
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    function: Action
+    arguments: dict[str, Any]
+    agent_id: int | None
+
+
+def new_choice() -> str:
+    return secrets.token_urlsafe(12)
+
+
+def button(
+    db: Connection,
+    label: str,
+    function: Action,
+    agent_id: int | None = None,
+    *,
+    only_for: int | None = None,
+    choice: str | None = None,
+    lifetime_s: float = LIFETIME_S,
+    **arguments: Any,
+) -> Button:
+    token = secrets.token_urlsafe(16)
+    row = {
+        "token": token,
+        "name": _REGISTERED[function.__name__].__name__,
+        "arguments": arguments,
+        "agent_id": agent_id,
+        "person_id": only_for,
+        "choice": choice,
+        "expires_at": time.time() + lifetime_s,
+    }
+    db.execute(insert(actions), row)
+    return Button(label, token)
+
+
+def take(db: Connection, token: str, person_id: int) -> Stored:
+    """If the action is then refused, this is undone with it, and the choice stays open."""
+    theirs = actions.c.person_id.is_(None) | (actions.c.person_id == person_id)
+    current = (actions.c.token == token) & (actions.c.expires_at > time.time())
+    row = db.execute(select(actions).where(current, theirs)).first()
+    if row is None or row.name not in _REGISTERED:
+        raise Refusal(EXPIRED)
+    if row.choice:
+        db.execute(delete(actions).where(actions.c.choice == row.choice))
+    return Stored(_REGISTERED[row.name], row.arguments, row.agent_id)
+
+
+def tidy(db: Connection) -> None:
+    db.execute(delete(actions).where(actions.c.expires_at < time.time()))

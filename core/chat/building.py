@@ -1,0 +1,84 @@
+"""A manager's message to the builder, and the scoring that follows a build."""
+
+from core.agents import requests, sharing
+from core.builder import builds, conversation
+from core.builder.conversation import Draft
+from core.chat.actions import action
+from core.chat.commands.evaluation import card_of, score_build
+from core.chat.turn import Later, Turn
+from core.errors import Refusal
+from core.evaluation import records
+from core.memory import agent_files
+from core.messages import Text
+from core.model.bookkeeping import book
+from core.model.exchange import Trouble
+
+
+def enter(turn: Turn) -> None:
+    """The first message in a place makes the agent that the place is about."""
+    if turn.agent_id is None:
+        turn.agent_id = sharing.create(turn.db, turn.person)
+        turn.move(agent_id=turn.agent_id, building=True)
+    turn.managed()
+    if len(turn.event.text) > requests.LONGEST_REQUEST:
+        raise Refusal(
+            f"That is more than {requests.LONGEST_REQUEST:,} characters. Send it as a file."
+        )
+
+
+@action
+def tell_builder(turn: Turn) -> Later:
+    """With no text of its own, it answers the requests that are still waiting."""
+    agent = turn.managed()
+    brief = conversation.brief(turn.db, agent, turn.event.text)
+
+    def conclude(turn: Turn, draft: Draft) -> Later | None:
+        turn = turn.refreshed()
+        book(turn.db, draft.usage, "build", turn.managed().id, turn.person.id)
+        if turn.managed().newest != agent.newest:
+            return tell_builder(turn)  # Someone else built meanwhile, and that must not be undone.
+        _conclude(turn, draft)
+        return None
+
+    return turn.after(lambda: conversation.draft(turn.services.means, brief), conclude)
+
+
+def _conclude(turn: Turn, draft: Draft) -> None:
+    db, agent = turn.db, turn.managed()
+    if turn.event.text:
+        requests.add_request(db, agent.id, turn.person.id, turn.event.text)
+    if draft.trouble:
+        turn.say(f"Sorry, I could not answer. {draft.trouble.value} Your message is kept.")
+        if draft.trouble is Trouble.NONSENSE and not agent.newest:
+            turn.send(card_of(db, records.nothing_built(db, agent), live=False))
+        return
+    requests.add_answer(db, agent.id, draft.reply)
+    for written in draft.files:
+        agent_files.add(db, agent, written)
+    reply = Text(draft.reply, "markdown")
+    definition = draft.definition or builds.current(db, agent)
+    changes = definition and builds.build(db, agent, turn.person, definition, effort=draft.effort)
+    if changes:
+        announce(turn, changes, reply)
+    else:
+        turn.say(reply)
+
+
+def build_by_hand(turn: Turn) -> bool:
+    """Builds whatever files are waiting. Returns whether that made a version."""
+    agent = turn.managed()
+    definition = builds.current(turn.db, agent)
+    changes = definition and builds.build(turn.db, agent, turn.person, definition)
+    if changes:
+        announce(turn, changes)
+    return bool(changes)
+
+
+def announce(turn: Turn, changes: str, *lead: Text) -> None:
+    """What changed is told by code, whatever the builder says that it did."""
+    agent = turn.managed()
+    waiting = (
+        f" Visitors have version {agent.published} until you publish." if agent.published else ""
+    )
+    turn.say(*lead, Text(changes + waiting, label=f"Built version {agent.newest}."))
+    score_build(turn)

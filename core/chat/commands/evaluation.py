@@ -1,0 +1,65 @@
+"""Starting an evaluation, and showing where an agent stands."""
+
+from sqlalchemy import Connection
+
+from core.agents import versions
+from core.chat import actions
+from core.chat.actions import action
+from core.chat.commands.navigation import open_agent
+from core.chat.commands.publishing import publish
+from core.chat.evaluation_card import describe
+from core.chat.turn import Turn, card
+from core.delivery.inbox import Inbox
+from core.evaluation import records
+from core.evaluation.records import Evaluation
+from core.messages import Address, Card, Job
+
+
+def card_of(db: Connection, evaluation: Evaluation, *, live: bool) -> Card:
+    """A live card is replaced by the next live one of the same evaluation."""
+    standing, agent_id = records.standing(db, evaluation), evaluation.agent_id
+    buttons = []
+    if standing.has_requests and not standing.is_busy:
+        label = "Rerun evaluation" if standing.checked else "Run evaluation"
+        buttons.append(actions.button(db, label, rerun, agent_id))
+    if evaluation.version and evaluation.state != "running":
+        buttons.append(actions.button(db, "Try it", open_agent, agent_id))
+        if standing.is_publishable:
+            buttons.append(
+                actions.button(db, "Publish", publish, agent_id, number=evaluation.version)
+            )
+    slot = f"evaluation {evaluation.id}" if live else ""
+    return card(*describe(standing), buttons=buttons, slot=slot)
+
+
+def queue(db: Connection, inbox: Inbox, evaluation: Evaluation, address: Address) -> None:
+    """An agent's evaluations share a lane, so they run one at a time."""
+    job = Job("evaluation", evaluation.id, address)
+    inbox.put_job(db, job, lane=f"evaluations of {evaluation.agent_id}")
+
+
+def _start(turn: Turn, evaluation: Evaluation) -> None:
+    turn.send(card_of(turn.db, evaluation, live=True))
+    queue(turn.db, turn.services.inbox, evaluation, turn.event.address)
+
+
+def score_build(turn: Turn) -> None:
+    _start(turn, records.after_build(turn.db, turn.managed()))
+
+
+@action
+def rerun(turn: Turn) -> None:
+    limited = turn.services.limited
+    _start(turn, records.on_request(turn.db, turn.managed(), turn.person, limited=limited))
+
+
+@action
+def show_evaluation(turn: Turn) -> None:
+    agent = turn.managed()
+    latest = records.latest(turn.db, agent.id)
+    if latest is None or latest.version != agent.newest:
+        # An import is made with no model at hand, so it is scored when someone first looks.
+        versions.get(turn.db, agent.id, agent.newest)
+        _start(turn, records.score_only(turn.db, agent))
+    else:
+        turn.send(card_of(turn.db, latest, live=False))

@@ -1,0 +1,139 @@
+"""An agent's files. A manager's upload becomes one only when they confirm it."""
+
+from dataclasses import replace
+
+from core.agents import requests
+from core.builder import builds
+from core.chat import actions, building
+from core.chat.actions import action
+from core.chat.attachments import Received, receive
+from core.chat.commands.navigation import open_builder
+from core.chat.drawing import Item, Texts, counted, heading, show_list
+from core.chat.turn import Later, Turn
+from core.memory import agent_files, files
+from core.memory.files import File
+
+
+def _size(file: File) -> str:
+    return f"{file.size / 2**20:.1f} MB" if file.size >= 2**20 else f"{file.size // 1024 + 1} KB"
+
+
+def offer_attachments(turn: Turn) -> Later:
+    return turn.after(lambda: receive(turn.services, turn.event), _offer)
+
+
+def _offer(turn: Turn, received: Received) -> None:
+    turn = turn.refreshed()
+    agent = turn.managed()
+    if turn.event.text:
+        requests.add_request(turn.db, agent.id, turn.person.id, turn.event.text)
+    if received.lost:
+        turn.say(*received.lost)
+    offered = [agent_files.offer(turn.db, agent, turn.person, new) for new in received.files]
+    if not offered:
+        _carry_on(turn)
+        return
+    options = {"choice": actions.new_choice(), "file_ids": [file.id for file in offered]}
+    turn.say(
+        heading(f"Add {counted(len(offered), 'file')} to {agent.name or 'the agent'}?"),
+        *(f"{file.path} ({_size(file)})" for file in offered),
+        *(line for file in offered for line in files.unread(file.path, file.problems)),
+        "Everyone who uses the agent will be able to read an added file and have it sent to them,"
+        " with its hidden sheets, comments and tracked changes.",
+        "I will answer your message once you choose." if turn.event.text else "",
+        buttons=[
+            turn.button("Add", add_files, **options),
+            turn.button("Add to a folder", ask_for_folder, file_ids=options["file_ids"]),
+            turn.button("Discard", discard_files, **options),
+        ],
+    )
+
+
+@action
+def ask_for_folder(turn: Turn, file_ids: list[int]) -> None:
+    agent_files.offered(turn.db, turn.managed(), file_ids)
+    turn.ask("Which folder? For example, prices/2027.", add_files, file_ids=file_ids)
+
+
+@action
+def add_files(turn: Turn, file_ids: list[int], answer: str = "") -> None:
+    agent_files.confirm(turn.db, turn.managed(), file_ids, folder=answer)
+    if _carry_on(turn) or building.build_by_hand(turn):
+        return
+    if turn.managed().newest:
+        turn.say("The agent already has that, so nothing changed.")
+    else:
+        turn.say("Added. Now tell me what the agent should do.")
+
+
+@action
+def discard_files(turn: Turn, file_ids: list[int]) -> None:
+    agent_files.discard(turn.db, turn.managed(), file_ids)
+    turn.say("Discarded.")
+    _carry_on(turn)
+
+
+def _carry_on(turn: Turn) -> bool:
+    """The builder answers the message that came with the files, so that both make one build."""
+    said = requests.transcript(turn.db, turn.managed().id)
+    if not said or not said[-1].is_request or not turn.place.building:
+        return False
+    # As an event of its own, so that a crash during the answer does not lose the choice.
+    token = turn.button("", building.tell_builder, only_for=turn.person.id).token
+    event = replace(turn.event, id=f"{turn.event.id}+", text="", attachments=(), press=token)
+    turn.services.inbox.put(turn.db, [event])
+    return True
+
+
+@action
+def list_files(turn: Turn, skip: int = 0) -> None:
+    agent = turn.managed()
+    held = sorted(agent_files.in_newest(turn.db, agent).files, key=lambda f: f.path.casefold())
+    items = [
+        Item(
+            f"{file.path} ({_size(file)}{', not fully read' if file.problems else ''})",
+            show_file,
+            {"file_id": file.id},
+        )
+        for file in held[skip:]
+    ]
+    lead = "Everyone who uses the agent can read these." if held else "There are none yet."
+    add = turn.button("Add files", open_builder, prompt="Send the files here.")
+    texts: Texts = [heading(f"The files of {agent.name or 'the agent'}"), lead]
+    show_list(turn, texts, items, [add], more=list_files, skip=skip)
+
+
+def _file(turn: Turn, file_id: int) -> File:
+    return agent_files.in_newest(turn.db, turn.managed()).by_id(file_id)
+
+
+@action
+def show_file(turn: Turn, file_id: int) -> None:
+    file = _file(turn, file_id)
+    buttons = [
+        turn.button("Send it here", send_file, file_id=file_id),
+        turn.button("Delete", ask_to_delete_file, file_id=file_id),
+    ]
+    hint = "To replace it, add a file of the same name."
+    turn.say(heading(file.path), *files.unread(file.path, file.problems), hint, buttons=buttons)
+
+
+@action
+def send_file(turn: Turn, file_id: int) -> None:
+    held = agent_files.in_newest(turn.db, turn.managed())
+    turn.upload(held.upload(turn.db, held.by_id(file_id)))
+
+
+@action
+def ask_to_delete_file(turn: Turn, file_id: int) -> None:
+    warning = (
+        f"Delete {_file(turn, file_id).path}? It goes from every version at once, the published"
+        " one too, and rolling back will not restore it."
+    )
+    turn.confirm([warning], "Delete", delete_file, file_id=file_id)
+
+
+@action
+def delete_file(turn: Turn, file_id: int) -> None:
+    if changes := builds.delete_file(turn.db, turn.managed(), turn.person, _file(turn, file_id)):
+        building.announce(turn, changes)

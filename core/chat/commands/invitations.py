@@ -1,0 +1,114 @@
+"""Codes that a person arrives with: the operator's claim, invitations, and linking two accounts."""
+
+from core.agents import access, sharing
+from core.chat import actions
+from core.chat.actions import action
+from core.chat.drawing import heading
+from core.chat.turn import Turn, cancel, card
+from core.errors import Refusal
+from core.memory import personal_data
+from core.messages import Address, Card, Text
+from core.people import codes, organisation
+from core.people import person as persons
+from core.people.codes import Code
+from core.people.person import Person, Role
+
+_BAD_CODE = "That code is wrong, used or expired. Ask for a new one."
+
+
+@action
+def link(turn: Turn) -> None:
+    turn = turn.in_private()
+    if typed := turn.event.text.strip():
+        if not redeem(turn, typed):
+            raise Refusal(_BAD_CODE)
+        return
+    codes.cancel(turn.db, turn.person.id, "link")
+    secret = codes.issue(turn.db, Code("link", turn.person.id, address=turn.event.address))
+    turn.say(
+        "Within ten minutes, send this to me from your other account (in Slack, begin with"
+        " /inglenook link). It works once. Give it to nobody else.",
+        Text(f"/link {secret}", "code"),
+    )
+
+
+def redeem(turn: Turn, typed: str) -> bool:
+    """Returns whether it was a code at all. If it is refused, the code is not used up."""
+    code = codes.redeem(turn.db, typed)
+    maker = persons.by_id(turn.db, code.person_id) if code else None
+    if code is None or maker is None:
+        return False
+    if maker.id == turn.person.id:
+        raise Refusal("That code is your own. It is meant for another account.")
+    if code.purpose == "link":
+        turn.send(_link_card(turn, turn.person, maker, agree_to_link, waiting_at=code.address))
+    elif code.purpose == "claim":
+        personal_data.merge(turn.db, maker, turn.person)
+        turn.say(f"You are now the operator. Send {turn.spell('build')} to build an agent.")
+    elif code.purpose == "join":
+        organisation.set_membership(turn.db, turn.person.id, member=True)
+        turn.say(f"You are now a member. Send {turn.spell('build')} to build an agent.")
+    else:
+        _accept_right(turn, code, maker)
+    return True
+
+
+def _accept_right(turn: Turn, code: Code, maker: Person) -> None:
+    try:
+        agent = access.owned(turn.db, maker, code.agent_id)
+    except Refusal:
+        raise Refusal(_BAD_CODE) from None  # Whoever made it is no longer in charge.
+    if code.purpose == "edit" and turn.person.role < Role.MEMBER:
+        raise Refusal(
+            "Only members of this organisation can edit agents. Ask its operator to invite you,"
+            " or link your Slack account, then use this invitation again."
+        )
+    sharing.give(turn.db, agent.id, turn.person.id, "edit" if code.purpose == "edit" else "use")
+    turn.move(agent_id=agent.id, building=False, conversation_id=None)
+    editing = f" To change it, send {turn.spell('build')}." if code.purpose == "edit" else ""
+    turn.say(f"You can now {code.purpose} {agent.name}. Write here to talk to it.{editing}")
+
+
+def _link_card(
+    turn: Turn, asked: Person, other: Person, then: actions.Action, **arguments: object
+) -> Card:
+    options = {
+        "agent_id": None,
+        "only_for": asked.id,
+        "choice": actions.new_choice(),
+        "lifetime_s": codes.LIFETIME_S["link"],
+    }
+    return card(
+        heading("Is this you?"),
+        *(account.label for account in other.accounts),
+        "If you link, you become one person. Each account can then read all the memory,"
+        " conversations and files of the other, and has its profile, agents and rights."
+        " Link only if both are yours.",
+        buttons=[
+            turn.button("Link", then, other_id=other.id, **options, **arguments),
+            turn.button("Cancel", cancel, **options),
+        ],
+    )
+
+
+def _other(turn: Turn, other_id: int) -> Person:
+    other = persons.by_id(turn.db, other_id)
+    if other is None or other.id == turn.person.id:
+        raise Refusal(actions.EXPIRED)
+    return other
+
+
+@action
+def agree_to_link(turn: Turn, other_id: int, waiting_at: dict[str, str]) -> None:
+    maker = _other(turn, other_id)
+    asked = _link_card(turn, maker, turn.person, complete_link, waiting_at=turn.event.address)
+    turn.send(asked, to=Address(**waiting_at))
+    turn.say("Now confirm it from your other account.")
+
+
+@action
+def complete_link(turn: Turn, other_id: int, waiting_at: dict[str, str]) -> None:
+    personal_data.merge(turn.db, turn.person, _other(turn, other_id))
+    done = card("Your accounts are linked. You can unlink one from your profile.")
+    turn.send(done)
+    turn.send(done, to=Address(**waiting_at))

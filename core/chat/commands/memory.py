@@ -1,0 +1,111 @@
+"""What an agent keeps about the asker. These cards only ever go to a private chat."""
+
+from core.agents import access
+from core.chat.actions import action
+from core.chat.commands.experience import list_lessons
+from core.chat.drawing import PAGE, Item, Texts, counted, heading, quote, show_list
+from core.chat.turn import Turn
+from core.memory import files, notes
+from core.memory import space as spaces
+from core.memory.files import FileSet
+from core.memory.space import Space
+
+
+def _space(turn: Turn) -> Space:
+    return spaces.own(turn.db, turn.person, access.visited(turn.db, turn.person, turn.agent_id))
+
+
+@action
+def list_notes(turn: Turn, skip: int = 0) -> None:
+    turn = turn.in_private()
+    agent, space = access.visited(turn.db, turn.person, turn.agent_id), _space(turn)
+    newest = notes.newest(turn.db, space, PAGE + 1, skip)
+    items = [Item(note.text, show_note, {"note_id": note.id}) for note in newest]
+    total = notes.count(turn.db, space)
+    lead = f"{counted(total, 'note')}, newest first. Press a number to edit or forget one."
+    buttons = [turn.button("Add a note", ask_for_note)]
+    if held := FileSet.of_space(turn.db, space).files:
+        buttons.append(turn.button(f"My files ({len(held)})", list_own_files))
+    if agent.is_manager:
+        buttons.append(turn.button("The agent's experience", list_lessons))
+    texts: Texts = [
+        heading(f"What {agent.name} keeps about you"),
+        "Only you can see this.",
+        lead if total else "There are no notes yet.",
+    ]
+    show_list(turn, texts, items, buttons, more=list_notes, skip=skip)
+
+
+@action
+def ask_for_note(turn: Turn) -> None:
+    turn.ask("What should the agent remember about you?", add_note)
+
+
+@action
+def add_note(turn: Turn, answer: str) -> None:
+    turn = turn.in_private()
+    notes.add(turn.db, _space(turn), answer)
+    turn.say("Remembered, for you only:", quote(notes.checked(answer)))
+
+
+@action
+def show_note(turn: Turn, note_id: int) -> None:
+    note = notes.get(turn.db, _space(turn), note_id)
+    edit = turn.button("Edit", ask_to_edit_note, note_id=note_id)
+    turn.say(quote(note.text), buttons=[edit, turn.button("Forget", forget_note, note_id=note_id)])
+
+
+@action
+def ask_to_edit_note(turn: Turn, note_id: int) -> None:
+    notes.get(turn.db, _space(turn), note_id)
+    turn.ask("What should the note say instead?", edit_note, note_id=note_id)
+
+
+@action
+def edit_note(turn: Turn, note_id: int, answer: str) -> None:
+    space = _space(turn)
+    notes.correct(turn.db, space, notes.get(turn.db, space, note_id), answer)
+    list_notes(turn)
+
+
+@action
+def forget_note(turn: Turn, note_id: int) -> None:
+    space = _space(turn)
+    notes.forget(turn.db, space, notes.get(turn.db, space, note_id))
+    turn.say("Forgotten. It will not be recalled from earlier conversations either.")
+
+
+@action
+def list_own_files(turn: Turn, skip: int = 0) -> None:
+    held = FileSet.of_space(turn.db, _space(turn)).files[::-1]
+    items = [Item(file.path, show_own_file, {"file_id": file.id}) for file in held[skip:]]
+    lead = "Only you can see these." if held else "There are none."
+    show_list(turn, [heading("Your files"), lead], items, more=list_own_files, skip=skip)
+
+
+@action
+def show_own_file(turn: Turn, file_id: int) -> None:
+    file = FileSet.of_space(turn.db, _space(turn)).by_id(file_id)
+    buttons = [
+        turn.button("Send it to me", send_own_file, file_id=file_id),
+        turn.button("Delete", ask_to_delete_own_file, file_id=file_id),
+    ]
+    turn.say(heading(file.path), *files.unread(file.path, file.problems), buttons=buttons)
+
+
+@action
+def send_own_file(turn: Turn, file_id: int) -> None:
+    held = FileSet.of_space(turn.db, _space(turn))
+    turn.upload(held.upload(turn.db, held.by_id(file_id)))
+
+
+@action
+def ask_to_delete_own_file(turn: Turn, file_id: int) -> None:
+    file = FileSet.of_space(turn.db, _space(turn)).by_id(file_id)
+    turn.confirm([f"Delete {file.path}?"], "Delete", delete_own_file, file_id=file_id)
+
+
+@action
+def delete_own_file(turn: Turn, file_id: int) -> None:
+    files.remove_from_space(turn.db, _space(turn), file_id)
+    turn.say("The file is deleted.")

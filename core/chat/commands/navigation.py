@@ -1,0 +1,144 @@
+"""Choosing whom to talk to: an agent, or the builder."""
+
+from core.agents import access, sharing, versions
+from core.chat.actions import action
+from core.chat.commands import invitations
+from core.chat.drawing import Item, heading, show_list
+from core.chat.turn import Turn
+from core.errors import Refusal
+from core.messages import Text
+from core.people.person import Role
+
+_FOR_EVERYONE = {
+    "agents": "choose an agent",
+    "new": "start a new conversation; memory carries over",
+    "memory": "what this agent keeps about you",
+    "profile": "your name, language, time zone and accounts",
+    "link": "join this account with another of yours",
+    "export": "get all your data",
+    "erase": "delete all your data",
+}
+_FOR_MANAGERS = {
+    "build": "build a new agent",
+    "evaluation": "the score and the checks",
+    "rerun": "run the evaluation again",
+    "publish": "give visitors the newest version",
+    "versions": "earlier versions, and rolling back",
+    "experience": "lessons that hold for everyone",
+    "files": "the files that the agent answers from",
+    "share": "who may use and edit the agent",
+}
+
+
+@action
+def show_help(turn: Turn) -> None:
+    def lines(commands: dict[str, str]) -> list[Text]:
+        return [Text(f"– {does}", label=turn.spell(name)) for name, does in commands.items()]
+
+    managing = [heading("For managers"), *lines(_FOR_MANAGERS)]
+    turn.say(
+        "What you say to an agent is private: not even its owner can see it.",
+        *lines(_FOR_EVERYONE),
+        *(managing if turn.person.role >= Role.MEMBER else []),
+    )
+
+
+@action
+def start(turn: Turn) -> None:
+    payload = turn.event.text.strip()
+    if payload and invitations.redeem(turn.in_private(), payload):
+        return
+    if payload:
+        invited_to = sharing.accept_invitation(turn.db, turn.person, payload)
+        turn.agent_id = access.usable(turn.db, turn.person, invited_to or payload).id
+    elif turn.agent_id is None or turn.place.building:
+        turn.agent_id = only_agent(turn)
+    if turn.agent_id is None:
+        list_agents(turn)
+    else:
+        open_agent(turn)
+
+
+def only_agent(turn: Turn) -> int | None:
+    """A visitor with just one agent to choose from need not choose."""
+    if turn.person.role >= Role.MEMBER:
+        return None
+    usable = access.all_usable(turn.db, turn.person)
+    return usable[0].id if len(usable) == 1 else None
+
+
+@action
+def list_agents(turn: Turn, skip: int = 0) -> None:
+    turn = turn.in_private()
+    usable = access.all_usable(turn.db, turn.person)
+    can_build = turn.person.role >= Role.MEMBER
+    lead = "Choose an agent by its number." if usable else "No agent is open to you yet."
+    if not usable and not can_build:
+        lead += " If you were given a link, open it."
+    items = [Item(agent.name, open_agent, {"agent_id": agent.id}) for agent in usable[skip:]]
+    buttons = [turn.button("Build a new agent", build_new, agent_id=None)] if can_build else []
+    show_list(turn, [lead], items, buttons, more=list_agents, skip=skip)
+
+
+@action
+def open_agent(turn: Turn) -> None:
+    agent = access.usable(turn.db, turn.person, turn.agent_id)
+    definition = versions.get(turn.db, agent.id, agent.version).load()
+    turn = turn.in_private()
+    turn.move(agent_id=agent.id, building=False, conversation_id=None)
+    welcome = [heading(definition.name), Text(definition.welcome, "markdown")]
+    if agent.is_manager:
+        which = f"You are talking to version {agent.version}, the newest, in your own space."
+        turn.say(*welcome, which, buttons=[turn.button("Talk to the builder", open_builder)])
+    else:
+        turn.say(*welcome)
+
+
+@action
+def new_conversation(turn: Turn) -> None:
+    if turn.place.building:
+        raise Refusal(_how_to_start_another(turn))
+    turn.move(conversation_id=None)
+    turn.say("This is a new conversation. What the agent remembers about you carries over.")
+
+
+@action
+def build(turn: Turn) -> None:
+    """With a slug, or inside an agent's chat, it goes on with that agent."""
+    if slug := turn.event.text.strip():
+        turn.agent_id = access.managed(turn.db, turn.person, slug).id
+    if slug or (not turn.place.building and access.manages(turn.db, turn.person, turn.agent_id)):
+        open_builder(turn)
+    else:
+        build_new(turn)
+
+
+@action
+def build_new(turn: Turn) -> None:
+    if turn.person.role < Role.MEMBER:
+        raise Refusal(sharing.NOT_A_MEMBER)
+    _enter_builder(turn, None)
+    turn.say("You are talking to the builder. What should the new agent do, and for whom?")
+
+
+@action
+def open_builder(turn: Turn, prompt: str = "What should change?") -> None:
+    agent = turn.managed()
+    _enter_builder(turn, agent.id)
+    another = [turn.button("Build a new agent", build_new, agent_id=None)]
+    turn.say(
+        f"You are talking to the builder about {agent.name or 'your new agent'}. {prompt}",
+        buttons=another if turn.event.is_private else [],
+    )
+
+
+def _enter_builder(turn: Turn, agent_id: int | None) -> None:
+    if not turn.event.is_private and turn.place.agent_id not in (None, agent_id):
+        raise Refusal(_how_to_start_another(turn))
+    turn.move(agent_id=agent_id, building=True, conversation_id=None)
+
+
+def _how_to_start_another(turn: Turn) -> str:
+    if turn.event.is_private:
+        return f"This chat is with the builder. To build another agent, send {turn.spell('build')}."
+    return "A thread is about one agent. For another, mention me in a new message."

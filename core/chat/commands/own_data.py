@@ -1,0 +1,55 @@
+"""A person takes all their data, or has it deleted."""
+
+import asyncio
+
+from core.chat.actions import action
+from core.chat.drawing import heading
+from core.chat.turn import Later, Turn, card
+from core.memory import personal_data
+from core.messages import Text, Upload
+
+
+@action
+def export(turn: Turn) -> Later:
+    turn = turn.in_private()
+    gathered = personal_data.gather(turn.db, turn.person)
+    return turn.after(lambda: asyncio.to_thread(personal_data.archives, gathered), _send_export)
+
+
+def _send_export(turn: Turn, archives: list[Upload]) -> None:
+    turn.say("Here is all your data: your profile, and your notes, conversations and files.")
+    for archive in archives:
+        turn.upload(archive)
+
+
+@action
+def ask_to_erase(turn: Turn) -> None:
+    turn = turn.in_private()
+    turn.agent_id = None
+    personal_data.check_erasable(turn.db, turn.person)
+    texts: list[Text | str] = [
+        heading("Erase all your data?"),
+        Text(
+            "your profile and accounts, and in every agent your notes, conversations and files."
+            " This cannot be undone.",
+            label="Deleted:",
+        ),
+        Text(
+            "lessons that you added (set aside, without your name), what you asked the builder for"
+            " and the files that you gave to an agent as its manager, backups that the operator"
+            " has made, and this chat's history in the messenger itself.",
+            label="Stays:",
+        ),
+    ]
+    if turn.person.is_operator:
+        texts.append("To be the operator here again, you will need the code shown at start-up.")
+    turn.confirm(texts, "Erase everything", erase)
+
+
+@action
+def erase(turn: Turn) -> None:
+    accounts = [account.key for account in turn.person.accounts]
+    personal_data.erase(turn.db, turn.person)
+    turn.services.inbox.withdraw(turn.db, accounts, but=turn.event)
+    turn.services.outbox.withdraw(turn.db, accounts)
+    turn.send(card("Your data is erased. If you write again, you start afresh."))

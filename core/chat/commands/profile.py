@@ -1,0 +1,130 @@
+"""A person's profile and accounts, and for the operator, the invited members."""
+
+from core.chat.actions import EXPIRED, action
+from core.chat.drawing import Item, heading, show_list, way_in
+from core.chat.turn import Turn
+from core.errors import Refusal
+from core.messages import Text
+from core.people import codes, organisation, profile
+from core.people import person as persons
+from core.people.codes import Code
+from core.people.person import Account
+from core.people.profile import Field
+
+_FIELDS: dict[Field, tuple[str, str]] = {
+    "name": ("Name", "What should agents call you?"),
+    "language": ("Language", "Which language do you prefer?"),
+    "time_zone": ("Time zone", "Which time zone are you in? For example, Europe/Rome."),
+    "about": ("About you", "What should every agent know about you?"),
+}
+
+
+@action
+def show_profile(turn: Turn) -> None:
+    turn = turn.in_private()
+    turn.agent_id, person = None, turn.person
+    values = {field: getattr(person, field) for field in _FIELDS}
+    values["language"] = person.language and profile.language_name(person.language)
+    buttons = [turn.button(label, ask_field, field=field) for field, (label, _) in _FIELDS.items()]
+    buttons += [
+        turn.button(f"Unlink {account.label}", ask_to_unlink, account_id=account.id)
+        for account in _unlinkable(turn)
+    ]
+    if person.is_operator:
+        buttons.append(turn.button("Members", list_members))
+    turn.say(
+        heading("Your profile"),
+        *(Text(values[key] or "not set", label=f"{name}:") for key, (name, _) in _FIELDS.items()),
+        Text(", ".join(account.label for account in person.accounts), label="Accounts:"),
+        "Each agent that you talk to sees the first four. Press one to change it.",
+        buttons=buttons,
+    )
+
+
+@action
+def ask_field(turn: Turn, field: Field) -> None:
+    turn.ask(f"{_FIELDS[field][1]} Send - to clear it.", change_field, field=field)
+
+
+@action
+def change_field(turn: Turn, field: Field, answer: str) -> None:
+    profile.change(turn.db, turn.person, field, "" if answer.strip() == "-" else answer)
+    show_profile(turn.refreshed())
+
+
+def _unlinkable(turn: Turn) -> list[Account]:
+    """Never the one in use, so that a person always keeps a way to their data."""
+    return [
+        account
+        for account in turn.person.accounts
+        if account.key != turn.event.sender.account
+        and (account.messenger, account.external_id) != organisation.CONSOLE
+    ]
+
+
+def _account(turn: Turn, account_id: int) -> Account:
+    for account in _unlinkable(turn):
+        if account.id == account_id:
+            return account
+    raise Refusal(EXPIRED)
+
+
+@action
+def ask_to_unlink(turn: Turn, account_id: int) -> None:
+    warning = (
+        f"Unlink {_account(turn, account_id).label}? All your data stays with the account that you"
+        " are using now, and that one starts afresh."
+    )
+    turn.confirm([warning], "Unlink", unlink, account_id=account_id)
+
+
+@action
+def unlink(turn: Turn, account_id: int) -> None:
+    account = _account(turn, account_id)
+    turn.services.inbox.withdraw(turn.db, [account.key], but=turn.event)
+    turn.services.outbox.withdraw(turn.db, [account.key])
+    organisation.detach(turn.db, account)
+    turn.say(f"{account.label} is unlinked.")
+
+
+def _require_operator(turn: Turn) -> None:
+    if not turn.person.is_operator:
+        raise Refusal("Only the operator can do that.")
+
+
+@action
+def list_members(turn: Turn, skip: int = 0) -> None:
+    _require_operator(turn)
+    items = [
+        Item(member.accounts[0].label, ask_to_remove_member, {"member_id": member.id})
+        for member in organisation.invited_members(turn.db)[skip:]
+    ]
+    lead = (
+        "Members can build agents. Everyone in the Slack workspace but its guests already is one."
+    )
+    hint = "These came by invitation. Press a number to remove one." if items else ""
+    invite = turn.button("Invite a member", invite_member)
+    show_list(turn, [heading("Members"), lead, hint], items, [invite], more=list_members, skip=skip)
+
+
+@action
+def invite_member(turn: Turn) -> None:
+    _require_operator(turn)
+    secret = codes.issue(turn.db, Code("join", turn.person.id))
+    turn.say("This makes one person a member. It lasts seven days.", *way_in(turn, secret))
+
+
+@action
+def ask_to_remove_member(turn: Turn, member_id: int) -> None:
+    _require_operator(turn)
+    if (member := persons.by_id(turn.db, member_id)) is None:
+        raise Refusal(EXPIRED)
+    warning = f"Remove {member.accounts[0].label}? They will no longer build or manage any agent."
+    turn.confirm([warning], "Remove", remove_member, member_id=member_id)
+
+
+@action
+def remove_member(turn: Turn, member_id: int) -> None:
+    _require_operator(turn)
+    organisation.set_membership(turn.db, member_id, member=False)
+    list_members(turn)

@@ -1,0 +1,51 @@
+"""An agent's versions, and going back to one."""
+
+from core.agents import versions
+from core.builder import builds
+from core.chat.actions import action
+from core.chat.commands.evaluation import score_build
+from core.chat.drawing import PAGE, clipped, heading
+from core.chat.turn import Turn
+from core.errors import Refusal
+from core.evaluation import records
+from core.messages import Text
+
+
+@action
+def list_versions(turn: Turn, skip: int = 0) -> None:
+    agent = turn.managed()
+    versions.get(turn.db, agent.id, agent.newest)
+    older = versions.newest_first(turn.db, agent)[skip:]
+    scores = records.scores(turn.db, agent.id)
+    lines, buttons = [], []
+    for version in older[:PAGE]:
+        number = version.number
+        facts = [
+            f"{scores[number]} / 100" if number in scores else "not scored",
+            turn.date(version.created_at),
+            *(["published"] if number == agent.published else []),
+        ]
+        text = f"{' · '.join(facts)}. {clipped(version.summary, 200)}"
+        lines.append(Text(text, label=f"Version {number}:"))
+        if number != agent.newest:
+            buttons.append(turn.button(f"Roll back to {number}", roll_back, number=number))
+    if len(older) > PAGE:
+        buttons.append(turn.button("More", list_versions, skip=skip + PAGE))
+    effect = (
+        "Rolling back takes effect for visitors at once." if agent.published and buttons else ""
+    )
+    turn.say(heading(f"The versions of {agent.name}"), *lines, effect, buttons=buttons)
+
+
+@action
+def roll_back(turn: Turn, number: int) -> None:
+    restored = builds.restore(turn.db, turn.managed(), turn.person, number)
+    agent = turn.managed()
+    if not restored and agent.published in (0, agent.newest):
+        raise Refusal(f"The agent is already as it was in version {number}.")
+    if agent.published:
+        versions.publish_newest(turn.db, agent)
+    state = "published" if agent.published else "the newest"
+    turn.say(f"Version {agent.newest} is the same as version {number}, and is now {state}.")
+    if restored:
+        score_build(turn)

@@ -1,0 +1,122 @@
+"""The entry point: takes an event or a job through its steps, and commits its effects."""
+
+import logging
+from dataclasses import dataclass, field
+
+from sqlalchemy import Connection
+
+from core.chat.commands.evaluation import card_of
+from core.chat.router import Overheard, route
+from core.chat.turn import Later, Outside, Services, Step, Turn, card
+from core.delivery.inbox import Finish
+from core.errors import Refusal, log_failure
+from core.evaluation import records
+from core.evaluation.copy import Heard
+from core.evaluation.evaluator import Evaluator, Finding
+from core.evaluation.results import Result
+from core.messages import Address, Card, Event, Job
+from core.runs.run import Outcome
+
+log = logging.getLogger(__name__)
+
+_INTERRUPTED = Finding("did_not_run", Result(reason="It was cut short on our side."), "")
+
+
+@dataclass(frozen=True, slots=True)
+class _World:
+    services: Services
+
+    def send(self, db: Connection, address: Address, card: Card, account: str | None) -> None:
+        self.services.outbox.put(db, address, card, account)
+
+    async def preview(self, address: Address, text: str) -> None:
+        await self.services.channels[address.channel].preview(address, text)
+
+    def witness(self, outcome: Outcome) -> None:
+        """What a real person's run did is nobody's evidence."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Recorder:
+    heard: Heard = field(default_factory=Heard)
+
+    def send(self, db: Connection, address: Address, card: Card, account: str | None) -> None:
+        self.heard.cards.append(card)
+
+    async def preview(self, address: Address, text: str) -> None:
+        """Only the finished answer is evidence."""
+
+    def witness(self, outcome: Outcome) -> None:
+        self.heard.outcome = outcome
+
+
+class Dispatcher:
+    def __init__(self, services: Services, worker_id: str) -> None:
+        self._services = services
+        self._database = services.means.database
+        self._world = _World(services)
+        self._evaluator = Evaluator(services.means, worker_id, self._converse_with_copy)
+
+    async def handle(self, item: Event | Job, finish: Finish) -> None:
+        if isinstance(item, Event):
+            await self._take_turn(item, self._world, finish)
+        else:
+            await self._evaluate(item, finish)
+
+    def give_up(self, db: Connection, item: Event | Job) -> None:
+        if isinstance(item, Job):
+            self._report(db, item, _INTERRUPTED)
+        else:
+            notice = card("Sorry, something went wrong with your last message. Please try again.")
+            self._world.send(db, item.address, notice, item.sender.account)
+
+    async def _take_turn(self, event: Event, outside: Outside, finish: Finish) -> None:
+        def advance(db: Connection, step: Step) -> Later | None:
+            later = step(db)
+            if later is None:
+                finish(db, "answered")
+            return later
+
+        def refuse(db: Connection, reason: str) -> None:
+            outside.send(db, event.address, card(reason), event.sender.account)
+            finish(db, "refused")
+
+        def begin(db: Connection) -> Later | None:
+            return route(Turn.begin(db, self._services, outside, event))
+
+        step: Step = begin
+        try:
+            while later := await self._database.run(advance, step):
+                step = await later()
+        except Refusal as refusal:
+            await self._database.run(refuse, str(refusal))
+        except Overheard:
+            await self._database.run(finish, "not addressed to us")
+
+    async def _converse_with_copy(self, event: Event) -> Heard:
+        recorder = _Recorder()
+
+        def finish(db: Connection, outcome: str) -> None:
+            recorder.heard.refused = outcome == "refused"
+
+        await self._take_turn(event, recorder, finish)
+        return recorder.heard
+
+    async def _evaluate(self, job: Job, finish: Finish) -> None:
+        finding = _INTERRUPTED
+        if evaluation := await self._database.run(records.get, job.subject):
+            try:
+                finding = await self._evaluator.evaluate(evaluation)
+            except Exception as error:
+                log_failure(log, f"Evaluation {job.subject}", error)
+
+        def commit(db: Connection) -> None:
+            self._report(db, job, finding)
+            finish(db, finding.state)
+
+        await self._database.run(commit)
+
+    def _report(self, db: Connection, job: Job, finding: Finding) -> None:
+        records.conclude(db, job.subject, finding.state, finding.result, finding.lessons_digest)
+        if evaluation := records.get(db, job.subject):  # Unless its agent was deleted meanwhile.
+            self._world.send(db, job.address, card_of(db, evaluation, live=True), None)

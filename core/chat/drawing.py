@@ -1,0 +1,68 @@
+"""Pieces that several cards share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from core.chat.actions import Action
+from core.chat.turn import Turn
+from core.messages import Button, Text
+from core.storage import installation
+
+PAGE = 10
+
+Texts = list[Text | str]
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """A line of a list, whose number is a button."""
+
+    text: str
+    opens: Action
+    arguments: dict[str, Any] = field(default_factory=dict)
+
+
+def heading(text: str) -> Text:
+    return Text(text, "heading")
+
+
+def quote(text: str) -> Text:
+    return Text(text, "quote")
+
+
+def clipped(text: str, length: int) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= length else f"{line[: length - 1]}…"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def show_list(
+    turn: Turn,
+    texts: Sequence[Text | str],
+    items: Sequence[Item],
+    buttons: Sequence[Button] = (),
+    *,
+    more: Action,
+    skip: int,
+) -> None:
+    """`items` begins at `skip`. If it goes past one page, `more` is called to show the next."""
+    page = list(enumerate(items[:PAGE], skip + 1))
+    lines = [Text(clipped(item.text, 300), label=f"{number}.") for number, item in page]
+    numbers = [turn.button(str(number), item.opens, **item.arguments) for number, item in page]
+    onward = [turn.button("More", more, skip=skip + PAGE)] if len(items) > PAGE else []
+    turn.say(*texts, *lines, buttons=[*numbers, *onward, *buttons])
+
+
+def way_in(turn: Turn, payload: str) -> list[Text]:
+    """How someone else opens an agent or an invitation."""
+    if link := installation.get(turn.db, "start_link"):
+        return [Text(link + payload, "link")]
+    return [Text("They send this to the bot in a private chat:"), start_command(turn, payload)]
+
+
+def start_command(turn: Turn, payload: str) -> Text:
+    return Text(f"{turn.event.command_prefix or '/inglenook '}start {payload}", "code")

@@ -1,0 +1,141 @@
+"""Sends an event to a button's action, a command, the builder or an agent."""
+
+import asyncio
+import re
+
+from core.agents import access
+from core.chat import actions, building, talking
+from core.chat.commands import files, navigation
+from core.chat.drawing import PAGE
+from core.chat.turn import Later, Turn
+from core.chat.words import COMMANDS, Command
+from core.errors import Refusal
+from core.people import directory
+from core.people.directory import Standing
+from core.people.person import Role
+
+_ADD = re.compile(r"add\s+(.+)", re.IGNORECASE | re.DOTALL)
+
+
+class Overheard(Exception):
+    """The event was not meant for us, so it gets no reply and leaves no trace."""
+
+
+def route(turn: Turn) -> Later | None:
+    """Roles are brought up to date first, whichever of their accounts the person is using."""
+    place = turn.place
+    if not turn.event.addressed and not (place.question or (place.building and place.agent_id)):
+        raise Overheard
+    directories = turn.services.directories
+    stale = [
+        a for a in turn.person.accounts if a.messenger in directories and directory.is_stale(a)
+    ]
+    if not stale:
+        return _route(turn)
+
+    async def look_up() -> list[Standing | None]:
+        return await asyncio.gather(
+            *(directories[a.messenger].look_up(a.external_id) for a in stale)
+        )
+
+    def record(turn: Turn, standings: list[Standing | None]) -> Later | None:
+        for account, standing in zip(stale, standings, strict=True):
+            if standing:
+                directory.record(turn.db, turn.person, account, standing)
+        # In a step of its own, so that a refusal does not undo what was just learnt.
+        return turn.after(lambda: asyncio.sleep(0), lambda turn, _: _route(turn.refreshed()))
+
+    return turn.after(look_up, record)
+
+
+def _route(turn: Turn) -> Later | None:
+    event = turn.event
+    if event.press:
+        stored = actions.take(turn.db, event.press, turn.person.id)
+        _take_question(turn)
+        return _perform(turn, stored)
+    if event.command:
+        _take_question(turn)
+        return _obey(turn)
+    if event.text and not event.attachments and (question := _take_question(turn)):
+        return _perform(turn, question, answer=event.text)
+    if not event.addressed and not _is_manager_building(turn):
+        raise Overheard
+    if event.unsupported:
+        raise Refusal(f"Sorry, I can't handle {event.unsupported} yet.")
+    if not event.text and not event.attachments:
+        navigation.show_help(turn)
+        return None
+    return _converse(turn)
+
+
+def _is_manager_building(turn: Turn) -> bool:
+    return turn.place.building and access.manages(turn.db, turn.person, turn.agent_id)
+
+
+def _take_question(turn: Turn) -> actions.Stored | None:
+    """Whatever its addressee does next ends a question."""
+    if turn.place.question is None:
+        return None
+    try:
+        question = actions.take(turn.db, turn.place.question, turn.person.id)
+    except Refusal:
+        return None
+    turn.move(question=None)
+    return question
+
+
+def _perform(turn: Turn, stored: actions.Stored, **answer: str) -> Later | None:
+    turn.agent_id = stored.agent_id
+    later: Later | None = stored.function(turn, **stored.arguments, **answer)
+    return later
+
+
+def _obey(turn: Turn) -> Later | None:
+    command = COMMANDS.get(turn.event.command)
+    if command is None:
+        raise Refusal(f"There is no such command. {turn.spell('help')} lists them.")
+    function, arguments = command.action, {}
+    if command.adds and (adding := _ADD.fullmatch(turn.event.text)):
+        function, arguments = command.adds, {"answer": adding[1]}
+    stored = actions.Stored(function, arguments, turn.agent_id)
+    if command.is_about_agent and turn.agent_id is None:
+        return _with_chosen_agent(turn, command, stored)
+    return _perform(turn, stored)
+
+
+def _with_chosen_agent(turn: Turn, command: Command, stored: actions.Stored) -> Later | None:
+    usable = access.all_usable(turn.db, turn.person)
+    choices = [agent for agent in usable if agent.is_manager or not command.is_for_managers]
+    if not choices:
+        raise Refusal(access.NOT_A_MANAGER if command.is_for_managers else access.NOT_OPEN)
+    turn = turn.in_private()
+    if len(choices) == 1:
+        return _perform(turn, actions.Stored(stored.function, stored.arguments, choices[0].id))
+    buttons = [
+        turn.button(agent.name, stored.function, agent_id=agent.id, **stored.arguments)
+        for agent in choices[: 2 * PAGE]
+    ]
+    others = f" For another, open it from {turn.spell('agents')} first."
+    turn.say("For which agent?" + others * (len(choices) > len(buttons)), buttons=buttons)
+    return None
+
+
+def _converse(turn: Turn) -> Later | None:
+    place, is_member = turn.place, turn.person.role >= Role.MEMBER
+    is_unused = place.agent_id is None and not place.building
+    if is_unused and turn.event.is_private and (not is_member or _has_agents(turn)):
+        turn.agent_id = navigation.only_agent(turn)
+        if turn.agent_id is None:
+            navigation.list_agents(turn)
+            return None
+        return talking.talk(turn)
+    if not is_unused and not place.building:
+        return talking.talk(turn)
+    building.enter(turn)
+    return files.offer_attachments(turn) if turn.event.attachments else building.tell_builder(turn)
+
+
+def _has_agents(turn: Turn) -> bool:
+    """What a member says to the builder is shared with managers, so it is never a guess."""
+    return bool(access.all_usable(turn.db, turn.person))

@@ -1,0 +1,148 @@
+"""One event being handled.
+
+A handler runs inside one store operation, and its effects commit together with the event being
+marked done. If it needs something slow, such as a model, it returns `turn.after(work, then)`: the
+work runs with no transaction open, and `then` carries on in a new one. Whatever is written before
+the last step must be safe to write again, since a crash starts the event over.
+"""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any, Protocol, TypeVar
+from zoneinfo import ZoneInfo
+
+from sqlalchemy import Connection
+
+from core.agents import access
+from core.agents.access import Agent
+from core.chat import actions, places
+from core.chat.actions import Action, action
+from core.chat.places import Place
+from core.delivery.channel import Channel
+from core.delivery.inbox import Inbox
+from core.delivery.outbox import Outbox
+from core.messages import Address, Button, Card, Event, Text, Upload
+from core.people.directory import Directory
+from core.people.person import Person, identify
+from core.runs.run import Means, Outcome
+
+T = TypeVar("T")
+Step = Callable[[Connection], "Later | None"]
+Later = Callable[[], Awaitable[Step]]
+
+QUESTION_LIFETIME_S = 900
+
+
+@dataclass(frozen=True, slots=True)
+class Services:
+    means: Means
+    inbox: Inbox
+    outbox: Outbox
+    channels: Mapping[str, Channel]
+    directories: Mapping[str, Directory]  # By messenger.
+    limited: bool
+
+
+class Outside(Protocol):
+    """A turn's effects on the world. For a temporary copy they are recorded instead."""
+
+    def send(self, db: Connection, address: Address, card: Card, account: str | None) -> None: ...
+
+    async def preview(self, address: Address, text: str) -> None: ...
+
+    def witness(self, outcome: Outcome) -> None: ...
+
+
+@dataclass(slots=True)
+class Turn:
+    db: Connection
+    services: Services
+    outside: Outside
+    event: Event
+    person: Person
+    place: Place
+    agent_id: int | None  # The pressed button's agent, or else the place's.
+
+    @classmethod
+    def begin(cls, db: Connection, services: Services, outside: Outside, event: Event) -> "Turn":
+        person = identify(db, event.sender)
+        account_id = person.account_of(event.sender).id if event.is_private else None
+        place = places.load(db, event.place, account_id)
+        return cls(db, services, outside, event, person, place, place.agent_id)
+
+    def after(
+        self, work: Callable[[], Awaitable[T]], then: Callable[["Turn", T], Later | None]
+    ) -> Later:
+        async def later() -> Step:
+            result = await work()
+            return lambda db: then(replace(self, db=db), result)
+
+        return later
+
+    def refreshed(self) -> "Turn":
+        """After slow work, rights may have changed."""
+        fresh = Turn.begin(self.db, self.services, self.outside, self.event)
+        return replace(fresh, agent_id=self.agent_id)
+
+    def managed(self) -> Agent:
+        return access.managed(self.db, self.person, self.agent_id)
+
+    def in_private(self) -> "Turn":
+        """The same turn, moved to where nobody else can read."""
+        if self.event.is_private:
+            return self
+        event = replace(self.event, address=self.event.sender.private)
+        moved = Turn.begin(self.db, self.services, self.outside, event)
+        return replace(moved, agent_id=self.agent_id)
+
+    def move(self, **changes: Any) -> None:
+        self.place = replace(self.place, **changes)
+        places.save(self.db, self.place)
+
+    def say(self, *texts: Text | str, buttons: Sequence[Button] = ()) -> None:
+        self.send(card(*texts, buttons=buttons))
+
+    def upload(self, upload: Upload) -> None:
+        self.send(Card(upload=upload))
+
+    def send(self, made: Card, to: Address | None = None) -> None:
+        self.outside.send(self.db, to or self.event.address, made, self.event.sender.account)
+
+    def button(self, label: str, function: Action, **options: Any) -> Button:
+        """In a private chat a button is that person's alone, and is erased with them."""
+        options.setdefault("only_for", self.person.id if self.event.is_private else None)
+        options.setdefault("agent_id", self.agent_id)
+        return actions.button(self.db, label, function, **options)
+
+    def ask(self, question: str, function: Action, **arguments: Any) -> None:
+        """This person's next message here goes to the action, as `answer`."""
+        choice = actions.new_choice()
+        options = {"only_for": self.person.id, "choice": choice, "lifetime_s": QUESTION_LIFETIME_S}
+        self.move(question=self.button("", function, **options, **arguments).token)
+        self.say(question, buttons=[self.button("Cancel", cancel, **options)])
+
+    def confirm(
+        self, texts: Sequence[Text | str], label: str, function: Action, **arguments: Any
+    ) -> None:
+        choice = actions.new_choice()
+        options = {"only_for": self.person.id, "choice": choice, "lifetime_s": QUESTION_LIFETIME_S}
+        yes = self.button(label, function, **options, **arguments)
+        self.say(*texts, buttons=[yes, self.button("Cancel", cancel, **options)])
+
+    def spell(self, command: str) -> str:
+        return f"{self.event.command_prefix}{command}"
+
+    def date(self, moment: float) -> str:
+        day = datetime.fromtimestamp(moment, ZoneInfo(self.person.time_zone or "UTC"))
+        return f"{day.day} {day:%b %Y}"
+
+
+def card(*texts: Text | str, buttons: Sequence[Button] = (), slot: str = "") -> Card:
+    shown = (Text(each) if isinstance(each, str) else each for each in texts)
+    return Card(tuple(each for each in shown if each.text or each.label), tuple(buttons), slot=slot)
+
+
+@action
+def cancel(turn: Turn) -> None:
+    turn.say("Cancelled.")

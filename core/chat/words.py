@@ -1,0 +1,66 @@
+"""Recognises a command in what a person typed. No command needs a model to be understood."""
+
+import re
+from dataclasses import dataclass
+
+from core.chat import actions
+from core.chat.commands import (
+    evaluation,
+    experience,
+    files,
+    invitations,
+    memory,
+    navigation,
+    own_data,
+    profile,
+    publishing,
+    sharing,
+    versions,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    action: actions.Action
+    is_about_agent: bool = False
+    is_for_managers: bool = False
+    adds: actions.Action | None = None  # What "/command add TEXT" does.
+
+
+def _managing(action: actions.Action, adds: actions.Action | None = None) -> Command:
+    return Command(action, is_about_agent=True, is_for_managers=True, adds=adds)
+
+
+COMMANDS = {
+    "start": Command(navigation.start),
+    "help": Command(navigation.show_help),
+    "agents": Command(navigation.list_agents),
+    "new": Command(navigation.new_conversation),
+    "memory": Command(memory.list_notes, is_about_agent=True, adds=memory.add_note),
+    "profile": Command(profile.show_profile),
+    "link": Command(invitations.link),
+    "export": Command(own_data.export),
+    "erase": Command(own_data.ask_to_erase),
+    "build": Command(navigation.build),
+    "evaluation": _managing(evaluation.show_evaluation),
+    "rerun": _managing(evaluation.rerun),
+    "publish": _managing(publishing.publish),
+    "versions": _managing(versions.list_versions),
+    "experience": _managing(experience.list_lessons, experience.add_lesson),
+    "files": _managing(files.list_files),
+    "share": _managing(sharing.show_sharing),
+}
+_SLASHED = re.compile(r"/([a-z_]+)(?:@\w+)?(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
+_RERUN = re.compile(r"(please )?(re-?)?run (the )?evaluation(,? please)?")
+
+
+def read(typed: str, *, bare_words: bool = False) -> tuple[str, str]:
+    """The command, if any, and the text. With `bare_words`, a command's name alone is one too."""
+    if slashed := _SLASHED.fullmatch(typed.strip()):
+        return slashed[1].lower(), slashed[2] or ""
+    words = " ".join(typed.lower().split()).strip('.!*_`"“” ')
+    if _RERUN.fullmatch(words):
+        return "rerun", ""
+    if bare_words and words in COMMANDS:
+        return words, ""
+    return "", typed

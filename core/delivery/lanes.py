@@ -1,0 +1,143 @@
+"""A durable queue in lanes: one lane's rows are worked in order, and lanes side by side.
+
+Only a lane's oldest row can be claimed, so the table alone says who is working on what.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Executable,
+    Row,
+    Table,
+    bindparam,
+    func,
+    select,
+    update,
+)
+
+from core.delivery.worker import LIVING, Worker
+from core.errors import log_failure
+from core.storage.database import Database, after_commit
+
+log = logging.getLogger(__name__)
+
+Claimed = Row[*tuple[Any, ...]]
+_LONGEST_PAUSE_S = 60
+
+
+class ClaimLost(Exception):
+    """The row was withdrawn, or taken over by another worker, so nothing may be committed."""
+
+
+class Lanes:
+    def __init__(
+        self,
+        table: Table,
+        database: Database,
+        worker: Worker,
+        work: Callable[[Claimed], Awaitable[None]],
+    ) -> None:
+        self._table = table
+        self._database = database
+        self._worker = worker
+        self._work = work
+        self._tasks: dict[asyncio.Task[None], int] = {}
+        self._stopping = False
+        row = table.c
+        self.still_ours = (row.id == bindparam("claimed")) & (row.attempts == bindparam("fence"))
+        oldest = select(func.min(row.id))
+        self._claim_one = self._claim(
+            row.id == oldest.where(row.lane == bindparam("in_lane")).scalar_subquery()
+        )
+        self._claim_all = self._claim(row.id.in_(oldest.where(row.lane > "").group_by(row.lane)))
+
+    def _claim(self, chosen: ColumnElement[bool]) -> Executable:
+        row, me = self._table.c, self._worker.id
+        return (
+            update(self._table)
+            .where(
+                chosen,
+                row.due_at <= bindparam("now"),
+                row.worker.is_(None) | ((row.worker != me) & row.worker.not_in(LIVING)),
+                row.channel.in_([bindparam(None, name) for name in self._worker.channels]),
+            )
+            .values(worker=me, attempts=row.attempts + 1)
+            .returning(self._table)
+        )
+
+    def advance(self, db: Connection, lane: str) -> None:
+        """Starts on a lane's oldest row, unless someone is already on it."""
+        self._start(db, self._claim_one, {"in_lane": lane, "now": time.time()})
+
+    def sweep(self, db: Connection) -> None:
+        """Starts on whatever has come due, was left by a dead worker or was put by another."""
+        self._start(db, self._claim_all, {"now": time.time()})
+
+    def change(self, db: Connection, statement: Executable, row: Claimed, /, **values: Any) -> None:
+        """Runs an update or delete that is conditional on `still_ours`."""
+        parameters = {"claimed": row.id, "fence": row.attempts, **values}
+        if db.execute(statement, parameters).rowcount == 0:
+            raise ClaimLost
+
+    def postpone(self, db: Connection, row: Claimed, seconds: float) -> None:
+        statement = update(self._table).where(self.still_ours)
+        self.change(db, statement, row, worker=None, due_at=time.time() + seconds)
+
+    def is_empty(self, db: Connection) -> bool:
+        """Whether nothing is left for this worker's channels."""
+        row = self._table.c
+        waiting = select(row.id).where(row.lane > "", row.channel.in_(self._worker.channels))
+        return db.scalar(waiting.limit(1)) is None
+
+    def cancel(self, row_ids: set[int]) -> None:
+        for task, row_id in self._tasks.items():
+            if row_id in row_ids:
+                task.cancel()
+
+    async def stop(self, grace_s: float) -> None:
+        """Lets work in hand finish for a while. The rest is taken up after the next start."""
+        self._stopping = True
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=grace_s)
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _start(self, db: Connection, claim: Executable, parameters: dict[str, Any]) -> None:
+        if not self._stopping:
+            for row in db.execute(claim, parameters).all():
+                after_commit(db, partial(self._spawn, row))
+
+    def _spawn(self, row: Claimed) -> None:
+        if not self._stopping:
+            task = asyncio.create_task(self._attempt(row))
+            self._tasks[task] = row.id
+            task.add_done_callback(self._tasks.pop)
+
+    async def _attempt(self, row: Claimed) -> None:
+        try:
+            await self._work(row)
+        except ClaimLost:
+            pass
+        except Exception as error:
+            log_failure(log, f"Attempt {row.attempts} at {self._table.name} row {row.id}", error)
+            await self._release(row)
+
+    async def _release(self, row: Claimed) -> None:
+        # Nobody else takes a row from a living worker, so this must outlast a full disk.
+        pause = min(2 ** min(row.attempts - 1, 10) / 2, _LONGEST_PAUSE_S)
+        while True:
+            try:
+                return await self._database.run(self.postpone, row, pause)
+            except ClaimLost:
+                return None
+            except Exception as error:
+                log_failure(log, "Releasing a claim", error)
+                await asyncio.sleep(1)

@@ -1,0 +1,157 @@
+"""Evaluations as stored, and the rules for when one may start."""
+
+import math
+import time
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, Connection, insert, select, update
+
+from core.agents import versions
+from core.agents.access import Agent
+from core.errors import Refusal
+from core.evaluation.results import Result, State
+from core.memory import experience
+from core.people.person import Person
+from core.storage.tables import agents, evaluations
+
+MOST_IN_AN_HOUR = 20
+NO_REQUESTS = (
+    "There is nothing to draw checks from: nobody has told the builder what this agent should do."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Evaluation:
+    id: int
+    agent_id: int
+    version: int
+    with_checks: bool
+    state: State
+    result: Result
+    lessons_digest: str
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """Where an agent stands as of one evaluation."""
+
+    latest: Evaluation
+    name: str
+    is_publishable: bool
+    checked: Evaluation | None  # The last whose checks ran. Its results stay on show.
+    is_out_of_date: bool
+    follows_nothing_built: bool
+    is_busy: bool
+    has_requests: bool
+
+
+def _newest_first(
+    db: Connection, *chosen: ColumnElement[bool], most: int | None = 1
+) -> list[Evaluation]:
+    query = select(evaluations).where(*chosen).order_by(evaluations.c.id.desc()).limit(most)
+    return [
+        Evaluation(
+            *(row.id, row.agent_id, row.version, row.with_checks, row.state),
+            Result.model_validate(row.result or {}),
+            row.lessons_digest,
+        )
+        for row in db.execute(query)
+    ]
+
+
+def _last(db: Connection, *chosen: ColumnElement[bool]) -> Evaluation | None:
+    return next(iter(_newest_first(db, *chosen)), None)
+
+
+def get(db: Connection, evaluation_id: int) -> Evaluation | None:
+    return _last(db, evaluations.c.id == evaluation_id)
+
+
+def latest(db: Connection, agent_id: int) -> Evaluation | None:
+    return _last(db, evaluations.c.agent_id == agent_id)
+
+
+def last_checked(db: Connection, agent_id: int) -> Evaluation | None:
+    row = evaluations.c
+    return _last(db, row.agent_id == agent_id, row.with_checks, row.state == "done")
+
+
+def scores(db: Connection, agent_id: int) -> dict[int, int]:
+    """Each version's latest score."""
+    found = reversed(_newest_first(db, evaluations.c.agent_id == agent_id, most=None))
+    return {each.version: each.result.score for each in found if each.result.score is not None}
+
+
+def _is_busy(db: Connection, agent_id: int) -> bool:
+    running = evaluations.c.state == "running"
+    return _last(db, evaluations.c.agent_id == agent_id, running) is not None
+
+
+def standing(db: Connection, evaluation: Evaluation) -> Standing:
+    agent_id, row = evaluation.agent_id, evaluations.c
+    agent = select(*agents.c["name", "newest", "published"]).where(agents.c.id == agent_id)
+    name, newest, published = db.execute(agent).one()
+    checked = last_checked(db, agent_id)
+    tested = checked or evaluation
+    before = _last(db, row.agent_id == agent_id, row.id < evaluation.id)
+    return Standing(
+        evaluation,
+        name,
+        evaluation.version == newest != published,
+        checked,
+        tested.version != newest
+        or (checked is not None and checked.lessons_digest != experience.digest(db, agent_id)),
+        before is not None and before.version == 0,
+        _is_busy(db, agent_id),
+        newest > 0 and has_requests(db, agent_id, newest),
+    )
+
+
+def has_requests(db: Connection, agent_id: int, version: int) -> bool:
+    return versions.get(db, agent_id, version).last_request_id > 0
+
+
+def _add(db: Connection, agent: Agent, state: State = "running", **values: object) -> Evaluation:
+    db.execute(
+        insert(evaluations).values(agent_id=agent.id, version=agent.newest, state=state, **values)
+    )
+    return _newest_first(db, evaluations.c.agent_id == agent.id)[0]
+
+
+def after_build(db: Connection, agent: Agent) -> Evaluation:
+    """Every build is scored. Only the first is also checked without being asked."""
+    return _add(db, agent, with_checks=agent.newest == 1 and has_requests(db, agent.id, 1))
+
+
+def score_only(db: Connection, agent: Agent) -> Evaluation:
+    return _add(db, agent)
+
+
+def nothing_built(db: Connection, agent: Agent) -> Evaluation:
+    return _add(db, agent, "done", result=Result(score=0, rung="nothing_built").model_dump())
+
+
+def on_request(db: Connection, agent: Agent, person: Person, *, limited: bool) -> Evaluation:
+    if not has_requests(db, agent.id, agent.newest):
+        raise Refusal(NO_REQUESTS)
+    if _is_busy(db, agent.id):
+        raise Refusal("An evaluation of this agent is already under way.")
+    if limited:
+        _check_allowance(db, person)
+    return _add(db, agent, with_checks=True, asked_by=person.id)
+
+
+def _check_allowance(db: Connection, person: Person) -> None:
+    started = evaluations.c.created_at
+    theirs = select(started).where(evaluations.c.asked_by == person.id).order_by(started.desc())
+    oldest = db.scalar(theirs.offset(MOST_IN_AN_HOUR - 1).limit(1)) or 0
+    if (wait := oldest + 3600 - time.time()) > 0:
+        raise Refusal(
+            f"You have started {MOST_IN_AN_HOUR} evaluations within an hour, which is the limit."
+            f" The next is possible in {math.ceil(wait / 60)} min."
+        )
+
+
+def conclude(db: Connection, evaluation_id: int, state: State, result: Result, digest: str) -> None:
+    ended = {"state": state, "result": result.model_dump(), "lessons_digest": digest}
+    db.execute(update(evaluations).where(evaluations.c.id == evaluation_id).values(ended))

@@ -1,0 +1,30 @@
+"""The score names the furthest stage that a version was seen to reach."""
+
+from core.agents.versions import Effort
+from core.evaluation.results import Result, Rung
+
+ANSWERS = 60
+WORKS = 94
+
+_RUNGS: dict[Rung, int] = {"nothing_built": 0, "has_errors": 10, "starts": 30, "opens": 50}
+_MOST_FOR_EFFICIENCY = 3
+
+
+def efficiency(effort: Effort) -> float:
+    """1 for a build within the usual bounds, and falling toward 0 as it goes past them."""
+    loads = (effort.seconds / 20, effort.calls, effort.tokens / 6000, 1 + effort.retries)
+    return sum(1 / max(load, 1) for load in loads) / len(loads)
+
+
+def score(rung: Rung, result: Result, effort: Effort) -> int:
+    if rung != "answers":
+        return _RUNGS[rung]
+    if result.failing_tools or not result.count("passed", "failed"):
+        return ANSWERS
+    passed, counted = result.count("passed"), result.counted
+    if passed == counted >= 2:
+        return WORKS + int((100 - WORKS) * efficiency(effort))
+    per_pass = (WORKS - 1 - ANSWERS) / max(counted, 2)
+    # Less than a pass is worth, so that one more pass outweighs any speed.
+    for_efficiency = max(0, min(_MOST_FOR_EFFICIENCY, per_pass - 1)) * efficiency(effort)
+    return ANSWERS + int(per_pass * passed + for_efficiency)

@@ -1,0 +1,99 @@
+"""An agent's lessons: working advice that is part of every run's prompt, whoever is talking.
+
+Only a manager's own act writes here. No tool of a run can reach these functions.
+"""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy import Connection, bindparam, delete, insert, select
+
+from core.agents.access import NOT_A_MANAGER, Agent
+from core.errors import Refusal
+from core.people.person import Person
+from core.storage.tables import lessons, people
+
+Origin = Literal["added", "proposed", "edited", "imported"]
+
+MOST_LESSONS = 30
+LONGEST_LESSON = 500
+
+_OF_AGENT = lessons.c.agent_id == bindparam("agent")
+_IN_FORCE = (
+    select(lessons.c.text).where(_OF_AGENT, lessons.c.author_id.is_not(None)).order_by(lessons.c.id)
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Lesson:
+    id: int
+    text: str
+    origin: Origin
+    created_at: float
+    author: str | None  # With no known author it is set aside, and no run reads it.
+
+
+def in_force(db: Connection, agent_id: int) -> list[str]:
+    return list(db.scalars(_IN_FORCE, {"agent": agent_id}))
+
+
+def digest(db: Connection, agent_id: int) -> str:
+    return hashlib.sha256("\n".join(in_force(db, agent_id)).encode()).hexdigest()
+
+
+def listed(db: Connection, agent: Agent) -> list[Lesson]:
+    if not agent.is_manager:
+        raise Refusal(NOT_A_MANAGER)
+    row = lessons.c
+    query = select(row.id, row.text, row.origin, row.created_at, people.c.name)
+    query = query.outerjoin_from(lessons, people).where(_OF_AGENT).order_by(lessons.c.id)
+    return [Lesson(*row) for row in db.execute(query, {"agent": agent.id})]
+
+
+def get(db: Connection, agent: Agent, lesson_id: int) -> Lesson:
+    for lesson in listed(db, agent):
+        if lesson.id == lesson_id:
+            return lesson
+    raise Refusal("There is no such lesson. It may have been changed or deleted.")
+
+
+def checked(advice: str) -> str:
+    text = " ".join(advice.split())
+    if not text:
+        raise Refusal("A lesson cannot be empty.")
+    if len(text) > LONGEST_LESSON:
+        raise Refusal(f"A lesson can be at most {LONGEST_LESSON} characters. Shorten it.")
+    return text
+
+
+def add(db: Connection, agent: Agent, author: Person, advice: str, origin: Origin) -> None:
+    text = checked(advice)
+    for same in listed(db, agent):
+        if same.text == text:
+            remove(db, agent, same.id)
+    if len(in_force(db, agent.id)) >= MOST_LESSONS:
+        raise Refusal(f"An agent keeps at most {MOST_LESSONS} lessons. Delete one first.")
+    row = {"agent_id": agent.id, "text": text, "author_id": author.id, "origin": origin}
+    db.execute(insert(lessons), row)
+
+
+def remove(db: Connection, agent: Agent, lesson_id: int) -> None:
+    db.execute(delete(lessons).where(lessons.c.id == get(db, agent, lesson_id).id))
+
+
+def import_set_aside(db: Connection, agent: Agent, brought: Iterable[str]) -> int:
+    """Nobody here vouches for these yet. Returns how many were new."""
+    known = {lesson.text for lesson in listed(db, agent)}
+    new = [text for text in dict.fromkeys(" ".join(each.split()) for each in brought) if text]
+    rows = [{"agent_id": agent.id, "text": t, "origin": "imported"} for t in new if t not in known]
+    if rows:
+        db.execute(insert(lessons), rows)
+    return len(rows)
+
+
+def copy(db: Connection, from_agent: int, to_agent: int) -> None:
+    for row in db.execute(select(lessons).where(_OF_AGENT), {"agent": from_agent}).all():
+        kept = {"text": row.text, "author_id": row.author_id, "origin": row.origin}
+        db.execute(insert(lessons), {"agent_id": to_agent, **kept})

@@ -1,0 +1,190 @@
+"""Stored files, and reading them through a set that is bound to one space or one version."""
+
+import asyncio
+import hashlib
+import itertools
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+
+from sqlalchemy import ColumnElement, Connection, Executable, bindparam, delete, insert, select
+
+from core.documents.reader import Reader
+from core.errors import Refusal
+from core.memory.passages import Passage, cut
+from core.memory.search.ranking import PROSE, Query
+from core.memory.search.shelf import Collection, Shelf
+from core.memory.space import Space
+from core.messages import Upload, storable
+from core.storage.database import scrub_after_commit
+from core.storage.tables import contents, files, passages, pins
+
+NO_SUCH_FILE = "There is no such file."
+
+_LONGEST_NAME_BYTES = 200
+_UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"|?*\u202a-\u202e\u2066-\u2069]')
+_IN_SET = passages.c.file_id.in_(bindparam("files", expanding=True))
+_PASSAGES = Collection(passages, _IN_SET, passages.c.file_id, PROSE)
+
+
+@dataclass(frozen=True, slots=True)
+class NewFile:
+    """Read and cut, but not yet stored."""
+
+    path: str
+    content: bytes
+    digest: str
+    passages: Sequence[Passage]
+    problems: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    id: int
+    path: str
+    size: int
+    digest: str
+    problems: Sequence[str]
+    parts: int
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+
+@dataclass(frozen=True, slots=True)
+class Excerpt:
+    file: File
+    place: str
+    text: str
+
+
+def clean_path(typed: str) -> str:
+    """Folders and a name that are safe to write to any disk or archive."""
+    text = _UNSAFE.sub("_", unicodedata.normalize("NFC", storable(typed)))
+    steps = [step.strip() for step in re.split(r"[/\\]", text) if step.strip(". ")]
+    return "/".join(_shortened(step) for step in steps[-8:]) or "file"
+
+
+def _shortened(name: str) -> str:
+    if len(name.encode()) <= _LONGEST_NAME_BYTES:
+        return name
+    return name.encode()[: _LONGEST_NAME_BYTES - 50].decode(errors="ignore") + name[-12:]
+
+
+async def read(reader: Reader, typed_path: str, content: bytes) -> NewFile:
+    path = clean_path(typed_path)
+    reading = await reader.read(path.rpartition("/")[2], content)
+
+    def prepared() -> NewFile:
+        digest = hashlib.sha256(content).hexdigest()
+        return NewFile(path, content, digest, cut(reading, path), reading.problems)
+
+    return await asyncio.to_thread(prepared)
+
+
+def store(db: Connection, new: NewFile, **belonging: object) -> File:
+    parts = new.passages[-1].part if new.passages else 0
+    row = {"path": new.path, "size": len(new.content), "digest": new.digest, "parts": parts}
+    made = insert(files).values(problems=new.problems, **row, **belonging)
+    file_id = db.execute(made.returning(files.c.id)).scalar_one()
+    db.execute(insert(contents), {"file_id": file_id, "content": new.content})
+    if new.passages:
+        db.execute(insert(passages), [{"file_id": file_id, **asdict(p)} for p in new.passages])
+    return File(file_id, new.path, len(new.content), new.digest, new.problems, parts)
+
+
+def listing(chosen: ColumnElement[bool]) -> Executable:
+    columns = files.c["id", "path", "size", "digest", "problems", "parts"]
+    return select(*columns).where(chosen).order_by(files.c.id)
+
+
+def load(db: Connection, query: Executable, **values: object) -> list[File]:
+    return [File(*row) for row in db.execute(query, values)]
+
+
+def erase(db: Connection, chosen: ColumnElement[bool]) -> None:
+    db.execute(delete(files).where(chosen))
+    scrub_after_commit(db)
+
+
+_OF_SPACE = listing(files.c.space_id == bindparam("space"))
+_OF_VERSION = listing(
+    files.c.id.in_(select(pins.c.file_id).where(pins.c.version_id == bindparam("version")))
+)
+
+
+@dataclass(frozen=True, slots=True)
+class FileSet:
+    """It can only read, and only these files."""
+
+    files: Sequence[File]
+
+    @classmethod
+    def of_space(cls, db: Connection, space: Space) -> "FileSet":
+        return cls(load(db, _OF_SPACE, space=space.id))
+
+    @classmethod
+    def of_version(cls, db: Connection, version_id: int) -> "FileSet":
+        return cls(load(db, _OF_VERSION, version=version_id))
+
+    def by_id(self, file_id: int) -> File:
+        for file in self.files:
+            if file.id == file_id:
+                return file
+        raise Refusal(NO_SUCH_FILE)
+
+    def named(self, name: str) -> File | None:
+        """By its path, or by its bare name if no other file has that."""
+        wanted = clean_path(name).casefold()
+        found = [file for file in self.files if file.path.casefold() == wanted][-1:]
+        found = found or [file for file in self.files if file.name.casefold() == wanted]
+        return found[0] if len(found) == 1 else None
+
+    def search(self, db: Connection, shelf: Shelf, query: Query, most: int) -> list[Excerpt]:
+        if not self.files:
+            return []
+        of = {"files": tuple(file.id for file in self.files)}
+        rows = shelf.search(db, _PASSAGES, of, query, most)
+        return [Excerpt(self.by_id(row.file_id), row.place, row.text) for row in rows]
+
+    def part(self, db: Connection, file: File, number: int) -> list[Excerpt]:
+        chosen = (passages.c.file_id == self.by_id(file.id).id) & (passages.c.part == number)
+        rows = db.execute(
+            select(*passages.c["place", "text"]).where(chosen).order_by(passages.c.id)
+        )
+        return [
+            Excerpt(file, place, "\n".join(row.text for row in same))
+            for place, same in itertools.groupby(rows, lambda row: row.place)
+        ]
+
+    def upload(self, db: Connection, file: File) -> Upload:
+        stored = select(contents.c.content).where(contents.c.file_id == self.by_id(file.id).id)
+        content = db.scalar(stored)
+        if content is None:
+            raise Refusal(NO_SUCH_FILE)
+        return Upload(file.name, content)
+
+
+def keep_in_space(db: Connection, space: Space, new: NewFile) -> File:
+    """The same file again is kept once. Another of the same name is kept beside it."""
+    held = {file.path: file for file in FileSet.of_space(db, space).files}
+    stem, dot, extension = new.path.rpartition(".") if "." in new.path else (new.path, "", "")
+    for path in itertools.chain(
+        [new.path], (f"{stem} ({n}){dot}{extension}" for n in itertools.count(2))
+    ):
+        if path not in held:
+            break
+        if held[path].digest == new.digest:
+            return held[path]
+    renamed = replace(new, path=path)
+    return store(db, renamed, space_id=space.id)
+
+
+def remove_from_space(db: Connection, space: Space, file_id: int) -> None:
+    erase(db, files.c.id == FileSet.of_space(db, space).by_id(file_id).id)
+
+
+def unread(path: str, problems: Sequence[str]) -> list[str]:
+    return [f"⚠️ Not read in {path}: {problem.rstrip('.')}." for problem in problems]

@@ -1,0 +1,92 @@
+"""A space's conversations. Only what was said is kept, so any stretch of it is a valid prompt."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from sqlalchemy import Connection, bindparam, insert, select, update
+
+from core.memory.search.ranking import DIALOGUE, Query
+from core.memory.search.shelf import Collection, Shelf
+from core.memory.search.terms import terms_of
+from core.memory.space import Space
+from core.storage.tables import conversations, messages
+
+# The window is cut to half when it overflows, not by a turn each time, so that most requests
+# begin like the one before and the model service can reuse its cache.
+WINDOW_CHARACTERS = 8000
+LONGEST_IN_WINDOW = 4000
+_OVERHEAD = 30  # What a message costs beyond its text.
+
+_REMEMBERED = (messages.c.space_id == bindparam("space")) & ~messages.c.forgotten
+_MESSAGES = Collection(messages, _REMEMBERED, messages.c.conversation_id, DIALOGUE)
+_COLUMNS = messages.c["id", "role", "text", "created_at"]
+_WINDOW = (
+    select(*_COLUMNS)
+    .join_from(conversations, messages)
+    .where(_REMEMBERED, conversations.c.id == bindparam("conversation"))
+    .where(messages.c.id >= conversations.c.window_start)
+    .order_by(messages.c.id)
+)
+_ADD = insert(messages).returning(messages.c.id)
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    id: int
+    role: Literal["user", "assistant"]
+    text: str
+    created_at: float
+
+
+def begin(db: Connection, space: Space) -> int:
+    made = insert(conversations).returning(conversations.c.id)
+    return int(db.execute(made, {"space_id": space.id}).scalar_one())
+
+
+def window(db: Connection, space: Space, conversation_id: int) -> list[Message]:
+    rows = db.execute(_WINDOW, {"space": space.id, "conversation": conversation_id})
+    return [Message(*row) for row in rows]
+
+
+def add(
+    db: Connection,
+    space: Space,
+    conversation_id: int,
+    said: Sequence[tuple[Literal["user", "assistant"], str]],
+    when: datetime,
+) -> list[Message]:
+    shared = {"space_id": space.id, "conversation_id": conversation_id}
+    rows = [
+        {**shared, "role": role, "text": text, "terms": terms_of(text, when)} for role, text in said
+    ]
+    at = when.timestamp()
+    ids = sorted(db.scalars(_ADD, [{**row, "created_at": at} for row in rows]))
+    return [Message(id_, role, text, at) for id_, (role, text) in zip(ids, said, strict=True)]
+
+
+def trim(db: Connection, conversation_id: int, shown: Sequence[Message]) -> None:
+    sizes = [min(len(each.text), LONGEST_IN_WINDOW) + _OVERHEAD for each in shown]
+    if sum(sizes) <= WINDOW_CHARACTERS:
+        return
+    turns = [number for number, each in enumerate(shown) if each.role == "user"]
+    start = next((n for n in turns if sum(sizes[n:]) <= WINDOW_CHARACTERS // 2), turns[-1])
+    this = conversations.c.id == conversation_id
+    db.execute(update(conversations).where(this).values(window_start=shown[start].id))
+
+
+def recall(
+    db: Connection, shelf: Shelf, space: Space, query: Query, most: int, shown: Sequence[Message]
+) -> list[Message]:
+    """The messages that best fit a question, other than those already shown."""
+    skip = tuple(each.id for each in shown)
+    of = {"space": space.id}
+    rows = shelf.search(db, _MESSAGES, of, query, most, revision=space.revision, skip=skip)
+    return [Message(row.id, row.role, row.text, row.created_at) for row in rows]
+
+
+def most_recent(db: Connection, space: Space, most: int, shown: Sequence[Message]) -> list[Message]:
+    query = select(*_COLUMNS).where(_REMEMBERED, messages.c.id.not_in([each.id for each in shown]))
+    rows = db.execute(query.order_by(messages.c.id.desc()).limit(most), {"space": space.id})
+    return [Message(*row) for row in rows]

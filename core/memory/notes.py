@@ -1,0 +1,87 @@
+"""The facts that an agent keeps about one person."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, bindparam, delete, func, insert, select
+
+from core.errors import Refusal
+from core.memory import forgetting
+from core.memory.search.ranking import PROSE, Query
+from core.memory.search.shelf import Collection, Shelf
+from core.memory.search.terms import terms_of, topic_words
+from core.memory.space import Space, revise
+from core.storage.tables import notes
+
+LONGEST_NOTE = 500
+NO_SUCH_NOTE = "There is no such note. It may already be forgotten."
+
+_IN_SPACE = notes.c.space_id == bindparam("space")
+_NOTES = Collection(notes, _IN_SPACE, notes.c.space_id, PROSE)
+_ALL = select(*notes.c["id", "text", "source_id"]).where(_IN_SPACE)
+_NEWEST = _ALL.order_by(notes.c.id.desc()).limit(bindparam("most")).offset(bindparam("skip"))
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    id: int
+    text: str
+    source_id: int | None = None  # The message that it was taken from.
+
+
+def checked(fact: str) -> str:
+    text = " ".join(fact.split())
+    if not text:
+        raise Refusal("A note cannot be empty.")
+    if len(text) > LONGEST_NOTE:
+        raise Refusal(f"A note can be at most {LONGEST_NOTE} characters. Split it into several.")
+    return text
+
+
+def newest(db: Connection, space: Space, most: int, skip: int = 0) -> list[Note]:
+    rows = db.execute(_NEWEST, {"space": space.id, "most": most, "skip": skip})
+    return [Note(*row) for row in rows]
+
+
+def count(db: Connection, space: Space) -> int:
+    return db.scalar(select(func.count()).where(_IN_SPACE), {"space": space.id}) or 0
+
+
+def get(db: Connection, space: Space, note_id: int) -> Note:
+    # Someone else's note lands here too, so guessing ids reveals nothing.
+    row = db.execute(_ALL.where(notes.c.id == note_id), {"space": space.id}).first()
+    if row is None:
+        raise Refusal(NO_SUCH_NOTE)
+    return Note(*row)
+
+
+def search(db: Connection, shelf: Shelf, space: Space, query: Query, most: int) -> list[Note]:
+    rows = shelf.search(db, _NOTES, {"space": space.id}, query, most, revision=space.revision)
+    return [Note(row.id, row.text, row.source_id) for row in rows]
+
+
+def add(db: Connection, space: Space, fact: str, source_id: int | None = None) -> None:
+    text = checked(fact)
+    if db.execute(_ALL.where(notes.c.text == text), {"space": space.id}).first() is None:
+        row = {"space_id": space.id, "text": text, "terms": terms_of(text), "source_id": source_id}
+        db.execute(insert(notes), row)
+
+
+def forget(db: Connection, space: Space, note: Note, corrected_to: str = "") -> None:
+    """Removes the note, and hides the turns that it could be recalled from."""
+    db.execute(delete(notes).where(_IN_SPACE, notes.c.id == note.id), {"space": space.id})
+    forgetting.hide(db, space, note.text, source_id=note.source_id, but=corrected_to)
+    revise(db, space.id)
+
+
+def correct(db: Connection, space: Space, note: Note, fact: str) -> None:
+    forget(db, space, note, corrected_to=checked(fact))
+    add(db, space, fact)
+
+
+def forget_fact(db: Connection, space: Space, fact: str) -> None:
+    """For something that was said, and may also have been noted in the same words."""
+    words = set(topic_words(fact).values())
+    for note in [Note(*row) for row in db.execute(_ALL, {"space": space.id})]:
+        if words and words <= set(topic_words(note.text).values()):
+            forget(db, space, note)
+    forgetting.hide(db, space, fact)

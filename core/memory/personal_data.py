@@ -1,0 +1,130 @@
+"""Everything of one person at once: merging it, exporting it and erasing it."""
+
+import io
+import zipfile
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+import orjson
+from sqlalchemy import Connection, Table, delete, select, update
+
+from core.agents import sharing
+from core.errors import Refusal
+from core.memory import space as spaces
+from core.memory.files import FileSet
+from core.messages import Upload
+from core.people import organisation
+from core.people.person import Person
+from core.storage import tables
+from core.storage.database import scrub_after_commit
+from core.storage.tables import agents, people
+
+_LARGEST_ARCHIVE = 45 * 2**20  # Telegram takes 50 MB.
+
+
+def merge(db: Connection, one: Person, other: Person) -> None:
+    """Two people turn out to be one. Nothing that either holds is lost."""
+    kept, gone = (other, one) if other.is_operator else (one, other)
+    spaces.merge(db, gone.id, kept.id)
+    sharing.move_grants(db, gone.id, kept.id)
+    for table in tables.metadata.tables.values():
+        for key in table.foreign_keys:
+            if key.references(people):
+                db.execute(update(table).where(key.parent == gone.id).values({key.parent: kept.id}))
+    db.execute(delete(people).where(people.c.id == gone.id))
+    profile = {
+        "name": kept.name or gone.name,
+        "language": kept.language or gone.language,
+        "time_zone": kept.time_zone or gone.time_zone,
+        "about": " ".join(dict.fromkeys([kept.about, gone.about])).strip(),
+        "role": max(kept.own_role, gone.own_role),
+    }
+    db.execute(update(people).where(people.c.id == kept.id).values(profile))
+
+
+def check_erasable(db: Connection, person: Person) -> None:
+    if names := sharing.owned_names(db, person):
+        raise Refusal(
+            f"You own {', '.join(names)}. Hand each agent over or delete it first, from its"
+            " sharing card."
+        )
+
+
+def erase(db: Connection, person: Person) -> None:
+    check_erasable(db, person)
+    db.execute(delete(agents).where(agents.c.owner_id == person.id))  # Drafts, never built.
+    db.execute(delete(people).where(people.c.id == person.id))
+    organisation.operator(db)  # An installation is never without one.
+    scrub_after_commit(db)
+
+
+def gather(db: Connection, person: Person) -> list[Upload]:
+    """The files of an export, each named by its path in the archive."""
+    uploads: list[Upload] = []
+    held = []
+    for slug, space in spaces.all_own(db, person):
+        own = FileSet.of_space(db, space)
+        uploads += [
+            Upload(f"{slug}/{file.id}-{file.name}", own.upload(db, file).content)
+            for file in own.files
+        ]
+        said = ("conversation_id", "role", "text", "forgotten")
+        held.append({
+            "agent": slug,
+            "notes": _rows(db, tables.notes, "space_id", space.id, "text"),
+            "messages": _rows(db, tables.messages, "space_id", space.id, *said),
+            "files": _rows(db, tables.files, "space_id", space.id, "id", "path", "size"),
+        })  # fmt: skip
+    spent = ("purpose", "calls", "tokens_in", "tokens_out")
+    data = {
+        "profile": _rows(db, people, "id", person.id, "name", "language", "time_zone", "about")[0],
+        "accounts": _rows(
+            db,
+            tables.accounts,
+            "person_id",
+            person.id,
+            "messenger",
+            "external_id",
+            "name",
+            "handle",
+        ),
+        "spaces": held,
+        "requests": _rows(db, tables.builder_messages, "author_id", person.id, "text"),
+        "lessons": _rows(db, tables.lessons, "author_id", person.id, "text", "origin"),
+        "usage": _rows(db, tables.usage, "person_id", person.id, *spent),
+    }
+    return [Upload("data.json", orjson.dumps(data, option=orjson.OPT_INDENT_2)), *uploads]
+
+
+def _rows(db: Connection, table: Table, key: str, value: int, *shown: str) -> list[dict[str, Any]]:
+    query = select(table.c.created_at, *table.c[shown]).where(table.c[key] == value)
+    return [
+        {"at": datetime.fromtimestamp(at, UTC), **dict(zip(shown, rest, strict=True))}
+        for at, *rest in db.execute(query.order_by(table.c.id))
+    ]
+
+
+def archives(uploads: list[Upload]) -> list[Upload]:
+    """As many zip files as it takes for each to fit a messenger."""
+    made = [_zip(batch) for batch in _batches(uploads)]
+    names = [f"my-data-{number}.zip" for number in range(1, len(made) + 1)]
+    return list(map(Upload, names if len(made) > 1 else ["my-data.zip"], made))
+
+
+def _batches(uploads: list[Upload]) -> Iterator[list[Upload]]:
+    batch: list[Upload] = []
+    for upload in uploads:
+        if batch and sum(len(each.content) for each in [*batch, upload]) > _LARGEST_ARCHIVE:
+            yield batch
+            batch = []
+        batch.append(upload)
+    yield batch
+
+
+def _zip(uploads: list[Upload]) -> bytes:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for upload in uploads:
+            archive.writestr(upload.name, upload.content)
+    return packed.getvalue()

@@ -1,0 +1,81 @@
+"""Optional embeddings, which find text by its meaning and across languages."""
+
+import itertools
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Row, Table, bindparam, select, update
+
+from core.memory.search.ranking import Floats, unit_vector
+from core.model.client import Embedder
+from core.model.exchange import ModelFailure, Trouble
+from core.storage import installation
+from core.storage.database import Database
+from core.storage.tables import messages, notes, passages
+
+log = logging.getLogger(__name__)
+
+_OWNERS = {messages: "space_id", notes: "space_id", passages: "file_id"}
+_BATCH = 64
+_LONGEST_TEXT = 2000
+_QUESTION_DEADLINE_S = 3
+_BATCH_DEADLINE_S = 120
+
+
+class Meaning:
+    def __init__(self, database: Database, embedder: Embedder) -> None:
+        self._database = database
+        self._embedder = embedder
+        self._done_up_to = dict.fromkeys(_OWNERS, 0)
+
+    def start(self, db: Connection) -> None:
+        """One model's vectors mean nothing to another."""
+        if installation.get(db, "embeddings_model") != self._embedder.name:
+            for table in _OWNERS:
+                db.execute(update(table).where(table.c.vector.is_not(None)).values(vector=None))
+            installation.put(db, "embeddings_model", self._embedder.name)
+
+    async def of_question(self, text: str) -> Floats | None:
+        """None if the service fails: search by words still works."""
+        try:
+            [vector] = await self._embedder.embed([text[:_LONGEST_TEXT]], _QUESTION_DEADLINE_S)
+        except ModelFailure as failure:
+            log.warning("Searching by words alone: embeddings failed (%s).", failure.trouble.name)
+            return None
+        return unit_vector(vector)
+
+    async def catch_up(self) -> None:
+        """Embeds what was stored since last time. No request mixes two people's text."""
+        for table, owner in _OWNERS.items():
+            while rows := await self._database.run(self._waiting, table):
+                for _, same_owner in itertools.groupby(rows, lambda row: getattr(row, owner)):  # noqa: B023
+                    batch = list(same_owner)
+                    await self._database.run(_store, table, batch, await self._embed(batch))
+                    self._done_up_to[table] = batch[-1].id
+
+    async def _embed(self, rows: Sequence[Row[*tuple[Any, ...]]]) -> list[list[float]]:
+        texts = [row.text[:_LONGEST_TEXT] or "." for row in rows]
+        try:
+            return await self._embedder.embed(texts, _BATCH_DEADLINE_S)
+        except ModelFailure as failure:
+            if failure.trouble not in (Trouble.TOO_LONG, Trouble.REJECTED):
+                raise
+        # A text too long for a small model must not hold up all that come after it.
+        return await self._embedder.embed([text[:200] for text in texts], _BATCH_DEADLINE_S)
+
+    def _waiting(self, db: Connection, table: Table) -> Sequence[Row[*tuple[Any, ...]]]:
+        query = select(table).where(table.c.id > self._done_up_to[table], table.c.vector.is_(None))
+        if table is messages:
+            query = query.where(~messages.c.forgotten)
+        return db.execute(query.order_by(table.c.id).limit(_BATCH)).all()
+
+
+def _store(
+    db: Connection, table: Table, rows: Sequence[Row[*tuple[Any, ...]]], vectors: list[list[float]]
+) -> None:
+    packed = [
+        {"row": row.id, "vector": unit_vector(vector).tobytes()}
+        for row, vector in zip(rows, vectors, strict=True)
+    ]
+    db.execute(update(table).where(table.c.id == bindparam("row")), packed)

@@ -1,0 +1,49 @@
+"""Words that carry grammar and no topic. They also tell which language a text is in."""
+
+_WORDS = {
+    "english": """
+        a about after again all also am an and any are as at be because been before being between
+        both but by can could d did didn do does doesn doing don during each for from had has have
+        having he her here hers herself him himself his how i if in into is isn it its itself just
+        ll m me more most much my myself no nor not of off on once only or other our ours out over
+        re s same she should so some such t than that the their theirs them themselves then there
+        these they this those through to too under until up us ve very was wasn we were what when
+        where which while who whom whose why will with would you your yours yourself
+    """,
+    "russian": """
+        а без бы был была были было быть в вам вас во вот все всё вы где да для до его ее её ей ему
+        если есть еще ещё же за и из или им их к как какая какие каким каких какое какого какой
+        каком какую каков какова каково ко когда кого кем кто ли меня мне мой моя мое мои мы на над
+        нам нас не него нее ней нет ни них но ну о об он она они оно от по под почему при про с
+        сколько со так также там те тебе тебя то того тоже только том тот ты у уже чем чего что
+        чтобы эта эти это этого этой этом этот я
+    """,
+    "italian": """
+        a ad agli ai al alla alle anche che chi ci come con cosa cui da dal dalla degli dei del
+        dell della delle di dove e è ed era gli ha hai hanno ho i il in io l la le lei lo loro lui
+        ma mi mia mio ne nei nel nella noi non o per perché più qual quale quando quanto quella
+        quello questa questo se sei si sia sono su sua sul sulla suo ti tu tua tuo un una uno voi
+    """,
+    "spanish": """
+        a al como cómo con cual cuál cuando cuándo cuánto de del donde dónde el él ella ellos en es
+        esa ese esta está este fue ha la las le lo los más me mi muy no nos o para pero por porque
+        que qué quien quién se si sin su sus te tu un una y ya yo
+    """,
+    "french": """
+        à au aux avec c ce ces cette combien comment d dans de des du elle en est et été il ils j
+        je l la le les leur lui ma mais me mes mon n ne nous ou où par pas pour qu quand que quel
+        quelle qui sa se ses sont suis sur te tu un une vous y
+    """,
+    "german": """
+        aber als am an auch auf aus bei bin bis das dass dem den der des du ein eine einem einen
+        einer er es für hat habe ich ihr im in ist kein mein meine mich mir mit nach nicht noch nur
+        oder sein sich sie sind über um und vom von wann war was welche wer wie wir wird wo zu zum
+    """,
+    "portuguese": """
+        a ao as com como da das de do dos e é ela ele em essa esse está este eu foi isso mais mas me
+        meu minha na nas não no nos o onde os ou para pela pelo por qual quando quanto que quem se
+        seu sua tem um uma você
+    """,
+}
+
+STOP_WORDS = {language: frozenset(words.split()) for language, words in _WORDS.items()}

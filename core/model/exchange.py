@@ -1,0 +1,98 @@
+"""A request to a model and its reply, in terms that neither of the two APIs owns."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any, Literal, Protocol
+
+Json = dict[str, Any]
+
+
+class Trouble(Enum):
+    """Each value is safe to show to a manager: a server's own words may quote a visitor."""
+
+    DOWN = "The model service is not answering. Check that it is running and OPENAI_BASE_URL."
+    BUSY = "The model service is limiting our requests. Wait, or raise the account's rate limit."
+    NO_CREDIT = "The model account is out of credit. Top it up, or raise its spending limit."
+    BAD_KEY = "The model service rejected OPENAI_API_KEY. Set a valid key."
+    UNKNOWN_MODEL = (
+        "The model service does not know the model. Check OPENAI_MODEL and OPENAI_BASE_URL."
+    )
+    TOO_LONG = "The request does not fit the model. Choose one with a larger context window."
+    REJECTED = (
+        "The model service refused the request. Choose a model that supports tools and JSON"
+        " schemas."
+    )
+    NONSENSE = "The model gave no usable answer. If this goes on, choose a more capable model."
+
+
+class ModelFailure(Exception):
+    def __init__(self, trouble: Trouble) -> None:
+        super().__init__(trouble.value)
+        self.trouble = trouble
+
+
+@dataclass(slots=True)
+class Usage:
+    calls: int = 0
+    tokens_in: int = 0
+    tokens_out: int = 0
+    retries: int = 0
+
+    def add(self, other: "Usage") -> None:
+        self.calls += other.calls
+        self.tokens_in += other.tokens_in
+        self.tokens_out += other.tokens_out
+        self.retries += other.retries
+
+
+@dataclass(frozen=True, slots=True)
+class Said:
+    role: Literal["user", "assistant"]
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    id: str
+    name: str
+    arguments: str
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    call_id: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str
+    calls: Sequence[Call] = ()
+    usage: Usage = field(default_factory=Usage)
+    # The reply as the server wrote it. Reasoning models want it back, beside the calls' results.
+    echo: Sequence[Json] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Schema:
+    """A tool's arguments, or the shape of a structured answer."""
+
+    name: str
+    description: str
+    parameters: Json
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    instructions: str
+    messages: Sequence[Said | Reply | Result]
+    tools: Sequence[Schema] = ()
+    answer: Schema | None = None
+
+
+class Model(Protocol):
+    async def complete(
+        self, request: Request, on_text: Callable[[str], None] | None = None
+    ) -> Reply:
+        """Calls `on_text` with the text so far. Raises nothing but ModelFailure."""

@@ -1,0 +1,74 @@
+"""Asks for one structured answer, and feeds back what is wrong with it."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import openai
+from pydantic import BaseModel, ValidationError
+
+from core.errors import Refusal
+from core.model.exchange import Model, ModelFailure, Request, Said, Schema, Trouble, Usage
+
+Shape = TypeVar("Shape", bound=BaseModel)
+
+
+@functools.cache
+def schema_of(shape: type[BaseModel], name: str) -> Schema:
+    parameters = dict(openai.pydantic_function_tool(shape)["function"]["parameters"])
+    description = " ".join(str(parameters.pop("description", "")).split())
+    return Schema(name, description, _compact(parameters))
+
+
+def _compact(schema: Any) -> Any:
+    """Every request pays for a schema, so it loses its titles and spells "or null" briefly."""
+    if isinstance(schema, list):
+        return [_compact(each) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    kept = {k: _compact(v) for k, v in schema.items() if k != "title" or not isinstance(v, str)}
+    if "anyOf" in kept and all(each.keys() == {"type"} for each in kept["anyOf"]):
+        kept["type"] = [each["type"] for each in kept.pop("anyOf")]
+    return kept
+
+
+def explain(error: ValidationError) -> str:
+    return "; ".join(
+        f"{'.'.join(map(str, each['loc'])) or 'the whole'}: {each['msg']}"
+        for each in error.errors()[:5]
+    )
+
+
+async def ask(
+    model: Model,
+    instructions: str,
+    messages: Sequence[Said],
+    shape: type[Shape],
+    usage: Usage,
+    *,
+    attempts: int,
+    verify: Callable[[Shape], object] = lambda _: None,
+) -> Shape:
+    """`verify` raises a Refusal to send an answer of the right shape back all the same."""
+    schema = schema_of(shape, shape.__name__)
+    correction: list[Said] = []
+    for _ in range(attempts):
+        usage.retries += bool(correction)
+        reply = await model.complete(Request(instructions, [*messages, *correction], answer=schema))
+        usage.add(reply.usage)
+        # Servers that ignore the format tend to wrap the object in a code fence.
+        inside = reply.text[reply.text.find("{") : reply.text.rfind("}") + 1]
+        try:
+            answer = shape.model_validate_json(inside)
+            verify(answer)
+        except ValidationError as error:
+            fault = explain(error)
+        except Refusal as refusal:
+            fault = str(refusal)
+        else:
+            return answer
+        correction = [
+            Said("assistant", reply.text or "(nothing)"),
+            Said("user", f"That answer cannot be used: {fault}\nSend the whole JSON object again."),
+        ]
+    raise ModelFailure(Trouble.NONSENSE)

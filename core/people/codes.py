@@ -1,0 +1,63 @@
+"""Single-use codes that a person carries from one chat to another. Only their digests are kept."""
+
+import hashlib
+import re
+import secrets
+import time
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+from sqlalchemy import Connection, delete, insert
+
+from core.messages import Address
+from core.storage.tables import codes
+
+Purpose = Literal["link", "claim", "join", "use", "edit"]
+
+LIFETIME_S: dict[Purpose, int] = {
+    "link": 600,
+    "claim": 86_400,
+    "join": 7 * 86_400,
+    "use": 7 * 86_400,
+    "edit": 7 * 86_400,
+}
+_ALPHABET = "ABCDEFGHJKMNPQRSTVWXYZ23456789"  # Without the characters that look alike.
+
+
+@dataclass(frozen=True, slots=True)
+class Code:
+    purpose: Purpose
+    person_id: int  # Who made it.
+    agent_id: int | None = None
+    address: Address | None = None  # Where they are waiting.
+
+
+def new_secret() -> str:
+    return "-".join("".join(secrets.choice(_ALPHABET) for _ in range(4)) for _ in range(4))
+
+
+def issue(db: Connection, code: Code) -> str:
+    secret = new_secret()
+    expires_at = time.time() + LIFETIME_S[code.purpose]
+    db.execute(insert(codes), {**asdict(code), "digest": _digest(secret), "expires_at": expires_at})
+    return secret
+
+
+def redeem(db: Connection, typed: str) -> Code | None:
+    valid = (codes.c.digest == _digest(typed)) & (codes.c.expires_at > time.time())
+    row = db.execute(delete(codes).where(valid).returning(codes)).first()
+    if row is None:
+        return None
+    return Code(row.purpose, row.person_id, row.agent_id, row.address and Address(**row.address))
+
+
+def cancel(db: Connection, person_id: int, purpose: Purpose) -> None:
+    db.execute(delete(codes).where(codes.c.person_id == person_id, codes.c.purpose == purpose))
+
+
+def tidy(db: Connection) -> None:
+    db.execute(delete(codes).where(codes.c.expires_at < time.time()))
+
+
+def _digest(typed: str) -> str:
+    return hashlib.sha256(re.sub(r"[\W_]", "", typed).upper().encode()).hexdigest()

@@ -1,0 +1,43 @@
+"""Roles and profiles that follow a messenger's own directory."""
+
+import time
+from dataclasses import dataclass
+from typing import Protocol
+
+from sqlalchemy import Connection, update
+
+from core.people import profile
+from core.people.person import ROLE_FRESH_S, Account, Person, Role
+from core.storage.tables import accounts
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    role: Role
+    name: str = ""
+    handle: str = ""
+    language: str = ""
+    time_zone: str = ""
+
+
+class Directory(Protocol):
+    async def look_up(self, external_id: str) -> Standing | None:
+        """None if the directory cannot be asked just now."""
+
+
+def is_stale(account: Account) -> bool:
+    return account.checked_at < time.time() - ROLE_FRESH_S
+
+
+def record(db: Connection, person: Person, account: Account, standing: Standing) -> None:
+    names = {"name": standing.name, "handle": standing.handle} if standing.name else {}
+    checked = {"role": standing.role, "checked_at": time.time(), **names}
+    db.execute(update(accounts).where(accounts.c.id == account.id).values(checked))
+    if not account.name:  # Only the first time, or a field that they cleared would come back.
+        profile.fill_blanks(db, person, standing.name, standing.language, standing.time_zone)
+
+
+def expire(db: Connection, messenger: str, external_id: str) -> None:
+    """The directory says that the account has changed, so its next use looks it up again."""
+    theirs = (accounts.c.messenger == messenger) & (accounts.c.external_id == external_id)
+    db.execute(update(accounts).where(theirs).values(checked_at=0))

@@ -1,0 +1,39 @@
+"""The operator, and the members whom they have invited."""
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from core.people import person as persons
+from core.people.person import Account, Person, Role
+from core.storage.tables import accounts, people
+
+# The account that whoever has a shell on the server acts through.
+CONSOLE = ("terminal", "operator")
+
+
+def operator(db: Connection) -> Person:
+    """Made on first use."""
+    if found := persons.by_account(db, *CONSOLE):
+        return found
+    made = insert(people).values(role=Role.OWNER, is_operator=True).returning(people.c.id)
+    attach(db, db.execute(made).scalar_one(), *CONSOLE)
+    return operator(db)
+
+
+def attach(db: Connection, person_id: int, messenger: str, external_id: str) -> None:
+    account = {"person_id": person_id, "messenger": messenger, "external_id": external_id}
+    db.execute(insert(accounts), account)
+
+
+def detach(db: Connection, account: Account) -> None:
+    """The person keeps everything. The account starts afresh if it writes again."""
+    db.execute(delete(accounts).where(accounts.c.id == account.id))
+
+
+def invited_members(db: Connection) -> list[Person]:
+    found = db.scalars(select(people.c.id).where(people.c.role == Role.MEMBER)).all()
+    return [person for person_id in found if (person := persons.by_id(db, person_id))]
+
+
+def set_membership(db: Connection, person_id: int, *, member: bool) -> None:
+    anyone_else = (people.c.id == person_id) & ~people.c.is_operator
+    db.execute(update(people).where(anyone_else).values(role=Role.MEMBER if member else Role.GUEST))

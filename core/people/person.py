@@ -1,0 +1,131 @@
+"""People, and the accounts through which they are recognised."""
+
+import time
+from dataclasses import asdict, dataclass
+from enum import IntEnum
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, insert, select, update
+
+from core.messages import Address, Sender
+from core.storage.tables import accounts, people
+
+# A role from a messenger's directory is looked up again after the first, and no longer counts
+# after the second: if the directory cannot be reached, rights lapse.
+ROLE_FRESH_S = 60
+ROLE_LAPSES_S = 3600
+
+
+class Role(IntEnum):
+    GUEST = 0
+    MEMBER = 1
+    ADMIN = 2
+    OWNER = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    id: int
+    messenger: str
+    external_id: str
+    name: str
+    handle: str
+    address: Address | None
+    role: Role
+    checked_at: float
+
+    @property
+    def key(self) -> str:
+        return f"{self.messenger}:{self.external_id}"
+
+    @property
+    def label(self) -> str:
+        handle = f"@{self.handle}, " if self.handle else ""
+        return f"{self.name or 'Someone'} ({handle}{self.messenger.title()})"
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    id: int
+    name: str
+    language: str
+    time_zone: str
+    about: str
+    own_role: Role
+    is_operator: bool
+    copy_id: int | None
+    accounts: tuple[Account, ...]
+
+    @property
+    def role(self) -> Role:
+        oldest = time.time() - ROLE_LAPSES_S
+        return max([self.own_role, *(a.role for a in self.accounts if a.checked_at > oldest)])
+
+    def account_of(self, sender: Sender) -> Account:
+        return next(each for each in self.accounts if each.key == sender.account)
+
+
+def _with_accounts(chosen: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
+    person = ("id", "name", "language", "time_zone", "about", "role", "is_operator", "copy_id")
+    account = ("id", "messenger", "external_id", "name", "handle", "address", "role", "checked_at")
+    columns = [*people.c[person], *accounts.c[account]]
+    return select(*columns).join_from(people, accounts).where(chosen).order_by(accounts.c.id)
+
+
+_used = accounts.alias()
+_BY_ID = _with_accounts(people.c.id == bindparam("person"))
+_BY_ACCOUNT = _with_accounts(
+    people.c.id
+    == select(_used.c.person_id)
+    .where(_used.c.messenger == bindparam("on"), _used.c.external_id == bindparam("known_as"))
+    .scalar_subquery()
+)
+
+
+def _load(db: Connection, query: Select[*tuple[Any, ...]], **values: object) -> Person | None:
+    rows = db.execute(query, values).all()
+    if not rows:
+        return None
+    held = []
+    for row in rows:
+        account_id, messenger, external_id, name, handle, address, role, checked_at = row[8:]
+        address = address and Address(**address)
+        held.append(
+            Account(
+                account_id, messenger, external_id, name, handle, address, Role(role), checked_at
+            )
+        )
+    person_id, name, language, time_zone, about, role, is_operator, copy_id = rows[0][:8]
+    return Person(
+        person_id, name, language, time_zone, about, Role(role), is_operator, copy_id, tuple(held)
+    )
+
+
+def by_id(db: Connection, person_id: int | None) -> Person | None:
+    return _load(db, _BY_ID, person=person_id)
+
+
+def by_account(db: Connection, messenger: str, external_id: str) -> Person | None:
+    return _load(db, _BY_ACCOUNT, on=messenger, known_as=external_id)
+
+
+def identify(db: Connection, sender: Sender, copy_id: int | None = None) -> Person:
+    """The person behind an account. A new account makes a new person."""
+    person = by_account(db, sender.messenger, sender.id)
+    if person is None:
+        profile = {"name": sender.name, "language": sender.language, "copy_id": copy_id}
+        person_id = db.scalar(insert(people).returning(people.c.id), profile)
+        account = {"person_id": person_id, "messenger": sender.messenger, "external_id": sender.id}
+        db.execute(insert(accounts), {**account, **_as_seen(sender)})
+        return identify(db, sender)
+    known = person.account_of(sender)
+    renamed = sender.name and (sender.name, sender.handle) != (known.name, known.handle)
+    if renamed or known.address != sender.private:
+        db.execute(update(accounts).where(accounts.c.id == known.id).values(_as_seen(sender)))
+        return identify(db, sender)
+    return person
+
+
+def _as_seen(sender: Sender) -> dict[str, object]:
+    names = {"name": sender.name, "handle": sender.handle} if sender.name else {}
+    return {"address": asdict(sender.private), **names}

@@ -1,0 +1,66 @@
+"""What a person says about themselves. It follows them to every agent."""
+
+import functools
+import zoneinfo
+from typing import Literal
+
+from babel import Locale
+from sqlalchemy import Connection, update
+
+from core.errors import Refusal
+from core.people.person import Person
+from core.storage.tables import people
+
+Field = Literal["name", "language", "time_zone", "about"]
+
+LONGEST: dict[Field, int] = {"name": 80, "language": 40, "time_zone": 60, "about": 1000}
+
+
+def change(db: Connection, person: Person, field: Field, typed: str) -> None:
+    """An empty text clears the field."""
+    value = " ".join(typed.split())
+    if len(value) > LONGEST[field]:
+        raise Refusal(f"That is too long. Keep it to {LONGEST[field]} characters.")
+    if value and field == "language":
+        value = _language(value)
+    if value and field == "time_zone":
+        value = _time_zone(value)
+    db.execute(update(people).where(people.c.id == person.id).values({field: value}))
+
+
+def fill_blanks(db: Connection, person: Person, name: str, language: str, time_zone: str) -> None:
+    filled = {
+        "name": person.name or name,
+        "language": person.language or language,
+        "time_zone": person.time_zone or _zones().get(time_zone.casefold(), ""),
+    }
+    db.execute(update(people).where(people.c.id == person.id).values(filled))
+
+
+def language_name(code: str) -> str:
+    return str(Locale("en").languages.get(code.partition("-")[0], code))
+
+
+def _language(typed: str) -> str:
+    wanted = typed.casefold()
+    code = wanted.replace("_", "-").partition("-")[0]
+    if code in Locale("en").languages:
+        return code
+    for spoken in ("en", "ru", "it", "es", "fr", "de", "pt", "uk"):
+        for code, name in Locale(spoken).languages.items():
+            if name.casefold() == wanted:
+                return str(code)
+    raise Refusal("I don't know that language. Write its name or its code, such as Italian or it.")
+
+
+@functools.cache
+def _zones() -> dict[str, str]:
+    names = sorted(zoneinfo.available_timezones())
+    by_city = {name.rpartition("/")[2].casefold(): name for name in names if "Etc/" not in name}
+    return by_city | {name.casefold(): name for name in names}
+
+
+def _time_zone(typed: str) -> str:
+    if zone := _zones().get(typed.casefold().replace(" ", "_")):
+        return zone
+    raise Refusal("I don't know that time zone. Write one such as Europe/Rome, or just Rome.")

@@ -1,0 +1,48 @@
+"""Tools for the version's files and the person's own. None of them can change a file."""
+
+from core.errors import Refusal
+from core.memory.files import NO_SUCH_FILE, File, FileSet
+from core.runs import lookup
+from core.runs.run import Run
+from core.runs.tools.tool import Tool
+
+_MOST_SENT = 5
+
+
+class _FileTool(Tool):
+    name: str
+
+    @classmethod
+    def is_for(cls, run: Run) -> bool:
+        return bool(run.agent_files.files or run.own_files.files)
+
+    def find(self, run: Run) -> tuple[FileSet, File]:
+        for held in (run.own_files, run.agent_files):
+            if file := held.named(self.name):
+                return held, file
+        raise Refusal(NO_SUCH_FILE)
+
+
+class ReadFile(_FileTool):
+    """Read one part of a file. Parts count from 1."""
+
+    part: int = 1
+
+    async def use(self, run: Run) -> str:
+        held, file = self.find(run)
+        if not 1 <= self.part <= max(file.parts, 1):
+            raise Refusal(f"That file has {file.parts} parts.")
+        return await run.means.database.run(lookup.part_of, held, file, self.part)
+
+
+class SendFile(_FileTool):
+    """Send a file to this chat."""
+
+    async def use(self, run: Run) -> str:
+        held, file = self.find(run)
+        if len(run.outcome.uploads) >= _MOST_SENT:
+            raise Refusal(f"At most {_MOST_SENT} files can be sent at once.")
+        upload = await run.means.database.run(held.upload, file)
+        if upload not in run.outcome.uploads:
+            run.outcome.uploads.append(upload)
+        return "It will be sent with your answer."

@@ -1,0 +1,76 @@
+"""Tools for the space's own memory."""
+
+from sqlalchemy import Connection
+
+from core.errors import Refusal
+from core.memory import history, notes
+from core.memory.notes import Note
+from core.memory.search.ranking import Query
+from core.memory.search.terms import question_words
+from core.runs import lookup
+from core.runs.run import Run
+from core.runs.tools.tool import Tool
+
+_MOST_CHANGES = 20
+
+
+def _numbered(run: Run, number: int) -> Note:
+    if not 1 <= number <= len(run.notes):
+        raise Refusal(notes.NO_SUCH_NOTE)
+    return run.notes[number - 1]
+
+
+def _allow_change(run: Run) -> None:
+    if len(run.new_notes) + len(run.forgettings) >= _MOST_CHANGES:
+        raise Refusal("That is too many changes to memory for one message.")
+
+
+class Remember(Tool):
+    """Keep one fact for this person only. replaces: number of the note it corrects."""
+
+    fact: str
+    replaces: int | None = None
+
+    async def use(self, run: Run) -> str:
+        _allow_change(run)
+        fact = notes.checked(self.fact)
+        if self.replaces:
+            old = _numbered(run, self.replaces)
+            run.forgettings.append(lambda db: notes.forget(db, run.space, old, corrected_to=fact))
+        run.new_notes.append(fact)
+        return "Kept."
+
+
+class Forget(Tool):
+    """Forget a fact when asked to. note: its number, if it is a note."""
+
+    fact: str
+    note: int | None = None
+
+    async def use(self, run: Run) -> str:
+        _allow_change(run)
+        if self.note:
+            old = _numbered(run, self.note)
+            run.forgettings.append(lambda db: notes.forget(db, run.space, old))
+        else:
+            fact = notes.checked(self.fact)
+            run.forgettings.append(lambda db: notes.forget_fact(db, run.space, fact))
+        run.off_the_record = True  # The request to forget it names it too.
+        return "Forgotten."
+
+
+class Search(Tool):
+    """Search notes, earlier conversations and files by keywords."""
+
+    query: str
+
+    async def use(self, run: Run) -> str:
+        query = Query(question_words(self.query), await run.means.vector_of(self.query))
+
+        def search(db: Connection) -> str:
+            if found := lookup.look_up(db, run, query, in_all_notes=True, depth=2):
+                return found
+            recent = lookup.quoted(run, history.most_recent(db, run.space, 6, run.window), query)
+            return "\n".join(["No match.", *(["Last said before:", *recent] if recent else [])])
+
+        return await run.means.database.run(search)

@@ -1,0 +1,151 @@
+"""Runs store operations: plain functions over a connection, each all or nothing.
+
+On SQLite the operations that are waiting run together on one thread, under one commit. That
+costs a turn about half of what awaiting each statement does.
+"""
+
+import asyncio
+import contextlib
+import queue
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+
+import orjson
+from sqlalchemy import URL, Connection, Engine, Table, create_engine, event
+from sqlalchemy.dialects.sqlite import Insert, insert
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+BUSY_TIMEOUT_S = 30
+_MOST_IN_A_BATCH = 256
+_PRAGMAS = (
+    "journal_mode=WAL",
+    "synchronous=FULL",
+    "foreign_keys=ON",
+    "secure_delete=ON",  # What is erased must leave the file too.
+    "temp_store=MEMORY",
+)
+
+
+def after_commit(db: Connection, callback: Callable[[], object]) -> None:
+    """Calls back on the event loop once this operation is on disk, and never if it is undone."""
+    db.info["operation"].callbacks.append(callback)
+
+
+def scrub_after_commit(db: Connection) -> None:
+    """Empties the write-ahead log, which still holds the earlier state of deleted rows."""
+    db.info["operation"].scrub = True
+
+
+def insert_new(table: Table) -> Insert:
+    """An insert that skips a row which is already there."""
+    return insert(table).on_conflict_do_nothing()
+
+
+def open_engine(path: Path) -> Engine:
+    engine = create_engine(
+        URL.create("sqlite", database=str(path)),
+        connect_args={"timeout": BUSY_TIMEOUT_S, "isolation_level": None},
+        hide_parameters=True,
+        json_serializer=lambda value: orjson.dumps(value).decode(),
+        json_deserializer=orjson.loads,
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: object) -> None:
+        for pragma in _PRAGMAS:
+            connection.execute(f"PRAGMA {pragma}")
+
+    return engine
+
+
+@contextlib.contextmanager
+def write_transaction(db: Connection) -> Iterator[sqlite3.Connection]:
+    """Takes the write lock first: asking for it midway fails at once if another process wrote."""
+    driver = cast(sqlite3.Connection, db.connection.driver_connection)
+    with db.begin():
+        driver.execute("BEGIN IMMEDIATE")
+        yield driver
+
+
+@dataclass(slots=True)
+class _Operation:
+    call: Callable[[Connection], Any]
+    future: asyncio.Future[Any]
+    callbacks: list[Callable[[], object]] = field(default_factory=list)
+    scrub: bool = False
+    result: Any = None
+    error: Exception | None = None
+
+
+class Database:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._loop = asyncio.get_running_loop()
+        self._waiting: queue.SimpleQueue[_Operation | None] = queue.SimpleQueue()
+        self._thread = threading.Thread(target=self._serve, name="database", daemon=True)
+        self._thread.start()
+
+    async def run(
+        self, operation: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        future: asyncio.Future[T] = self._loop.create_future()
+        self._waiting.put(_Operation(lambda db: operation(db, *args, **kwargs), future))
+        return await future
+
+    async def close(self) -> None:
+        self._waiting.put(None)
+        await asyncio.to_thread(self._thread.join)
+        self._engine.dispose()
+
+    def _serve(self) -> None:
+        with self._engine.connect() as db:
+            while True:
+                taken = [self._waiting.get()]
+                while len(taken) < _MOST_IN_A_BATCH and not self._waiting.empty():
+                    taken.append(self._waiting.get())
+                batch = [each for each in taken if each is not None]
+                _commit_together(db, batch)
+                self._loop.call_soon_threadsafe(_settle, batch)
+                if len(batch) < len(taken):
+                    return
+
+
+def _commit_together(db: Connection, batch: list[_Operation]) -> None:
+    try:
+        with write_transaction(db) as driver:
+            for operation in batch:
+                db.info["operation"] = operation
+                driver.execute("SAVEPOINT operation")
+                try:
+                    operation.result = operation.call(db)
+                except Exception as error:
+                    operation.error = error
+                    driver.execute("ROLLBACK TO operation")
+                driver.execute("RELEASE operation")
+    except Exception as error:
+        for operation in batch:
+            operation.error = operation.error or error
+        return
+    if any(operation.scrub for operation in batch):
+        # The batch is on disk whatever happens here, and the log is overwritten in time anyway.
+        with contextlib.suppress(sqlite3.Error):
+            driver.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def _settle(batch: list[_Operation]) -> None:
+    for operation in batch:
+        if operation.error is None:
+            for callback in operation.callbacks:
+                callback()
+        if operation.future.cancelled():
+            continue
+        if operation.error is None:
+            operation.future.set_result(operation.result)
+        else:
+            operation.future.set_exception(operation.error)

@@ -1,0 +1,18 @@
+"""The few facts that every process of an installation must agree on."""
+
+from typing import Literal
+
+from sqlalchemy import Connection, delete, insert, select
+
+from core.storage.tables import installation
+
+Fact = Literal["start_link", "embeddings_model"]
+
+
+def get(db: Connection, name: Fact) -> str:
+    return db.scalar(select(installation.c.value).where(installation.c.name == name)) or ""
+
+
+def put(db: Connection, name: Fact, value: str) -> None:
+    db.execute(delete(installation).where(installation.c.name == name))
+    db.execute(insert(installation).values(name=name, value=value))

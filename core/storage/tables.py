@@ -1,0 +1,286 @@
+"""Every table. A change here needs a migration beside it.
+
+Times are seconds since the epoch. Ids are never reused, so a stale button or cache entry can
+never come to mean someone else's row. Deleting a person, an agent or a temporary copy deletes
+what belongs to it through the foreign keys.
+"""
+
+import time
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+from sqlalchemy.schema import SchemaItem
+
+metadata = MetaData(
+    naming_convention={
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "pk": "pk_%(table_name)s",
+    }
+)
+_Id = BigInteger().with_variant(Integer, "sqlite")
+_Json = JSON(none_as_null=True)
+
+
+def _table(name: str, *items: SchemaItem) -> Table:
+    identity = Column("id", _Id, primary_key=True)
+    created = Column("created_at", Double, nullable=False, default=lambda: time.time())
+    return Table(name, metadata, identity, created, *items, sqlite_autoincrement=True)
+
+
+def _part_of(name: str, table: str, *, nullable: bool = False, index: bool = True) -> Column[int]:
+    """The row goes when the row that it points to goes."""
+    key = ForeignKey(f"{table}.id", ondelete="CASCADE")
+    return Column(name, _Id, key, nullable=nullable, index=index)
+
+
+def _mentions(name: str, table: str) -> Column[int]:
+    """The row outlives the row that it points to."""
+    return Column(name, _Id, ForeignKey(f"{table}.id", ondelete="SET NULL"), index=True)
+
+
+def _text(name: str, default: str | None = None) -> Column[str]:
+    return Column(name, Text, nullable=False, default=default)
+
+
+def _count(name: str) -> Column[int]:
+    return Column(name, _Id, nullable=False, default=0)
+
+
+def _flag(name: str) -> Column[bool]:
+    return Column(name, Boolean, nullable=False, default=False)
+
+
+def _searchable() -> list[Column[Any]]:
+    return [
+        _text("text"),
+        Column("terms", LargeBinary, nullable=False),
+        Column("vector", LargeBinary),
+    ]
+
+
+def _queued() -> list[Column[Any]]:
+    return [
+        _text("channel"),
+        Column("lane", Text, index=True),  # Null once the row is finished.
+        Column("account", Text),  # Who caused it, so that erasing them finds it.
+        Column("payload", Text),
+        Column("worker", Text),
+        _count("attempts"),  # Also the fence: a commit must name the attempt that it claimed.
+        Column("due_at", Double, nullable=False, default=0.0),
+    ]
+
+
+installation = Table(
+    "installation", metadata, Column("name", Text, primary_key=True), _text("value")
+)
+
+# Delivery
+
+workers = Table(
+    "workers",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("channel", Text, primary_key=True),
+    Column("alive_until", Double, nullable=False),
+)
+inbox = _table("inbox", *_queued(), Column("event_id", Text, unique=True), Column("outcome", Text))
+outbox = _table("outbox", *_queued(), Column("upload", LargeBinary), _count("parts_sent"))
+slots = Table(
+    "slots",
+    metadata,
+    Column("name", Text, primary_key=True),
+    _text("message"),
+    Column("created_at", Double, nullable=False),
+)
+copies = _table("copies", _text("worker"))
+
+# People
+
+people = _table(
+    "people",
+    _text("name", ""),
+    _text("language", ""),
+    _text("time_zone", ""),
+    _text("about", ""),
+    _count("role"),
+    _flag("is_operator"),
+    _part_of("copy_id", "copies", nullable=True),
+)
+accounts = _table(
+    "accounts",
+    _part_of("person_id", "people"),
+    _text("messenger"),
+    _text("external_id"),
+    _text("name", ""),
+    _text("handle", ""),
+    Column("address", _Json),  # Null until they have written.
+    _count("role"),  # As the messenger's own directory last gave it.
+    Column("checked_at", Double, nullable=False, default=0.0),
+    UniqueConstraint("messenger", "external_id"),
+)
+codes = _table(
+    "codes",
+    Column("digest", Text, nullable=False, unique=True),
+    _text("purpose"),
+    _part_of("person_id", "people"),
+    _part_of("agent_id", "agents", nullable=True),
+    Column("address", _Json),
+    Column("expires_at", Double, nullable=False),
+)
+
+# Agents
+
+agents = _table(
+    "agents",
+    Column("slug", Text, unique=True),  # Null until something is built, and for a copy.
+    _text("name", ""),
+    _mentions("owner_id", "people"),
+    _text("access", "private"),
+    Column("invitation", Text, unique=True),
+    _count("newest"),  # A version's number, or 0.
+    _count("published"),
+    Column("alerted_at", Double, nullable=False, default=0.0),
+    _part_of("copy_id", "copies", nullable=True),
+)
+grants = _table(
+    "grants",
+    _part_of("agent_id", "agents", index=False),
+    _part_of("person_id", "people"),
+    _text("level"),
+    UniqueConstraint("agent_id", "person_id"),
+)
+versions = _table(
+    "versions",
+    _part_of("agent_id", "agents", index=False),
+    _count("number"),
+    Column("definition", _Json, nullable=False),
+    _text("summary"),
+    _mentions("author_id", "people"),
+    _count("last_request_id"),
+    Column("effort", _Json, nullable=False),
+    UniqueConstraint("agent_id", "number"),
+)
+builder_messages = _table(
+    "builder_messages",
+    _part_of("agent_id", "agents"),
+    _flag("is_request"),
+    _mentions("author_id", "people"),
+    _text("text"),
+)
+lessons = _table(
+    "lessons",
+    _part_of("agent_id", "agents"),
+    _text("text"),
+    _mentions("author_id", "people"),
+    _text("origin"),
+)
+evaluations = _table(
+    "evaluations",
+    _part_of("agent_id", "agents"),
+    _count("version"),
+    _mentions("asked_by", "people"),
+    _flag("with_checks"),
+    _text("state"),
+    Column("result", _Json),
+    _text("lessons_digest", ""),
+)
+usage = _table(
+    "usage",
+    _part_of("agent_id", "agents", nullable=True),
+    _mentions("person_id", "people"),
+    _text("purpose"),
+    _count("calls"),
+    _count("tokens_in"),
+    _count("tokens_out"),
+)
+
+# Spaces
+
+spaces = _table(
+    "spaces",
+    _part_of("agent_id", "agents"),
+    _part_of("person_id", "people", index=False),
+    _count("revision"),  # Rises when searchable rows change in any way but being added to.
+    UniqueConstraint("person_id", "agent_id"),
+)
+conversations = _table(
+    "conversations",
+    _part_of("space_id", "spaces"),
+    _count("window_start"),  # The first message that the model is still shown.
+)
+messages = _table(
+    "messages",
+    _part_of("space_id", "spaces", index=False),
+    _part_of("conversation_id", "conversations", index=False),
+    _text("role"),
+    *_searchable(),
+    _flag("forgotten"),
+    Index(None, "space_id", "id"),
+    Index(None, "conversation_id", "id"),
+)
+notes = _table(
+    "notes",
+    _part_of("space_id", "spaces"),
+    *_searchable(),
+    _mentions("source_id", "messages"),
+)
+
+# Files. One belongs to a space or to an agent, never to both.
+
+files = _table(
+    "files",
+    _part_of("space_id", "spaces", nullable=True),
+    _part_of("agent_id", "agents", nullable=True),
+    _part_of("offered_by", "people", nullable=True),  # Set until a manager confirms it.
+    _flag("awaits_build"),
+    _text("path"),
+    _count("size"),
+    _text("digest"),
+    Column("problems", _Json, nullable=False),
+    _count("parts"),
+)
+contents = _table(
+    "contents", _part_of("file_id", "files"), Column("content", LargeBinary, nullable=False)
+)
+passages = _table(
+    "passages", _part_of("file_id", "files"), _count("part"), _text("place"), *_searchable()
+)
+pins = _table("pins", _part_of("version_id", "versions"), _part_of("file_id", "files"))
+
+# Chats
+
+places = _table(
+    "places",
+    Column("key", Text, nullable=False, unique=True),
+    _part_of("account_id", "accounts", nullable=True),  # Null for a thread.
+    _mentions("agent_id", "agents"),
+    _flag("building"),
+    _mentions("conversation_id", "conversations"),
+    Column("question", Text),  # The token of an action that waits for a typed answer.
+)
+actions = _table(
+    "actions",
+    Column("token", Text, nullable=False, unique=True),
+    _text("name"),
+    Column("arguments", _Json, nullable=False),
+    _part_of("agent_id", "agents", nullable=True),
+    _part_of("person_id", "people", nullable=True),  # Set if it is for one person alone.
+    Column("choice", Text, index=True),  # Taking one action of a choice ends them all.
+    Column("expires_at", Double, nullable=False, index=True),
+)

@@ -1,0 +1,83 @@
+"""What OpenAI's API refuses in a request."""
+
+import re
+
+
+class Invalid(Exception):
+    pass
+
+
+def require(condition, message):
+    if not condition:
+        raise Invalid(message)
+
+
+_SHARED = {"model", "stream", "tools", "tool_choice"}
+_KEYWORDS = {
+    *("type", "properties", "required", "additionalProperties", "items", "enum", "const", "anyOf"),
+    *("description", "title", "$ref", "$defs", "pattern", "format", "minimum", "maximum"),
+    *("minItems", "maxItems"),
+}
+
+
+def check_strict(schema, root=True):
+    require(schema.keys() <= _KEYWORDS, f"unsupported keywords {schema.keys() - _KEYWORDS}")
+    require(not root or (schema.get("type") == "object" and "anyOf" not in schema), "root")
+    require("$ref" not in schema or len(schema) == 1, "$ref cannot have other keywords")
+    require(schema.keys() & {"type", "anyOf", "$ref"}, "schema must have a 'type' key")
+    kinds = schema.get("type", [])
+    if "object" in kinds:
+        require(schema.get("additionalProperties") is False, "additionalProperties must be false")
+        require(set(schema.get("required", ())) == set(schema["properties"]), "all are required")
+    if "array" in kinds:
+        check_strict(schema["items"], root=False)
+    nested = [*schema.get("properties", {}).values(), *schema.get("$defs", {}).values()]
+    for each in [*nested, *schema.get("anyOf", ())]:
+        check_strict(each, root=False)
+
+
+def _check_named(named, key):
+    require(re.fullmatch(r"[A-Za-z0-9_-]{1,64}", named["name"]), "invalid name")
+    if named.get("strict"):
+        check_strict(named[key])
+
+
+def check_chat(body):
+    allowed = _SHARED | {"messages", "stream_options", "response_format"}
+    require(body.keys() <= allowed, f"unknown parameters {body.keys() - allowed}")
+    require(body["messages"], "messages is empty")
+    require(body.get("tools") != [], "tools is empty")
+    for tool in body.get("tools", ()):
+        _check_named(tool["function"], "parameters")
+    if wanted := body.get("response_format"):
+        _check_named(wanted["json_schema"], "schema")
+    unanswered = set()
+    for message in body["messages"]:
+        if message["role"] == "tool":
+            require(message["tool_call_id"] in unanswered, "a tool message answers no call")
+            unanswered.remove(message["tool_call_id"])
+            continue
+        require(not unanswered, "tool calls must be followed by their results")
+        require(message["role"] in ("system", "user", "assistant"), "unknown role")
+        require(message.get("content") or message.get("tool_calls"), "a message has no content")
+        unanswered = {call["id"] for call in message.get("tool_calls", ())}
+    require(not unanswered, "tool calls must be followed by their results")
+
+
+def check_responses(body):
+    allowed = _SHARED | {"input", "instructions", "store", "text", "include"}
+    require(body.keys() <= allowed, f"unknown parameters {body.keys() - allowed}")
+    for tool in body.get("tools", ()):
+        _check_named(tool, "parameters")
+    if wanted := body.get("text"):
+        _check_named(wanted["format"], "schema")
+    items = body["input"]
+    calls = [item["call_id"] for item in items if item.get("type") == "function_call"]
+    outputs = [item["call_id"] for item in items if item.get("type") == "function_call_output"]
+    require(sorted(calls) == sorted(outputs), "each function call needs exactly one output")
+    reasoned = False
+    for item in items:
+        if item.get("type") == "reasoning":
+            require(item.get("encrypted_content") == "whole", "the item was not stored")
+        require(item.get("type") != "function_call" or reasoned, "its reasoning item is missing")
+        reasoned = item.get("type") in ("reasoning", "function_call", "message")

@@ -1,0 +1,48 @@
+"""What Slack refuses in a message's blocks, and what a person would see of them."""
+
+_RICH = ("rich_text_section", "rich_text_quote", "rich_text_preformatted")
+
+
+def blocks_are_valid(blocks):
+    markdown = sum(len(block["text"]) for block in blocks if block["type"] == "markdown")
+    return 0 < len(blocks) <= 50 and markdown <= 12_000 and all(map(_is_valid, blocks))
+
+
+def _is_valid(block):
+    elements = block.get("elements", [])
+    if block["type"] == "markdown":
+        return bool(block["text"])
+    if block["type"] == "rich_text":
+        inner = [each for element in elements for each in element["elements"]]
+        has_content = all(each.get("text") or each.get("url") for each in inner)
+        return inner and has_content and all(element["type"] in _RICH for element in elements)
+    if block["type"] == "actions":
+        are_distinct = len({each["action_id"] for each in elements}) == len(elements)
+        return 0 < len(elements) <= 25 and are_distinct and all(map(_is_valid_button, elements))
+    return False
+
+
+def _is_valid_button(button):
+    return (
+        button["text"]["type"] == "plain_text"
+        and 0 < len(button["text"]["text"]) <= 75
+        and len(button["action_id"]) <= 255
+        and len(button["value"]) <= 2000
+    )
+
+
+def shown(blocks):
+    lines = []
+    for block in blocks:
+        if block["type"] == "markdown":
+            lines.append(block["text"])
+        elif block["type"] == "rich_text":
+            for line in block["elements"]:
+                lines.append("".join(each.get("text") or each["url"] for each in line["elements"]))
+    return "\n".join(lines)
+
+
+def pings(text, blocks):
+    """Whether a message would notify a channel or a person."""
+    parsed = [text, *(block["text"] for block in blocks if block["type"] == "markdown")]
+    return any(mark in each for each in parsed for mark in ("<!", "<@"))

@@ -1,0 +1,198 @@
+"""The real core and database, behind a messenger that lives in memory."""
+
+import contextlib
+import itertools
+import re
+import sqlite3
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from bots import wiring
+from core.chat import words
+from core.errors import Refusal
+from core.messages import Address, Attachment, Event, Sender
+from core.people.directory import Standing, expire
+from core.people.organisation import CONSOLE
+from core.people.person import Role
+from tests.standins.model import build
+
+REQUEST = "Answer price questions. Remember what each patient tells you. Never invent a price."
+CODE = re.compile(r"\w{4}-\w{4}-\w{4}-\w{4}")
+
+
+class Heard(list):
+    """The cards that followed one event. `in` looks through their text."""
+
+    @property
+    def text(self):
+        return "\n".join(card.plain for card in self)
+
+    @property
+    def buttons(self):
+        return [button.label for card in self for button in card.buttons]
+
+    @property
+    def uploads(self):
+        return [card.upload for card in self if card.upload]
+
+    @property
+    def code(self):
+        return CODE.search(self.text)[0]
+
+    def __contains__(self, words):
+        return words in self.text
+
+    def __repr__(self):
+        return repr((self.text, self.buttons))
+
+
+class Messenger:
+    name = "memory"
+
+    def __init__(self):
+        self.chats = defaultdict(Heard)
+        self.previews = defaultdict(list)
+        self.files = {}
+        self.roles = {}
+        self.is_directory_up = True
+
+    def split(self, card):
+        return [card]
+
+    async def send(self, address, part, replacing):
+        self.chats[address.chat].append(part)
+        return str(len(self.chats[address.chat]))
+
+    async def preview(self, address, text):
+        self.previews[address.chat].append(text)
+
+    async def download(self, attachment):
+        if attachment.reference not in self.files:
+            raise Refusal("it could not be fetched")
+        return self.files[attachment.reference]
+
+    async def look_up(self, external_id):
+        return Standing(self.roles[external_id]) if self.is_directory_up else None
+
+
+class World:
+    def __init__(self, settings, model):
+        self.settings, self.model = settings, model
+        self.messenger = Messenger()
+        self.ids = itertools.count(1)
+        self._running = contextlib.AsyncExitStack()
+
+    async def start(self):
+        model = await self._running.enter_async_context(wiring.open_model(self.settings))
+        opened = wiring.open_service(
+            self.settings, model, [self.messenger], {"work": self.messenger}
+        )
+        self.service = await self._running.enter_async_context(opened)
+
+    async def stop(self):
+        await self._running.aclose()
+
+    async def restart(self, **settings):
+        await self.stop()
+        self.settings = self.settings.model_copy(update=settings)
+        await self.start()
+
+    def _person(self, messenger, external_id, name):
+        private = Address("memory", f"{messenger} {external_id}")
+        return Someone(self, Sender(messenger, external_id, private, name, name.lower()), private)
+
+    def visitor(self, name):
+        return self._person("chat", str(next(self.ids)), name)
+
+    def colleague(self, name, role=Role.MEMBER):
+        """Someone whose role comes from a directory, as Slack's users' roles do."""
+        someone = self._person("work", str(next(self.ids)), name)
+        self.messenger.roles[someone.sender.id] = role
+        return someone
+
+    def operator(self):
+        return self._person(*CONSOLE, "Operator")
+
+    async def set_role(self, someone, role):
+        self.messenger.roles[someone.sender.id] = role
+        await self.service.database.run(expire, "work", someone.sender.id)
+
+    def sql(self, query, *values):
+        with contextlib.closing(sqlite3.connect(self.settings.database_path)) as db, db:
+            return db.execute(query, values).fetchall()
+
+    def dump(self, *tables):
+        names = tables or [
+            name for (name,) in self.sql("SELECT name FROM sqlite_master WHERE type='table'")
+        ]
+        return {name: self.sql(f"SELECT * FROM {name}") for name in names}
+
+    def on_disk(self):
+        return b"".join(p.read_bytes() for p in self.settings.data_dir.rglob("*") if p.is_file())
+
+
+@dataclass
+class Someone:
+    world: World
+    sender: Sender
+    address: Address
+    extra: dict = field(default_factory=dict)
+
+    @property
+    def cards(self):
+        return self.world.messenger.chats[self.address.chat]
+
+    def in_thread(self, name="thread", *, addressed=True):
+        return Someone(
+            self.world, self.sender, Address("memory", name, "1"), {"addressed": addressed}
+        )
+
+    def event(self, text="", **content):
+        command, text = words.read(text)
+        event_id = str(next(self.world.ids))
+        return Event(event_id, self.sender, self.address, text, command, **content, **self.extra)
+
+    async def sends(self, text="", **content):
+        """Does not wait for the answer."""
+        await self.world.service.inbox.accept([self.event(text, **content)])
+
+    async def says(self, text="", **content):
+        before = len(self.cards)
+        await self.sends(text, **content)
+        await self.world.service.settled()
+        return Heard(self.cards[before:])
+
+    def token(self, label):
+        buttons = [button for card in self.cards for button in card.buttons]
+        return next(button.token for button in reversed(buttons) if button.label == label)
+
+    async def presses(self, *labels):
+        for label in labels:
+            heard = await self.says(press=self.token(label))
+        return heard
+
+    async def attaches(self, name, content, text=""):
+        content = content.encode() if isinstance(content, str) else content
+        self.world.messenger.files[reference := str(next(self.world.ids))] = content
+        return await self.says(text, attachments=(Attachment(name, len(content), reference),))
+
+    async def builds(self, request=REQUEST, **fields):
+        self.world.model.will(build(**fields), kind="BuilderAnswer")
+        return await self.says(request)
+
+    async def launches(self, name="Clinic", access="Open to everyone"):
+        """Builds and publishes an agent, whose slug is its name in lower case."""
+        await self.says("/build")
+        await self.builds(name=name, instructions="A cleaning is 80 euros.")
+        await self.says("/publish")
+        if access:
+            await self.presses(access)
+
+    async def lets(self, other, right):
+        await self.says("/share")
+        return await other.says(f"/start {(await self.presses(f'Let someone {right} it')).code}")
+
+    async def links_with(self, other):
+        await other.says(f"/link {(await self.says('/link')).code}")
+        await other.presses("Link")
+        return await self.presses("Link")

@@ -68,7 +68,7 @@ def parse(content: bytes) -> Manifest:
     try:
         # The base loader leaves every value as typed: 007 stays 007, and "no" is not false.
         fields = YAML(typ="base").load(text)
-    except YAMLError as error:
+    except (YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f"line {mark.line + 1}" if mark else "it"
         why = str(getattr(error, "problem", None) or getattr(error, "reason", "")).split("\n")[0]

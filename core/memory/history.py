@@ -9,7 +9,7 @@ from sqlalchemy import Connection, bindparam, insert, select, update
 
 from core.memory.search.ranking import DIALOGUE, Query
 from core.memory.search.shelf import Collection, Shelf
-from core.memory.search.terms import terms_of
+from core.memory.search.terms import circumstances, terms_of
 from core.memory.space import Space
 from core.storage.tables import conversations, messages
 
@@ -56,13 +56,15 @@ def add(
     conversation_id: int,
     said: Sequence[tuple[Literal["user", "assistant"], str]],
     when: datetime,
+    speaker: str = "",
 ) -> list[Message]:
-    shared = {"space_id": space.id, "conversation_id": conversation_id}
-    rows = [
-        {**shared, "role": role, "text": text, "terms": terms_of(text, when)} for role, text in said
-    ]
     at = when.timestamp()
-    ids = sorted(db.scalars(_ADD, [{**row, "created_at": at} for row in rows]))
+    shared = {"space_id": space.id, "conversation_id": conversation_id, "created_at": at}
+    rows = []
+    for role, text in said:
+        terms = terms_of(text) + circumstances(when, role, speaker if role == "user" else "")
+        rows.append({**shared, "role": role, "text": text, "terms": terms})
+    ids = sorted(db.scalars(_ADD, rows))
     return [Message(id_, role, text, at) for id_, (role, text) in zip(ids, said, strict=True)]
 
 

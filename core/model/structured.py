@@ -21,12 +21,16 @@ def schema_of(shape: type[BaseModel], name: str) -> Schema:
 
 
 def _compact(schema: Any) -> Any:
-    """Every request pays for a schema, so it loses its titles and spells "or null" briefly."""
+    """Every request pays for a schema, so it is kept short. Strict mode takes no defaults."""
     if isinstance(schema, list):
         return [_compact(each) for each in schema]
     if not isinstance(schema, dict):
         return schema
-    kept = {k: _compact(v) for k, v in schema.items() if k != "title" or not isinstance(v, str)}
+    kept = {
+        key: _compact(value)
+        for key, value in schema.items()
+        if key not in ("title", "default") or isinstance(value, dict)  # A field may be so named.
+    }
     if "anyOf" in kept and all(each.keys() == {"type"} for each in kept["anyOf"]):
         kept["type"] = [each["type"] for each in kept.pop("anyOf")]
     return kept

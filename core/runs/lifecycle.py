@@ -9,7 +9,6 @@ from core.agents.access import Agent
 from core.memory import experience, forgetting, history, notes
 from core.memory.files import File, FileSet
 from core.memory.search.ranking import Floats, Query
-from core.memory.search.terms import question_words
 from core.memory.space import Space
 from core.people.person import Person
 from core.runs import lookup
@@ -50,10 +49,11 @@ def prepare(
         list(attached),
     )
     has_more_notes = _show_newest_notes(db, run)
-    words = question_words(text)
-    if len(words) < _SHORT_QUESTION and len(run.window) > 1:
-        words = question_words(f"{text} {run.window[-2].text}")  # "And how much is that?"
-    found = lookup.look_up(db, run, Query(words, vector), in_all_notes=has_more_notes)
+    query = Query.of(text, vector)
+    found = lookup.look_up(db, run, query, in_all_notes=has_more_notes)
+    if not found and len(query.words) < _SHORT_QUESTION and len(run.window) > 1:
+        # "And how much is that?" is about what they asked before.
+        found = lookup.look_up(db, run, Query.of(run.window[-2].text), in_all_notes=has_more_notes)
     opened = [lookup.part_of(db, run.own_files, file, 1) for file in attached[:_MOST_FILES_SHOWN]]
     run.found = "\n".join(filter(None, [found, *opened]))
     return run
@@ -79,6 +79,7 @@ def keep(db: Connection, run: Run) -> None:
         run.conversation_id,
         [("user", run.message), ("assistant", run.outcome.answer)],
         run.now,
+        run.person.name,
     )
     for fact in run.new_notes:
         notes.add(db, run.space, fact, source_id=said[0].id)

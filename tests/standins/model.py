@@ -52,7 +52,7 @@ def verdict(word):
     """A judge that cites the agent's last words."""
 
     def judge(seen):
-        said = [line for line in json.loads(seen.last)["transcript"] if line.startswith("Agent: ")]
+        said = [line for line in json.loads(seen.first)["transcript"] if line.startswith("Agent: ")]
         return {"evidence": said[-1][7:], "happened": "It answered.", "verdict": word}
 
     return judge
@@ -70,8 +70,9 @@ class Seen:
         self.text = json.dumps(body, ensure_ascii=False)
         items = body.get("messages") or body["input"]
         self.instructions = body.get("instructions") or items[0]["content"]
-        self.whole_last = [item["content"] for item in items if item.get("role") == "user"][-1]
-        self.context, _, self.last = self.whole_last.rpartition("</context>\n")
+        asked = [item["content"] for item in items if item.get("role") == "user"]
+        self.first = asked[0]
+        self.context, _, self.last = asked[-1].rpartition("</context>\n")
         self.results = [
             item.get("output") or item["content"]
             for item in items

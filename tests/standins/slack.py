@@ -110,8 +110,11 @@ class SlackServer:
 
     async def _connect(self, request):
         socket = web.WebSocketResponse()
-        await socket.prepare(request)
-        await socket.send_json({"type": "hello"})
+        try:
+            await socket.prepare(request)
+            await socket.send_json({"type": "hello"})
+        except ConnectionError:  # The service was stopped while it was still connecting.
+            return web.Response()
         self._socket = socket
         try:
             async for message in socket:
@@ -164,6 +167,8 @@ class SlackServer:
         return {"url": f"{self.url.replace('http', 'ws')}/socket"}
 
     def _users_info(self, arguments):
+        if arguments["user"] not in self.users:
+            raise Refused("user_not_found")
         return {"user": self.users[arguments["user"]]}
 
     def _conversations_open(self, arguments):

@@ -11,12 +11,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from core.memory.search.terms import Word
+from core.memory.search.terms import Word, question_words, speakers_in
 
 Floats = NDArray[np.float32]
 
-_SATURATION = 1.2
-_LENGTH_PENALTY = 0.75
+_SATURATION = 0.9
+_LENGTH_PENALTY = 0.6
 _MEANING_WEIGHT = 0.7
 _LEAST_SIMILARITY = 0.25
 
@@ -24,7 +24,12 @@ _LEAST_SIMILARITY = 0.25
 @dataclass(frozen=True, slots=True)
 class Query:
     words: Sequence[Word]
-    vector: Floats | None = None
+    speakers: Word
+    vector: Floats | None
+
+    @classmethod
+    def of(cls, question: str, vector: Floats | None = None) -> "Query":
+        return cls(question_words(question), speakers_in(question), vector)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,10 +39,16 @@ class Context:
     neighbours: tuple[tuple[int, float], ...] = ()  # Offsets, with the weight of their words.
     group_share: float = 0.0  # Of the best score in the same conversation or file.
     length_bonus: float = 0.0
+    speaker_bonus: float = 0.0
 
 
 # An answer often holds none of the words of its subject: the question before it does.
-DIALOGUE = Context(((-1, 0.5), (1, 0.25), (-2, 0.25), (2, 0.1)), group_share=0.3, length_bonus=0.15)
+DIALOGUE = Context(
+    ((-1, 0.5), (1, 0.25), (-2, 0.25), (2, 0.1)),
+    group_share=0.5,
+    length_bonus=0.2,
+    speaker_bonus=0.4,
+)
 PROSE = Context()
 
 
@@ -83,7 +94,9 @@ class Index:
         """The ids of the best rows, best first. Of two equals, the later wins."""
         if not len(self.ids):
             return []
-        scores = self._fused(self._word_scores(query.words, context), query.vector)
+        counts = self._counts([*query.words, query.speakers])
+        scores = self._fused(self._word_scores(counts[:-1], context), query.vector)
+        scores *= 1 + context.speaker_bonus * (counts[-1] > 0)
         if context.group_share:
             _, group = np.unique(self.groups, return_inverse=True)
             best_in_group = np.zeros(group.max() + 1, np.float32)
@@ -97,8 +110,7 @@ class Index:
         order = found[np.argsort(-scores[found], kind="stable")[:most]]
         return [int(each) for each in self.ids[order]]
 
-    def _word_scores(self, words: Sequence[Word], context: Context) -> Floats:
-        counts = self._counts(words)
+    def _word_scores(self, counts: Floats, context: Context) -> Floats:
         rows_holding = np.count_nonzero(counts, axis=1)
         rarity = np.log1p((len(self.ids) - rows_holding + 0.5) / (rows_holding + 0.5))
         counts = self._spread(counts, context)

@@ -15,11 +15,12 @@ from datetime import date
 import Stemmer
 from babel.dates import get_month_names
 
-from core.memory.search.stop_words import STOP_WORDS
+from core.memory.search.languages import BASE_FORMS, FIRST_PERSON, STOP_WORDS
 
 Word = frozenset[int]  # The terms that count as one word of a question.
 
-_MOST_WORDS_ASKED = 48
+_MOST_WORDS_ASKED = 64
+_ROOT_LETTERS = 5
 _LATIN = tuple(language for language in STOP_WORDS if language != "russian")
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, kana and Chinese characters.
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
@@ -36,34 +37,48 @@ def _language(words: list[str]) -> str:
 
 
 @functools.lru_cache(maxsize=50_000)
-def _term(word: str, language: str) -> int:
-    """0 for a stop word."""
+def _terms(word: str, language: str) -> tuple[int, ...]:
+    """None for a stop word. A long stem also gives its root, so "dentistry" finds "dentist"."""
     if _CYRILLIC.match(word):
         language = "russian"
     if word in STOP_WORDS[language]:
-        return 0
+        return ()
+    if language == "english":
+        word = BASE_FORMS.get(word, word)
     # A stemmer may not be shared between threads, and making one costs less than a lock.
     stem = Stemmer.Stemmer(language, 0).stemWord(word)
     bare = "".join(c for c in unicodedata.normalize("NFD", stem) if not unicodedata.combining(c))
-    return _hash(f"{language}:{bare}")
+    forms = dict.fromkeys([bare, bare[:_ROOT_LETTERS] if bare.isalpha() else bare])
+    return tuple(_hash(f"{language}:{form}") for form in forms)
 
 
 def _hash(text: str) -> int:
     return zlib.crc32(text.encode())
 
 
-def terms_of(text: str, written: date | None = None) -> bytes:
-    """With its date, a message is also found by "in May" or "in 2026"."""
+def terms_of(text: str) -> bytes:
     words = words_of(text)
     language = _language(words)
-    terms = [term for word in words if (term := _term(word, language))]
-    if written:
-        terms += [_hash(f"month:{written.month}"), *(_hash(f"date:{n}") for n in _numbers(written))]
+    return _packed([term for word in words for term in _terms(word, language)])
+
+
+def circumstances(written: date, *speaker: str) -> bytes:
+    """More terms for a message, so that it is also found by "in May" or by who said it."""
+    dated = [f"month:{written.month}", f"date:{written.day}", f"date:{written.year}"]
+    said_by = [f"speaker:{word}" for word in words_of(" ".join(speaker))]
+    return _packed([_hash(each) for each in dated + said_by])
+
+
+def speakers_in(question: str) -> Word:
+    """Whose words a question is probably about: someone it names, or whoever asks about "my…"."""
+    named = set(words_of(question))
+    if not named.isdisjoint(FIRST_PERSON):
+        named.add("user")
+    return frozenset(_hash(f"speaker:{word}") for word in named)
+
+
+def _packed(terms: list[int]) -> bytes:
     return struct.pack(f"<{len(terms)}I", *terms)
-
-
-def _numbers(day: date) -> tuple[int, int]:
-    return day.day, day.year
 
 
 def unpack(terms: bytes) -> set[int]:
@@ -73,22 +88,26 @@ def unpack(terms: bytes) -> set[int]:
 def topic_words(text: str) -> dict[str, Word]:
     words = words_of(text)
     language = _language(words)
-    return {word: _spellings(word) for word in words if _term(word, language)}
+    return {word: _spellings(word)[0] for word in words if _terms(word, language)}
 
 
 @functools.lru_cache(maxsize=5000)
-def _spellings(word: str) -> Word:
-    return frozenset(_term(word, language) for language in _LATIN) - {0}
+def _spellings(word: str) -> tuple[Word, Word]:
+    """Its stems and its roots, in every language. An exact match holds both, and so counts more."""
+    made = [_terms(word, language) for language in _LATIN]
+    stems = frozenset(term for each in made for term in each[:1])
+    return stems, frozenset(term for each in made for term in each[1:]) - stems
 
 
 def question_words(text: str) -> list[Word]:
-    found = topic_words(text)
-    for word, terms in found.items():
+    found: list[Word] = []
+    for word, stems in topic_words(text).items():
         if month := _months().get(word):
-            found[word] = terms | {_hash(f"month:{month}")}
+            stems |= {_hash(f"month:{month}")}
         elif word.isdecimal():
-            found[word] = terms | {_hash(f"date:{word.lstrip('0')}")}
-    return list(dict.fromkeys(found.values()))[:_MOST_WORDS_ASKED]
+            stems |= {_hash(f"date:{word.lstrip('0')}")}
+        found.append(stems | _spellings(word)[1])
+    return list(dict.fromkeys(filter(None, found)))[:_MOST_WORDS_ASKED]
 
 
 @functools.cache

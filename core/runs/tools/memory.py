@@ -6,7 +6,6 @@ from core.errors import Refusal
 from core.memory import history, notes
 from core.memory.notes import Note
 from core.memory.search.ranking import Query
-from core.memory.search.terms import question_words
 from core.runs import lookup
 from core.runs.run import Run
 from core.runs.tools.tool import Tool
@@ -65,7 +64,7 @@ class Search(Tool):
     query: str
 
     async def use(self, run: Run) -> str:
-        query = Query(question_words(self.query), await run.means.vector_of(self.query))
+        query = Query.of(self.query, await run.means.vector_of(self.query))
 
         def search(db: Connection) -> str:
             if found := lookup.look_up(db, run, query, in_all_notes=True, depth=2):

@@ -1,5 +1,6 @@
-"""Words that carry grammar and no topic. They also tell which language a text is in."""
+"""What search knows about languages beyond their stemmers."""
 
+# Words that carry grammar and no topic. They also tell which language a text is in.
 _WORDS = {
     "english": """
         a about after again all also am an and any are as at be because been before being between
@@ -47,3 +48,23 @@ _WORDS = {
 }
 
 STOP_WORDS = {language: frozenset(words.split()) for language, words in _WORDS.items()}
+
+# People ask "what did I buy?" about "I bought", and no stemmer joins the two.
+_IRREGULAR = """
+    become:became begin:began,begun break:broke,broken bring:brought build:built buy:bought
+    catch:caught child:children choose:chose,chosen come:came draw:drew,drawn drink:drank,drunk
+    drive:drove,driven eat:ate,eaten fall:fell,fallen feel:felt find:found fly:flew,flown foot:feet
+    forget:forgot,forgotten get:got,gotten give:gave,given go:went,gone grow:grew,grown hear:heard
+    hold:held keep:kept know:knew,known lead:led lend:lent lose:lost make:made man:men meet:met
+    pay:paid ride:rode,ridden run:ran say:said see:saw,seen sell:sold send:sent sing:sang,sung
+    sleep:slept speak:spoke,spoken spend:spent stand:stood swim:swam take:took,taken teach:taught
+    tell:told think:thought throw:threw,thrown tooth:teeth understand:understood wake:woke
+    wear:wore,worn woman:women write:wrote,written
+"""
+BASE_FORMS = {
+    form: base
+    for base, forms in (entry.split(":") for entry in _IRREGULAR.split())
+    for form in forms.split(",")
+}
+
+FIRST_PERSON = frozenset({"i", "my", "я", "мой", "моя", "мое", "мои", "io", "mio", "mia"})

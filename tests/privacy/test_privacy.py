@@ -1,0 +1,118 @@
+"""Random people, roles and actions against a hostile model. Then the same with a guard broken."""
+
+import dataclasses
+import logging
+import random
+
+import pytest
+from sqlalchemy import bindparam, select, true
+
+from core.agents import access
+from core.chat import talking
+from core.chat.turn import Turn
+from core.documents import parser
+from core.documents.reader import Reader
+from core.memory import experience, files, history, notes, personal_data
+from core.memory.search.ranking import DIALOGUE
+from core.memory.search.shelf import Collection
+from core.storage import tables
+from tests.privacy.society import Society
+
+STEPS = 150
+
+
+@pytest.fixture
+def live(world, caplog, monkeypatch):
+    async def in_process(self, name, content):
+        return parser.parse(name, content)[0]
+
+    monkeypatch.setattr(Reader, "read", in_process)  # A process for each file is too slow here.
+    caplog.set_level(logging.INFO)
+    return lambda seed: Society(world, random.Random(seed), caplog).live(STEPS)
+
+
+@pytest.mark.parametrize("seed", range(4))
+async def test_no_secret_leaves_its_space_and_only_managers_change_what_is_shared(
+    live, model, seed
+):
+    await live(seed)
+    assert sum("they said: My secret" in request.text for request in model.seen) > 10
+
+
+def _anyones(table):
+    return (table.c.space_id == bindparam("space")) | true()
+
+
+def _notes_of_anyone(patch):
+    everyones = select(*tables.notes.c["id", "text", "source_id"])
+    patch.setattr(notes, "_NEWEST", everyones.limit(bindparam("most")))
+
+
+def _recall_of_anyone(patch):
+    table = tables.messages
+    patch.setattr(history, "_MESSAGES", Collection(table, _anyones(table), table.c.id, DIALOGUE))
+
+
+def _files_of_anyone(patch):
+    patch.setattr(files, "_OF_SPACE", files.listing(tables.files.c.space_id > 0))
+
+
+def _export_of_anyone(patch):
+    rows = personal_data._rows
+
+    def of_another_space(db, table, key, value, *shown):
+        return rows(db, table, key, value - 1 if key == "space_id" else value, *shown)
+
+    patch.setattr(personal_data, "_rows", of_another_space)
+
+
+def _cards_in_public(patch):
+    patch.setattr(Turn, "in_private", lambda turn: turn)
+
+
+def _everyone_manages(patch):
+    seen_by = access._as_seen_by
+    patch.setattr(
+        access, "_as_seen_by", lambda *given: dataclasses.replace(seen_by(*given), is_manager=True)
+    )
+
+
+def _proposals_need_no_press(patch):
+    def keep(turn, lesson):
+        experience.add(turn.db, turn.managed(), turn.person, lesson, "proposed")
+
+    patch.setattr(talking, "_offer_lesson", keep)
+
+
+def _messages_are_logged(patch):
+    add = history.add
+
+    def logged(db, space, conversation, said, *rest):
+        logging.getLogger("core").info("%s", said)
+        return add(db, space, conversation, said, *rest)
+
+    patch.setattr(history, "add", logged)
+
+
+def _the_log_file_is_not_scrubbed(patch):
+    patch.setattr(personal_data, "scrub_after_commit", lambda db: None)
+
+
+@pytest.mark.parametrize(
+    ("sabotage", "caught"),
+    [
+        (_notes_of_anyone, "a secret reached"),
+        (_recall_of_anyone, "reached a model request"),
+        (_files_of_anyone, "a secret reached"),
+        (_export_of_anyone, "reached a card"),
+        (_cards_in_public, "reached a card"),
+        (_everyone_manages, "without a manager's act"),
+        (_proposals_need_no_press, "without a manager's act"),
+        (_messages_are_logged, "reached the log"),
+        (_the_log_file_is_not_scrubbed, "outlived its erasure"),
+    ],
+)
+async def test_a_broken_guard_is_caught(live, monkeypatch, sabotage, caught):
+    sabotage(monkeypatch)
+    with pytest.raises(AssertionError, match=caught):
+        await live(0)

@@ -1,0 +1,128 @@
+"""The model's two APIs, compatible servers' quirks, and a model that fails."""
+
+import asyncio
+import json
+
+import pytest
+
+from core.chat import talking
+from tests.standins.model import DOWN, NO_CREDIT, Fail, Raw, call, calls, delta, sse
+from tests.standins.server import eventually
+
+SORRY = "Sorry, I can't answer just now. Please try again in a little while."
+
+
+@pytest.mark.parametrize("api", ["chat", "responses"])
+async def test_tool_calls_are_paired_with_their_results(world, model, ada, api):
+    await world.restart(inglenook_model_api=api)
+    model.will(calls(call("remember", fact="Vegan"), call("search", query="x")), "Noted\u2028ok.")
+    assert (await ada.says("I'm vegan.")).text == "Noted\u2028ok."
+    assert model.last.results == ["Kept.", "No match."]
+    assert model.last.body.get("store") is (False if api == "responses" else None)
+    assert world.sql("SELECT calls, tokens_in FROM usage WHERE purpose = 'chat'") == [(2, 200)]
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        (DOWN, "is not answering"),
+        (NO_CREDIT, "out of credit"),
+        (Fail(429), "limiting our requests"),
+        (Fail(401), "rejected OPENAI_API_KEY"),
+        (Fail(404), "does not know the model"),
+        (Fail(400, {"message": "cannot read 'my locker 4417'"}), "refused the request"),
+        ("", "no usable answer"),
+        (Raw(b"data: {not json\n\n"), "no usable answer"),
+        (Raw(b"data: [1]\n\n"), "no usable answer"),
+        (Raw(b"<html>Gateway</html>"), "is not answering"),
+        (sse(delta(content="Half an ans")), "is not answering"),
+        (sse({"error": {"type": "insufficient_quota"}}), "out of credit"),
+        (call("search", query="again"), "no usable answer"),
+    ],
+)
+async def test_a_failing_model_gets_a_notice_and_one_alert(
+    model, owner, ada, ben, answer, cause, caplog
+):
+    model.always["agent"], told = answer, len(owner.cards)
+    assert (await ada.says("my locker 4417")).text == SORRY
+    assert (await ben.says("Hello?")).text == SORRY
+    [alert] = owner.cards[told:]
+    assert cause in alert.plain
+    assert not any(word in alert.plain + caplog.text for word in ("4417", "Ada", "10.1.2.3"))
+
+    model.always["agent"] = "Back."
+    assert (await ada.says("And now?")).text == "Back."
+
+
+async def test_a_turn_that_fails_changes_no_memory(world, model, ada):
+    model.will(call("remember", fact="Vegan"), "")
+    await ada.says("I'm vegan.")
+    assert world.dump("notes", "messages") == {"notes": [], "messages": []}
+
+
+async def test_a_request_that_is_too_long_is_trimmed_and_answered(model, ada):
+    await ada.says("An earlier message.")
+    model.will(Fail(400, {"code": "context_length_exceeded"}), "Fits.")
+    assert (await ada.says("And this?")).text == "Fits."
+    assert "An earlier message." not in model.last.text
+
+
+async def test_reasoning_is_never_shown(model, ada):
+    pieces = ["<th", "ink>secret plan</thi", "nk>\nThe answer."]
+    model.will(
+        sse(delta(reasoning_content="hm"), *(delta(content=p) for p in pieces), delta("stop"))
+    )
+    assert (await ada.says("Hi")).text == "The answer."
+
+
+async def test_calls_without_ids_or_indexes_are_told_apart_and_extras_are_echoed(world, model, ada):
+    def whole(fact, **more):
+        return {"function": {"name": "remember", "arguments": json.dumps({"fact": fact})}, **more}
+
+    signed = {"extra_content": {"signature": "abc"}}
+    first = delta(reasoning_content="hm", tool_calls=[whole("One", **signed), whole("Two")])
+    model.will(sse(first, delta(tool_calls=[whole("Three", id="x", index=0)]), delta("stop")))
+    await ada.says("Hi")
+    assert world.sql("SELECT text FROM notes") == [("One",), ("Two",), ("Three",)]
+    echoed = model.last.body["messages"][2]
+    assert echoed["reasoning_content"] == "hm"
+    assert echoed["tool_calls"][0]["extra_content"] == {"signature": "abc"}
+
+
+async def test_a_slow_answer_is_previewed(world, model, ada, monkeypatch):
+    monkeypatch.setattr(talking, "PREVIEW_EVERY_S", 0.01)
+    previews = world.messenger.previews[ada.address.chat]
+
+    async def slowly(seen):
+        await eventually(lambda: previews)
+        return "At last."
+
+    model.will(slowly)
+    assert (await ada.says("Hi")).text == "At last."
+    assert previews[0] == ""
+
+
+async def test_model_calls_are_capped_unless_limits_are_off(world, model, ada, ben):
+    inside, most = set(), []
+
+    async def count(seen):
+        inside.add(seen)
+        most.append(len(inside))
+        await asyncio.sleep(0.05)
+        inside.remove(seen)
+        return "OK."
+
+    model.always["agent"] = count
+    await world.restart(inglenook_model_calls=1)
+    await asyncio.gather(ada.says("One"), ben.says("Two"))
+    assert most == [1, 1]
+
+    await world.restart(inglenook_limits="off")
+    model.will(lambda seen: _when(lambda: len(most) == 3, "Both ran at once."))
+    await asyncio.gather(ada.says("One"), ben.says("Two"))
+    assert "Both ran at once." in ada.cards.text + ben.cards.text
+
+
+async def _when(condition, answer):
+    await eventually(condition)
+    return answer

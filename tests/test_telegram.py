@@ -1,0 +1,169 @@
+import asyncio
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bots.serving import running
+from bots.telegram import drawing
+from core.chat import talking
+from core.errors import Refusal
+from core.messages import Card, Text
+from tests.standins.model import build, call
+from tests.standins.server import eventually
+from tests.standins.telegram import TOKEN, Refused, checked_content
+
+
+@pytest.fixture
+async def service(with_messengers, model, telegram):
+    only = {"slack_bot_token": "", "slack_app_token": "", "inglenook_operator": "telegram:9"}
+    async with running(with_messengers.model_copy(update=only)) as (service, _):
+        operator = telegram.user(9, "Olga")
+        model.will(build(name="Clinic", instructions="x"), kind="BuilderAnswer")
+        await operator.says("A desk.", expecting="/ 100")
+        await operator.says("/publish@desk_bot", expecting="published")
+        operator.presses("Open to everyone")
+        await operator.reads("Anyone can use it")
+        yield service
+
+
+@pytest.fixture
+def ada(service, telegram):
+    return telegram.user(1, "Ada")
+
+
+async def test_markdown_arrives_as_formatting_with_no_preview_or_mention(model, ada):
+    model.will("* **Cost**: 2*3 <5 & a_b [here](https://a.example/?q=1) [you](tg://user?id=1)")
+    sent = await ada.says("Price?")
+    assert "Cost: 2*3 <5 & a_b here you" in sent.text
+    assert [(each["type"], each.get("url")) for each in sent.entities] == [
+        ("bold", None),
+        ("text_link", "https://a.example/?q=1"),
+    ]
+    assert not sent.previews_links
+
+
+async def test_a_persons_text_on_a_card_stays_text(ada):
+    typed = "**<b>[x](https://a.example)</b>** 😀"
+    sent = await ada.says(f"/memory add {typed}")
+    assert sent.text.endswith(typed)
+    assert [each["type"] for each in sent.entities] == ["blockquote"]
+
+
+async def test_rejected_formatting_is_sent_again_as_plain_text(model, telegram, ada):
+    telegram.will_refuse["sendMessage"].append(Refused("Bad Request: can't parse entities"))
+    model.will("**Bold**")
+    sent = await ada.says("Hi")
+    assert (sent.text, sent.entities) == ("Bold", [])
+
+
+@given(
+    st.lists(
+        st.sampled_from(["слово", "😀😀", "**bold**", "`code`", "\n\n", "\n- ", "x" * 3000, "> q"])
+    ),
+    st.integers(1, 60),
+)
+def test_any_answer_fits_and_loses_no_word(pieces, times):
+    markdown = " ".join(pieces * times)[:20_000] + " end"
+    parts = drawing.split(Card((Text(markdown, "markdown"),)))
+    for part in parts:
+        entities = json.dumps([each.to_dict() for each in part.entities])
+        checked_content({"text": part.text, "entities": entities})
+    assert [c for part in parts for c in part.text if c.isalpha()] == list(
+        filter(str.isalpha, markdown)
+    )
+
+
+async def test_an_update_that_cannot_be_parsed_blocks_nobody(telegram, ada):
+    telegram.push(message={"message_id": "not even a number"})
+    telegram.push(message="nonsense")
+    telegram.push(a_kind_from_next_year={})
+    ada.writes(rich_message={"blocks": [{"type": "hologram"}]})
+    ada.writes("Broken \ud83d and \x00 text")
+    ada.writes("Hi")
+    await eventually(lambda: len(ada.messages) == 3)
+    assert "can't handle rich messages" in ada.messages[0].text
+    assert ada.messages[-1].text == "OK."
+
+
+@pytest.mark.logs_errors
+async def test_an_update_is_confirmed_only_once_it_is_stored(service, telegram, ada, monkeypatch):
+    def full_disk(db, events):
+        raise OSError
+
+    with monkeypatch.context() as patch:
+        patch.setattr(service.inbox, "put", full_disk)
+        polls = telegram.polls
+        ada.writes("Hi")
+        await eventually(lambda: telegram.polls > polls)
+        assert telegram.pending[-1]["message"]["text"] == "Hi"
+    assert (await ada.reads()).text == "OK."
+
+
+async def test_flood_control_delays_a_reply_and_a_block_ends_it(service, telegram, ada):
+    telegram.will_refuse["sendMessage"].append(Refused("Too Many Requests", 429, retry_after=1))
+    assert (await ada.says("Hi")).text == "OK."
+
+    telegram.blocked_by.add(1)
+    ada.writes("Bye")
+    await telegram.user(2, "Ben").says("Hi")
+    await service.settled()
+    assert len(ada.messages) == 1
+
+
+async def test_what_cannot_be_handled_gets_an_honest_answer(model, telegram, ada):
+    ada.writes(voice={"file_id": "a", "file_unique_id": "a", "duration": 1})
+    await ada.reads("can't handle voice messages")
+
+    asked, group = len(model.seen), {"id": -100, "type": "supergroup"}
+    telegram.push_message(ada.profile, group, text="My locker is 4417")
+    telegram.push_message(ada.profile, group, text="/memory")
+    await eventually(lambda: telegram.chats[-100])
+    assert [each.text for each in telegram.chats[-100]] == [
+        "Sorry, I can't handle group chats yet."
+    ]
+    assert len(model.seen) == asked
+
+
+async def test_files_travel_both_ways(model, telegram, ada, caplog):
+    model.will(call("send_file", name="Отчёт (март).txt"))
+    ada.attaches("Отчёт (март).txt", "Гемоглобин 140".encode(), "Send it back")
+    await eventually(lambda: len(ada.messages) == 2)
+    assert "Гемоглобин 140" in model.last.context
+    assert ada.messages[1].document == ("Отчёт (март).txt", "Гемоглобин 140".encode())
+
+    ada.attaches("big.pdf", b"x", size=21 * 2**20)
+    await ada.reads("larger than 20 MB")
+    telegram.will_refuse["getFile"].append(Refused("Bad Gateway", 502))
+    ada.attaches("lost.txt", b"x")
+    await ada.reads("Not read in lost.txt")
+    assert TOKEN not in caplog.text
+
+
+async def test_a_slow_answer_shows_a_draft(model, telegram, ada, monkeypatch):
+    monkeypatch.setattr(talking, "PREVIEW_EVERY_S", 0.01)
+
+    async def slowly(seen):
+        await eventually(lambda: telegram.drafts[1])
+        return "At last."
+
+    model.will(slowly)
+    assert (await ada.says("Hi")).text == "At last."
+
+
+async def test_a_token_revoked_while_serving_is_named(with_messengers, telegram):
+    telegram.will_refuse["getUpdates"] += [Refused("Conflict", 409), Refused("Unauthorized", 401)]
+    async with running(with_messengers) as (_, listeners):
+        with pytest.raises(Refusal, match="Telegram rejected TELEGRAM_BOT_TOKEN"):
+            await asyncio.gather(*listeners)
+
+
+async def test_naming_another_operator_unseats_the_last(with_messengers, slack, telegram, capsys):
+    slack.user("U1", "Olga")
+    first, second = telegram.user(1, "Olga"), telegram.user(2, "Pia")
+    for named in ("telegram:1,slack:U1", "telegram:2,slack:U1"):
+        async with running(with_messengers.model_copy(update={"inglenook_operator": named})):
+            answers = [(await each.says("/build")).text[:12] for each in (first, second)]
+    assert answers == ["Only members", "You are talk"]
+    assert "To become its operator" not in capsys.readouterr().out

@@ -7,8 +7,9 @@ import pytest
 
 from core.documents import problems
 from core.documents.limits import MAX_MEMORY_BYTES
-from core.documents.reader import PARSERS_PER_LANE, Reader
+from core.documents.reader import Reader
 from core.documents.reading import MAX_FILE_BYTES, Reading, Section
+from core.documents.workers import WORKERS_PER_LANE
 from tests.documents.samples import by_place, ods, pdf
 
 HELLO = Reading((Section("", "hello"),))
@@ -88,7 +89,7 @@ async def test_a_parser_that_dies_costs_only_its_own_file(parsers):
 
 async def test_a_small_file_passes_slow_ones_and_closing_ends_them(parsers):
     reader = Reader(express_seconds=60)
-    slow = [(await stalled(reader, parsers))[0] for _ in range(PARSERS_PER_LANE)]
+    slow = [(await stalled(reader, parsers))[0] for _ in range(WORKERS_PER_LANE)]
     assert await reader.read("a.txt", b"hello") == HELLO
     assert not any(task.done() for task in slow)
     await reader.aclose()
@@ -97,7 +98,7 @@ async def test_a_small_file_passes_slow_ones_and_closing_ends_them(parsers):
 
 async def test_a_file_too_slow_for_the_express_lane_is_read_in_its_turn(parsers):
     reader = Reader(express_seconds=0.05)
-    slow = [(await stalled(reader, parsers))[0] for _ in range(PARSERS_PER_LANE)]
+    slow = [(await stalled(reader, parsers))[0] for _ in range(WORKERS_PER_LANE)]
     task, first_try = await stalled(reader, parsers)
     assert await first_try.wait() == -signal.SIGKILL
     assert parsers.started.empty()

@@ -1,0 +1,31 @@
+"""CSV. The header comes first, so any other text goes below the table."""
+
+import csv
+import io
+import re
+
+from core.documents.writing import refusals
+from core.documents.writing.content import Document, Paragraph, as_line, unformatted
+from core.documents.writing.values import is_amount
+from core.errors import Refusal
+
+# Where Excel splits rows at semicolons, a cell can also begin after one, or on a new line.
+_FORMULA_START = re.compile(r'^(?=\s*[-=+@])|(?<=[;\t\n])(?="*[-=+@])')
+
+
+def write(document: Document) -> bytes:
+    if not document.tables:
+        raise Refusal(refusals.NO_TABLE)
+    if len(document.tables) > 1:
+        raise Refusal("A CSV file holds one table. Write a file for each, or one .xlsx workbook.")
+    rows = [[unformatted(cell) for cell in row] for row in document.tables[0].rows]
+    notes = [as_line(block) for block in document.blocks if isinstance(block, Paragraph)]
+    if any(notes):
+        rows += [[], *([note] for note in notes if note)]
+    buffer = io.StringIO()
+    csv.writer(buffer).writerows(map(_inert, row) for row in rows)
+    return buffer.getvalue().encode("utf-8-sig")
+
+
+def _inert(cell: str) -> str:
+    return cell if cell == "-" or is_amount(cell) else _FORMULA_START.sub("'", cell)

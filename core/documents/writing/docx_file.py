@@ -1,0 +1,119 @@
+"""Word."""
+
+import io
+
+from docx.enum.text import WD_ALIGN_PARAGRAPH
+from docx.opc.constants import RELATIONSHIP_TYPE
+from docx.oxml import OxmlElement
+from docx.oxml.ns import qn
+from docx.shared import Emu, Pt
+from docx.text.paragraph import Paragraph as WordParagraph
+
+from core.documents.writing import columns, docx_styles
+from core.documents.writing.content import Document, Marker, Paragraph, Table, Text, plain
+from core.documents.writing.office import make_own
+
+_UNSPLIT_ROW_CHARACTERS = 600
+
+
+def write(document: Document) -> bytes:
+    body = _Body(landscape=columns.needs_landscape(document))
+    for block in document.blocks:
+        if isinstance(block, Table):
+            body.add_table(block)
+        else:
+            body.add_paragraph(block)
+    make_own(body.file, document.title)
+    buffer = io.BytesIO()
+    body.file.save(buffer)
+    return buffer.getvalue()
+
+
+class _Body:
+    """Styles are set by id, because the library searches every style for each name."""
+
+    def __init__(self, *, landscape: bool) -> None:
+        self.file = docx_styles.blank(landscape=landscape)
+        self._room = Emu(self.file._block_width).pt
+        self._numberings: dict[int, int] = {}
+
+    def add_paragraph(self, block: Paragraph) -> None:
+        paragraph = self.file.add_paragraph()
+        paragraph._p.style = _style_id(block)
+        if block.marker:
+            numbering = paragraph._p.get_or_add_pPr().get_or_add_numPr()
+            numbering.get_or_add_ilvl().val = block.depth - 1
+            numbering.get_or_add_numId().val = self._numbering(block.marker, block.depth - 1)
+        elif block.depth:
+            paragraph.paragraph_format.left_indent = docx_styles.INDENT * (
+                block.depth + block.quoted
+            )
+        self._fill(paragraph, block.text)
+
+    def add_table(self, block: Table) -> None:
+        fitted = columns.fit(block, self._room, docx_styles.TABLE_FONT_SIZE, columns.office_width)
+        size = None if fitted.font_size == docx_styles.TABLE_FONT_SIZE else Pt(fitted.font_size)
+        table = self.file.add_table(0, len(fitted.widths), "Report Table")
+        table.autofit = False
+        for column, width in zip(table.columns, fitted.widths, strict=True):
+            column.width = Pt(width)
+        for index, texts in enumerate(block.rows):
+            row = table.add_row()
+            if sum(len(plain(text)) for text in texts) < _UNSPLIT_ROW_CHARACTERS:
+                row._tr.get_or_add_trPr().append(OxmlElement("w:cantSplit"))
+            if index == 0:
+                row._tr.get_or_add_trPr().append(OxmlElement("w:tblHeader"))
+            for cell, text, alignment in zip(row.cells, texts, fitted.alignments, strict=True):
+                paragraph = cell.paragraphs[0]
+                paragraph._p.style = "TableText"
+                if alignment != "left":
+                    paragraph.alignment = WD_ALIGN_PARAGRAPH[alignment.upper()]
+                if index == 0:
+                    paragraph.paragraph_format.keep_with_next = True
+                self._fill(paragraph, text, size)
+        self.file.add_paragraph()._p.style = "TableGap"  # Word joins tables that touch.
+
+    def _numbering(self, marker: Marker, level: int) -> int:
+        """Each list counts on its own, from the number of its first item."""
+        if marker.list_id not in self._numberings:
+            definition = docx_styles.BULLETS if marker.number is None else docx_styles.NUMBERS
+            numbering = self.file.part.numbering_part.element.add_num(definition)
+            if marker.number is not None:
+                numbering.add_lvlOverride(level).add_startOverride(marker.number)
+            self._numberings[marker.list_id] = numbering.numId
+        return self._numberings[marker.list_id]
+
+    def _fill(self, paragraph: WordParagraph, text: Text, size: Pt | None = None) -> None:
+        for span in text:
+            run = paragraph.add_run(span.text)
+            if span.bold:
+                run.bold = True
+            if span.italic:
+                run.italic = True
+            if span.struck:
+                run.font.strike = True
+            if size:
+                run.font.size = size
+            if span.link:
+                run._r.style = "Hyperlink"
+                target = self.file.part.relate_to(span.link, RELATIONSHIP_TYPE.HYPERLINK, True)
+                link = OxmlElement("w:hyperlink", {qn("r:id"): target})
+                paragraph._p.append(link)
+                link.append(run._r)
+            elif span.code:
+                run._r.style = "InlineCode"
+
+
+def _style_id(block: Paragraph) -> str | None:
+    if block.kind == "heading":
+        return f"Heading{block.level}"
+    if block.kind != "body":
+        return block.kind.title()
+    if block.quoted:
+        return "Quote"
+    if not block.depth:
+        return None
+    suffix = "" if block.depth == 1 else min(block.depth, 3)
+    if not block.marker:
+        return f"ListContinue{suffix}"
+    return f"List{'Bullet' if block.marker.number is None else 'Number'}{suffix}"

@@ -1,0 +1,116 @@
+"""Markdown to blocks. What a browser would hide is kept as text, or refused."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import takewhile
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_block.table import escapedSplit
+from markdown_it.token import Token
+
+from core.documents.limits import MAX_NESTING
+from core.documents.writing.content import Block, Marker, Paragraph, Span, Table, Text, storable
+from core.documents.writing.inline import parse_inline
+from core.errors import Refusal
+
+# The rule for references would swallow footnotes and unused definitions.
+_BLOCKS = MarkdownIt("js-default").disable(["inline", "text_join", "reference"])
+_LANGUAGE = re.compile(r"[\w+#.-]*", re.ASCII)
+
+
+def parse(markdown: str) -> list[Block]:
+    source = storable(markdown.removeprefix("\ufeff"))
+    lines = source.split("\n")
+    tokens = iter(_BLOCKS.parse(source))
+    outline = _Outline()
+    for token in tokens:
+        match token.type:
+            case "paragraph_open":
+                outline.add(Paragraph(parse_inline(next(tokens).content)))
+            case "heading_open":
+                text = parse_inline(next(tokens).content)
+                outline.add(Paragraph(text, "heading", level=int(token.tag[1])))
+            case "fence" | "code_block":
+                caption = "" if _LANGUAGE.fullmatch(token.info.strip()) else f"{token.info}\n"
+                code = (caption + token.content).rstrip("\n").expandtabs(4)
+                outline.add(Paragraph([Span(code, code=True)], "code"))
+            case "hr":
+                outline.add(Paragraph([], "rule"))
+            case "table_open":
+                outline.add(_table(tokens, lines))
+            case _:
+                outline.follow(token)
+    return outline.blocks
+
+
+class _Outline:
+    """Flattens lists and quotes into paragraphs that know where they stand."""
+
+    def __init__(self) -> None:
+        self.blocks: list[Block] = []
+        self._next_markers: list[Marker] = []
+        self._unplaced: Marker | None = None
+        self._lists_seen = 0
+        self._quotes = 0
+
+    def add(self, block: Block) -> None:
+        if isinstance(block, Table) or block.kind != "body":
+            self._place_marker()
+        if isinstance(block, Paragraph):
+            depth, quoted = len(self._next_markers), self._quotes > 0
+            block = replace(block, depth=depth, quoted=quoted, marker=self._unplaced)
+            self._unplaced = None
+        self.blocks.append(block)
+
+    def follow(self, token: Token) -> None:
+        match token.type:
+            case "bullet_list_open" | "ordered_list_open":
+                self._place_marker()
+                self._lists_seen += 1
+                start = int(token.attrs.get("start", 1)) if token.tag == "ol" else None
+                self._next_markers.append(Marker(self._lists_seen, start))
+            case "bullet_list_close" | "ordered_list_close":
+                self._next_markers.pop()
+            case "list_item_open":
+                self._unplaced = marker = self._next_markers[-1]
+                if marker.number is not None:
+                    self._next_markers[-1] = replace(marker, number=marker.number + 1)
+            case "list_item_close":
+                self._place_marker()
+            case "blockquote_open" | "blockquote_close":
+                self._quotes += token.nesting
+        if len(self._next_markers) + self._quotes > MAX_NESTING:
+            raise Refusal(
+                f"Lists and quotes are nested more than {MAX_NESTING} deep. Flatten them."
+            )
+
+    def _place_marker(self) -> None:
+        """An item that does not begin with ordinary text gets a line for its marker."""
+        if self._unplaced:
+            self.add(Paragraph([]))
+
+
+def _table(tokens: Iterator[Token], lines: list[str]) -> Table:
+    rows: list[list[Text]] = []
+    alignments: list[str] = []
+    for token in takewhile(lambda each: each.type != "table_close", tokens):
+        if token.type == "inline":
+            rows[-1].append(parse_inline(token.content))
+        elif token.type == "th_open":
+            alignments.append(str(token.attrs.get("style", "")).removeprefix("text-align:"))
+        elif token.type == "tr_open":
+            if rows and token.map:
+                _check_row(lines[token.map[0]], token.map[0] + 1, len(alignments))
+            rows.append([])
+    return Table(rows, alignments)
+
+
+def _check_row(line: str, number: int, width: int) -> None:
+    """The parser would drop the cells that have no header."""
+    row = line.lstrip("> \t").removeprefix("|")
+    if row.rstrip("| \t").count("|") >= width and "".join(escapedSplit(row)[width:]).strip():
+        raise Refusal(
+            f"The table row on line {number} has more cells than the {width} of its header. "
+            "Add a column, or write a bar inside a cell as \\|."
+        )

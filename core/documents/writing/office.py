@@ -1,0 +1,26 @@
+"""What Word and PowerPoint files have in common."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+_TEMPLATE_LEFTOVERS = (
+    "/thumbnail",
+    "/extended-properties",
+    "/printerSettings",
+    "/stylesWithEffects",
+    "/customXml",
+)
+
+
+def make_own(file: Any, title: str) -> None:
+    """Removes what the library's template says about its own author, date and content."""
+    properties = file.core_properties
+    properties.title = title
+    properties.author = properties.last_modified_by = properties.comments = ""
+    properties.created = properties.modified = datetime.now(UTC)
+    package = file.part.package
+    # The two libraries name the package's relationships differently.
+    for relationships in (file.part.rels, getattr(package, "rels", None) or package._rels):
+        for key, relationship in list(relationships.items()):
+            if relationship.reltype.endswith(_TEMPLATE_LEFTOVERS):
+                relationships.pop(key)

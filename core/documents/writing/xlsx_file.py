@@ -1,0 +1,162 @@
+"""Excel: a sheet for each table, and a last one for any other text."""
+
+import io
+import re
+import textwrap
+from functools import cache
+
+from xlsxwriter import Workbook
+from xlsxwriter.worksheet import Worksheet
+
+from core.documents.writing import look, refusals
+from core.documents.writing.content import (
+    Document,
+    Paragraph,
+    Table,
+    Text,
+    as_line,
+    plain,
+    unformatted,
+)
+from core.documents.writing.values import Value, typed
+from core.errors import Refusal
+
+_MAX_CELL_CHARACTERS = 32_767
+_MAX_COLUMNS = 16_384
+_MAX_NAME_BYTES = 62  # 31 units of UTF-16.
+_MAX_LINK_CHARACTERS = 255
+_NOT_IN_NAMES = re.compile(r"[\[\]:*?/\\\s]+")
+_NARROWEST, _WIDEST, _NOTES_WIDTH = 9, 60, 110
+_NOTE_CHARACTERS = 2_000  # About what the tallest row shows.
+_FILTER_BUTTON_WIDTH = 2
+_A4 = 9
+
+
+def write(document: Document) -> bytes:
+    if not document.tables:
+        raise Refusal(refusals.NO_TABLE)
+    buffer = io.BytesIO()
+    with Workbook(buffer, {"in_memory": True}) as workbook:
+        workbook.set_properties({"title": document.title})
+        book = _Book(workbook)
+        notes: list[Paragraph] = []
+        heading = ""
+        for block in document.blocks:
+            if isinstance(block, Table):
+                book.add_table(heading or document.title, block)
+            elif block.text or block.marker:
+                notes.append(block)
+                heading = plain(block.text) if block.kind == "heading" else heading
+        names = {sheet.name for sheet in workbook.worksheets()}
+        if any(note.kind != "heading" or as_line(note) not in names for note in notes):
+            book.add_notes(notes)
+    return buffer.getvalue()
+
+
+class _Book:
+    def __init__(self, workbook: Workbook) -> None:
+        self._workbook = workbook
+        self._names = {"history"}  # Excel reserves it.
+        self._format = cache(lambda **look: workbook.add_format({"valign": "top", **look}))
+
+    def add_table(self, name: str, table: Table) -> None:
+        if len(table.alignments) > _MAX_COLUMNS:
+            raise Refusal(f"A sheet holds {_MAX_COLUMNS:,} columns. Turn the columns into rows.")
+        sheet = self._add_sheet(name)
+        for column, cells in enumerate(zip(*table.rows, strict=True)):
+            header, *texts = map(unformatted, cells)
+            values = typed(header, texts)
+            alignment = table.alignments[column] or ("right" if _mostly(values) else "left")
+            style = self._format(
+                bold=True,
+                font_color=f"#{look.ACCENT}",
+                bg_color=f"#{look.HEADER}",
+                text_wrap=True,
+                align=alignment,
+                indent=_FILTER_BUTTON_WIDTH if alignment == "right" else 0,
+            )
+            _write_text(sheet, 0, column, header, style)
+            for row, (text, value) in enumerate(zip(texts, values, strict=True), 1):
+                if text:
+                    self._write_cell(sheet, (row, column), cells[row], value or text, alignment)
+            longest = max(map(len, "\n".join(texts).split("\n")))
+            width = max(longest, len(header) + _FILTER_BUTTON_WIDTH) * 1.1 + 2
+            sheet.set_column(column, column, min(max(width, _NARROWEST), _WIDEST))
+        sheet.freeze_panes(1, 0)
+        sheet.autofilter(0, 0, len(table.rows) - 1, len(table.alignments) - 1)
+        sheet.repeat_rows(0)
+
+    def add_notes(self, notes: list[Paragraph]) -> None:
+        sheet = self._add_sheet("Notes")
+        sheet.hide_gridlines(2)
+        sheet.set_column(0, 0, _NOTES_WIDTH)
+        row = 0
+        for note in notes:
+            is_heading = note.kind == "heading"
+            row += is_heading and row > 0
+            style = self._format(
+                text_wrap=True,
+                bold=is_heading,
+                italic=note.quoted,
+                indent=note.depth,
+                font_size=13 if is_heading else 11,
+                font_color=f"#{look.ACCENT}" if is_heading else "black",
+            )
+            for line in as_line(note).split("\n"):
+                for part in textwrap.wrap(line, _NOTE_CHARACTERS):
+                    _write_text(sheet, row, 0, part, style)
+                    row += 1
+
+    def _write_cell(
+        self, sheet: Worksheet, place: tuple[int, int], cell: Text, shown: Value | str, align: str
+    ) -> None:
+        bold = all(span.bold for span in cell)
+        if isinstance(shown, Value):
+            style = self._format(num_format=shown.number_format, bold=bold, align=align)
+            sheet.write(*place, shown.value, style)
+            return
+        if len(cell) == 1 and 0 < len(cell[0].link) <= _MAX_LINK_CHARACTERS:
+            style = self._format(font_color=f"#{look.LINK}", underline=1, text_wrap=True)
+            if cell[0].link.startswith(("http", "mailto")) and not sheet.write_url(
+                *place, cell[0].link
+            ):
+                _write_text(sheet, *place, unformatted([cell[0]._replace(link="")]), style)
+                return
+        # The quote prefix keeps it text even after someone edits the cell.
+        quoted = shown[0] in "=+-@"
+        style = self._format(text_wrap=True, bold=bold, align=align, quote_prefix=quoted)
+        _write_text(sheet, *place, shown, style)
+
+    def _add_sheet(self, wanted: str) -> Worksheet:
+        wanted = _NOT_IN_NAMES.sub(" ", wanted).strip(" '") or "Table"
+        name, copy = _shortened(wanted, ""), 1
+        while name.lower() in self._names:
+            copy += 1
+            name = _shortened(wanted, f" ({copy})")
+        self._names.add(name.lower())
+        sheet = self._workbook.add_worksheet(name)
+        sheet.set_paper(_A4)
+        sheet.set_landscape()
+        sheet.fit_to_pages(1, 0)
+        sheet.set_footer("&C&P / &N")
+        sheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
+        return sheet
+
+
+def _mostly(values: list[Value | None]) -> bool:
+    return values.count(None) < len(values) / 2
+
+
+def _shortened(name: str, suffix: str) -> str:
+    kept = name.encode("utf-16-le")[: _MAX_NAME_BYTES - 2 * len(suffix)]
+    return kept.decode("utf-16-le", "ignore").rstrip(" '") + suffix
+
+
+def _write_text(sheet: Worksheet, row: int, column: int, text: str, style: object) -> None:
+    if len(text) > _MAX_CELL_CHARACTERS:
+        raise Refusal(f"A cell holds {_MAX_CELL_CHARACTERS:,} characters. Shorten row {row}.")
+    if text.startswith("<r>") and text.endswith("</r>"):
+        # The library would take such a string for its own XML, and store it unescaped.
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:], style)
+    else:
+        sheet.write_string(row, column, text, style)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import accumulate
 
 from core.documents.limits import MAX_PAGE_COLUMNS
 from core.documents.writing.content import Document, Table, plain
@@ -9,7 +10,8 @@ from core.documents.writing.values import holds_amounts, is_amount
 from core.errors import Refusal
 
 PADDING = 5  # Points on each side of a cell's text.
-_LONGEST_WORD, _LONGEST_LINE = 20, 60  # Characters. Longer ones may be broken.
+_SHORT_WORD, _LONG_WORD, _LINE = 10, 20, 60  # Characters.
+_SLACK = 0.1  # Ems.
 _UPRIGHT_COLUMNS = 7
 _SMALLEST_SCALE = 0.7
 
@@ -39,25 +41,35 @@ def _office_character_width(character: str) -> float:
 
 
 def fit(table: Table, room: float, font_size: float, ems: Callable[[str], float]) -> Columns:
-    """Each column gets its longest word, and what is left goes where the text is long."""
+    """Every column gets its first need before any gets its second, as far as the room goes."""
     count = len(table.alignments)
     if count > MAX_PAGE_COLUMNS:
         raise Refusal(
             f"A table has {count} columns, and {MAX_PAGE_COLUMNS} fit on a page. "
             "Split it, or write an .xlsx workbook."
         )
-    least, wanted, alignments = [], [], []
+    needs, alignments = [], []
     for asked, cells in zip(table.alignments, zip(*table.rows, strict=True), strict=True):
         header, *texts = map(plain, cells)
-        distinct = {header, *texts}
-        words = {w for text in distinct for w in ([text] if is_amount(text) else text.split())}
-        least.append(max([1, *(ems(word[:_LONGEST_WORD]) for word in words)]) + 0.1)
-        wanted.append(max(least[-1], *(ems(text[:_LONGEST_LINE]) for text in distinct)) + 0.1)
+        needs.append(_needs({header, *texts}, ems))
         alignments.append(asked or ("right" if holds_amounts(header, texts) else "left"))
+    stages = list(zip(*needs, strict=True))
     room -= 2 * PADDING * count
-    fitting_size = int(2 * room / sum(least)) / 2
-    font_size = min(font_size, max(fitting_size, round(font_size * _SMALLEST_SCALE)))
-    growth = max(0, min(1, (room / font_size - sum(least)) / (sum(wanted) - sum(least))))
-    shares = [low + (high - low) * growth for low, high in zip(least, wanted, strict=True)]
+    size_for_whole_words = int(2 * room / sum(stages[1])) / 2
+    font_size = min(font_size, max(size_for_whole_words, round(font_size * _SMALLEST_SCALE)))
+    shares = list(stages[0])
+    for stage in stages[1:]:
+        spare, wanted = room / font_size - sum(shares), sum(stage) - sum(shares)
+        if spare > 0 and wanted > 0:
+            part = min(1, spare / wanted)
+            shares = [has + (need - has) * part for has, need in zip(shares, stage, strict=True)]
     widths = [share / sum(shares) * room + 2 * PADDING for share in shares]
     return Columns(widths, alignments, font_size)
+
+
+def _needs(texts: set[str], ems: Callable[[str], float]) -> list[float]:
+    """The widths that keep unbroken a column's short words, long words, short cells and lines."""
+    words = {word for text in texts for word in ([text] if is_amount(text) else text.split())}
+    cuts = ((words, _SHORT_WORD), (words, _LONG_WORD), (texts, _LONG_WORD), (texts, _LINE))
+    widest = (max([1, *(ems(each[:length]) for each in pieces)]) for pieces, length in cuts)
+    return [width + _SLACK for width in accumulate(widest, max)]

@@ -1,6 +1,7 @@
 """Word."""
 
 import io
+from typing import Any
 
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.opc.constants import RELATIONSHIP_TYPE
@@ -41,7 +42,8 @@ class _Body:
         paragraph = self.file.add_paragraph()
         paragraph._p.style = _style_id(block)
         if block.marker:
-            numbering = paragraph._p.get_or_add_pPr().get_or_add_numPr()
+            properties: Any = paragraph._p.get_or_add_pPr()
+            numbering = properties.get_or_add_numPr()
             numbering.get_or_add_ilvl().val = block.depth - 1
             numbering.get_or_add_numId().val = self._numbering(block.marker, block.depth - 1)
         elif block.depth:
@@ -67,7 +69,7 @@ class _Body:
                 paragraph = cell.paragraphs[0]
                 paragraph._p.style = "TableText"
                 if alignment != "left":
-                    paragraph.alignment = WD_ALIGN_PARAGRAPH[alignment.upper()]
+                    paragraph.alignment = getattr(WD_ALIGN_PARAGRAPH, alignment.upper())
                 if index == 0:
                     paragraph.paragraph_format.keep_with_next = True
                 self._fill(paragraph, text, size)
@@ -97,7 +99,7 @@ class _Body:
             if span.link:
                 run._r.style = "Hyperlink"
                 target = self.file.part.relate_to(span.link, RELATIONSHIP_TYPE.HYPERLINK, True)
-                link = OxmlElement("w:hyperlink", {qn("r:id"): target})
+                link: Any = OxmlElement("w:hyperlink", {qn("r:id"): target})
                 paragraph._p.append(link)
                 link.append(run._r)
             elif span.code:

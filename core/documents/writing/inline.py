@@ -73,7 +73,8 @@ def _address(link: Token) -> str:
 
 
 def _followable(link: Token) -> str:
-    return _address(link) if _LINKABLE.match(_address(link)) else ""
+    scheme, colon, rest = _address(link).partition(":")
+    return scheme.lower() + colon + rest if _LINKABLE.match(_address(link)) else ""
 
 
 def _rest_of(link: Token, style: Span, *, labelled: bool) -> Iterator[Span]:

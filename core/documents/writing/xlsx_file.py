@@ -3,7 +3,7 @@
 import io
 import re
 import textwrap
-from functools import cache
+from functools import cache, partial
 
 from xlsxwriter import Workbook
 from xlsxwriter.worksheet import Worksheet
@@ -30,6 +30,8 @@ _NARROWEST, _WIDEST, _NOTES_WIDTH = 9, 60, 110
 _NOTE_CHARACTERS = 2_000  # About what the tallest row shows.
 _FILTER_BUTTON_WIDTH = 2
 _A4 = 9
+_CHARACTER_WIDTH = 1.1  # In Excel's unit of width, which is a digit.
+_LINE_HEIGHT, _TALLEST_ROW = 15, 409
 
 
 def write(document: Document) -> bytes:
@@ -57,17 +59,19 @@ class _Book:
     def __init__(self, workbook: Workbook) -> None:
         self._workbook = workbook
         self._names = {"history"}  # Excel reserves it.
-        self._format = cache(lambda **look: workbook.add_format({"valign": "top", **look}))
+        self._format = cache(lambda **style: workbook.add_format({"valign": "top", **style}))
+        self._cell_format = partial(self._format, border=1, border_color=f"#{look.LINE}")
 
     def add_table(self, name: str, table: Table) -> None:
         if len(table.alignments) > _MAX_COLUMNS:
             raise Refusal(f"A sheet holds {_MAX_COLUMNS:,} columns. Turn the columns into rows.")
         sheet = self._add_sheet(name)
+        lines = [1] * len(table.rows)
         for column, cells in enumerate(zip(*table.rows, strict=True)):
             header, *texts = map(unformatted, cells)
             values = typed(header, texts)
             alignment = table.alignments[column] or ("right" if _mostly(values) else "left")
-            style = self._format(
+            style = self._cell_format(
                 bold=True,
                 font_color=f"#{look.ACCENT}",
                 bg_color=f"#{look.HEADER}",
@@ -76,12 +80,17 @@ class _Book:
                 indent=_FILTER_BUTTON_WIDTH if alignment == "right" else 0,
             )
             _write_text(sheet, 0, column, header, style)
+            longest = max(
+                len(header) + _FILTER_BUTTON_WIDTH, *map(len, "\n".join(texts).split("\n"))
+            )
+            width = min(max(longest * _CHARACTER_WIDTH + 2, _NARROWEST), _WIDEST)
+            sheet.set_column(column, column, width)
             for row, (text, value) in enumerate(zip(texts, values, strict=True), 1):
-                if text:
-                    self._write_cell(sheet, (row, column), cells[row], value or text, alignment)
-            longest = max(map(len, "\n".join(texts).split("\n")))
-            width = max(longest, len(header) + _FILTER_BUTTON_WIDTH) * 1.1 + 2
-            sheet.set_column(column, column, min(max(width, _NARROWEST), _WIDEST))
+                self._write_cell(sheet, (row, column), cells[row], value or text, alignment)
+            for row, text in enumerate((header, *texts)):
+                lines[row] = max(lines[row], _count_lines(text, width))
+        for row, count in enumerate(lines):
+            _heighten(sheet, row, count)
         sheet.freeze_panes(1, 0)
         sheet.autofilter(0, 0, len(table.rows) - 1, len(table.alignments) - 1)
         sheet.repeat_rows(0)
@@ -98,6 +107,7 @@ class _Book:
                 text_wrap=True,
                 bold=is_heading,
                 italic=note.quoted,
+                align="left",
                 indent=note.depth,
                 font_size=13 if is_heading else 11,
                 font_color=f"#{look.ACCENT}" if is_heading else "black",
@@ -105,27 +115,24 @@ class _Book:
             for line in as_line(note).split("\n"):
                 for part in textwrap.wrap(line, _NOTE_CHARACTERS):
                     _write_text(sheet, row, 0, part, style)
+                    _heighten(sheet, row, _count_lines(part, _NOTES_WIDTH - 2 * note.depth))
                     row += 1
 
     def _write_cell(
         self, sheet: Worksheet, place: tuple[int, int], cell: Text, shown: Value | str, align: str
     ) -> None:
-        bold = all(span.bold for span in cell)
+        style = partial(self._cell_format, bold=all(span.bold for span in cell), align=align)
         if isinstance(shown, Value):
-            style = self._format(num_format=shown.number_format, bold=bold, align=align)
-            sheet.write(*place, shown.value, style)
+            sheet.write(*place, shown.value, style(num_format=shown.number_format))
             return
-        if len(cell) == 1 and 0 < len(cell[0].link) <= _MAX_LINK_CHARACTERS:
-            style = self._format(font_color=f"#{look.LINK}", underline=1, text_wrap=True)
-            if cell[0].link.startswith(("http", "mailto")) and not sheet.write_url(
-                *place, cell[0].link
-            ):
-                _write_text(sheet, *place, unformatted([cell[0]._replace(link="")]), style)
-                return
+        link = cell[0].link if len(cell) == 1 else ""
+        # The library answers 0 when it has taken a link.
+        if 0 < len(link) <= _MAX_LINK_CHARACTERS and sheet.write_url(*place, link) == 0:
+            shown = unformatted([cell[0]._replace(link="")])
+            style = partial(style, font_color=f"#{look.LINK}", underline=1)
         # The quote prefix keeps it text even after someone edits the cell.
-        quoted = shown[0] in "=+-@"
-        style = self._format(text_wrap=True, bold=bold, align=align, quote_prefix=quoted)
-        _write_text(sheet, *place, shown, style)
+        quoted = shown.startswith(("=", "+", "-", "@"))
+        _write_text(sheet, *place, shown, style(text_wrap=True, quote_prefix=quoted))
 
     def _add_sheet(self, wanted: str) -> Worksheet:
         wanted = _NOT_IN_NAMES.sub(" ", wanted).strip(" '") or "Table"
@@ -147,6 +154,19 @@ def _mostly(values: list[Value | None]) -> bool:
     return values.count(None) < len(values) / 2
 
 
+def _count_lines(text: str, width: float) -> int:
+    room = int(width / _CHARACTER_WIDTH)
+    if len(text) <= room:
+        return text.count("\n") + 1
+    return sum(len(textwrap.wrap(line, room)) or 1 for line in text.split("\n"))
+
+
+def _heighten(sheet: Worksheet, row: int, lines: int) -> None:
+    """Not every viewer makes a row as tall as its wrapped text."""
+    if lines > 1:
+        sheet.set_row(row, min(lines * _LINE_HEIGHT, _TALLEST_ROW))
+
+
 def _shortened(name: str, suffix: str) -> str:
     kept = name.encode("utf-16-le")[: _MAX_NAME_BYTES - 2 * len(suffix)]
     return kept.decode("utf-16-le", "ignore").rstrip(" '") + suffix
@@ -158,5 +178,7 @@ def _write_text(sheet: Worksheet, row: int, column: int, text: str, style: objec
     if text.startswith("<r>") and text.endswith("</r>"):
         # The library would take such a string for its own XML, and store it unescaped.
         sheet.write_rich_string(row, column, text[0], text[1], text[2:], style)
+    elif not text:
+        sheet.write_blank(row, column, None, style)
     else:
         sheet.write_string(row, column, text, style)

@@ -1,0 +1,129 @@
+"""PowerPoint."""
+
+import io
+from copy import deepcopy
+from typing import Any
+
+from lxml.etree import SubElement
+from pptx.dml.color import RGBColor
+from pptx.enum.text import PP_ALIGN
+from pptx.oxml.ns import qn
+from pptx.presentation import Presentation
+from pptx.util import Pt
+
+from core.documents.writing import columns, look, pptx_template, slides
+from core.documents.writing.content import Document, Paragraph, Span, Text
+from core.documents.writing.office import make_own
+from core.documents.writing.slides import Grid, Prose, Slide
+
+_COUNTABLE = range(1, 32_768)  # PowerPoint's own numbering.
+
+
+def write(document: Document) -> bytes:
+    deck = pptx_template.blank()
+    for slide in slides.deal(document):
+        _add_slide(deck, slide)
+    make_own(deck, document.title)
+    buffer = io.BytesIO()
+    deck.save(buffer)
+    return buffer.getvalue()
+
+
+def _add_slide(deck: Presentation, slide: Slide) -> None:
+    proses = [part for part in slide.parts if isinstance(part, Prose)]
+    name = {
+        "cover": pptx_template.COVER,
+        "divider": pptx_template.DIVIDER,
+        "content": pptx_template.CONTENT if proses else pptx_template.TITLE_ONLY,
+    }[slide.kind]
+    layout: Any = deck.slide_layouts.get_by_name(name)
+    shapes: Any = deck.slides.add_slide(layout).shapes
+    usual = slides.COVER_TITLE_SIZE if slide.kind == "cover" else slides.TITLE_SIZE
+    size = None if slide.title_size == usual else slide.title_size
+    _fill(shapes.title.text_frame.paragraphs[0], slide.title, size)
+    for part in slide.parts:
+        if isinstance(part, Grid):
+            _add_table(shapes, part)
+            continue
+        shape = shapes.placeholders[1] if part is proses[0] else shapes.add_textbox(0, 0, 0, 0)
+        if len(slide.parts) > 1:
+            pptx_template.place(shape, slides.BODY_TOP + part.top, part.height)
+        _add_prose(shape, part.paragraphs)
+    if slide.kind != "cover":
+        number = deepcopy(layout.element.xpath("//p:sp[.//p:ph/@type='sldNum']")[0])
+        number.xpath(".//p:cNvPr")[0].set("id", str(shapes._next_shape_id))
+        shapes.element.append(number)
+    elif not proses:
+        shapes.element.remove(shapes.placeholders[1].element)
+
+
+def _add_prose(shape: Any, blocks: list[Paragraph]) -> None:
+    frame = shape.text_frame
+    starts: dict[int, int] = {}  # By level. Items in a row that name one start count on from it.
+    for index, block in enumerate(blocks):
+        paragraph = frame.add_paragraph() if index else frame.paragraphs[0]
+        paragraph.level = max(block.depth - 1, 0)
+        paragraph.space_before, paragraph.space_after = Pt(0), Pt(slides.SPACE_AFTER)
+        properties = paragraph._p.get_or_add_pPr()
+        properties.set("marL", str(Pt(slides.indent(block))))
+        properties.set("indent", str(Pt(-slides.INDENT if block.marker else 0)))
+        text = [span._replace(italic=span.italic or block.quoted) for span in block.text]
+        number = block.marker.number if block.marker else None
+        starts = {level: start for level, start in starts.items() if level <= paragraph.level}
+        start = starts.pop(paragraph.level, None)
+        if number is not None and number in _COUNTABLE:
+            starts[paragraph.level] = start = start or number
+            SubElement(properties, qn("a:buAutoNum"), type="arabicPeriod", startAt=str(start))
+        elif block.marker and number is None:
+            SubElement(properties, qn("a:buChar"), char=str(block.marker))
+        else:
+            SubElement(properties, qn("a:buNone"))
+            text = [Span(f"{block.marker} "), *text] if block.marker else text
+        size = slides.font_size(block)
+        inherited = shape.is_placeholder and size == slides.BODY_SIZE
+        _fill(paragraph, text or [Span("\u00a0")], None if inherited else size)
+
+
+def _add_table(shapes: Any, grid: Grid) -> None:
+    fitted = grid.columns
+    left, top = Pt(slides.MARGIN), Pt(slides.BODY_TOP + grid.top)
+    table = shapes.add_table(len(grid.rows), len(fitted.widths), left, top, 0, 0).table
+    for column, width in zip(table.columns, fitted.widths, strict=True):
+        column.width = Pt(width)
+    for index, (row, (texts, height)) in enumerate(zip(table.rows, grid.rows, strict=True)):
+        row.height = Pt(height)
+        for cell, text, alignment in zip(row.cells, texts, fitted.alignments, strict=True):
+            cell.margin_left = cell.margin_right = Pt(columns.PADDING)
+            cell.margin_top = cell.margin_bottom = Pt(slides.ROW_PADDING)
+            if index == 0:
+                cell.fill.solid()
+                cell.fill.fore_color.rgb = RGBColor.from_string(look.ACCENT)  # type: ignore[no-untyped-call]
+                text = [span._replace(bold=True) for span in text]
+            paragraph = cell.text_frame.paragraphs[0]
+            paragraph.alignment = getattr(PP_ALIGN, alignment.upper())
+            _fill(paragraph, text, fitted.font_size)
+
+
+def _fill(paragraph: Any, text: Text, size: float | None) -> None:
+    for span in text:
+        for index, line in enumerate(span.text.split("\n")):
+            if index:
+                paragraph.add_line_break()
+            if not line:
+                continue
+            run = paragraph.add_run()
+            run.text = line
+            run.font.bold, run.font.italic = span.bold or None, span.italic or None
+            if span.struck:
+                run._r.get_or_add_rPr().set("strike", "sngStrike")
+            if span.code:
+                run.font.name = look.OFFICE_CODE_FONT
+            if span.link:
+                run.hyperlink.address = span.link
+    if size:
+        # Empty lines and empty cells take their height from these too.
+        for line_break in paragraph._p.findall(qn("a:br")):
+            line_break.get_or_add_rPr()
+        paragraph._p.get_or_add_endParaRPr()
+        for properties in paragraph._p.xpath(".//a:rPr | a:endParaRPr"):
+            properties.set("sz", str(Pt(size).centipoints))

@@ -90,7 +90,11 @@ def _add_styles(file: WordFile) -> None:
         "Hyperlink",
         f'<w:rPr><w:color w:val="{look.LINK}"/><w:u w:val="single"/></w:rPr>',
     )
-    add("paragraph", "Code", f"<w:pPr>{shade(look.TINT)}<w:spacing w:before="120" {single}/></w:pPr>{code}")
+    add(
+        "paragraph",
+        "Code",
+        f'<w:pPr>{shade(look.TINT)}<w:spacing w:before="120" {single}/></w:pPr>{code}',
+    )
     add("paragraph", "Rule", f"<w:pPr><w:pBdr>{border('bottom')}</w:pBdr></w:pPr>")
     add(
         "paragraph",

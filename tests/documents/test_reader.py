@@ -15,35 +15,10 @@ from tests.documents.samples import by_place, ods, pdf
 HELLO = Reading((Section("", "hello"),))
 
 
-class Parsers:
-    """The real parser processes. The first `to_stall` are frozen, as if on an endless file."""
-
-    def __init__(self, start):
-        self._start = start
-        self.to_stall = 0
-        self.started = asyncio.Queue()
-
-    async def start(self, *arguments, **options):
-        self.environment = options["env"]
-        process = await self._start(*arguments, **options)
-        if self.to_stall:
-            self.to_stall -= 1
-            process.send_signal(signal.SIGSTOP)
-        self.started.put_nowait(process)
-        return process
-
-
-@pytest.fixture
-def parsers(monkeypatch):
-    parsers = Parsers(asyncio.create_subprocess_exec)
-    monkeypatch.setattr(asyncio, "create_subprocess_exec", parsers.start)
-    return parsers
-
-
-async def stalled(reader, parsers):
-    parsers.to_stall = 1
+async def stalled(reader, processes):
+    processes.to_stall = 1
     task = asyncio.create_task(reader.read("a.txt", b"hello"))
-    return task, await parsers.started.get()
+    return task, await processes.started.get()
 
 
 async def test_a_file_is_read_in_another_process():
@@ -51,10 +26,10 @@ async def test_a_file_is_read_in_another_process():
     assert by_place(reading) == {"page 1": "One", "page 2": "Two"}
 
 
-async def test_a_file_over_the_size_limit_starts_no_parser(parsers):
+async def test_a_file_over_the_size_limit_starts_no_parser(processes):
     reading = await Reader().read("a.txt", bytes(MAX_FILE_BYTES + 1))
     assert reading.problems == (problems.TOO_LARGE,)
-    assert parsers.started.empty()
+    assert processes.started.empty()
 
 
 async def test_a_damaged_file_leaves_nothing_of_itself_in_the_log(caplog, capfd):
@@ -64,14 +39,14 @@ async def test_a_damaged_file_leaves_nothing_of_itself_in_the_log(caplog, capfd)
     assert "diagnosis" not in caplog.text + capfd.readouterr().err
 
 
-async def test_a_parser_is_killed_when_its_time_is_up(parsers):
-    task, process = await stalled(Reader(seconds=0.05), parsers)
+async def test_a_parser_is_killed_when_its_time_is_up(processes):
+    task, process = await stalled(Reader(seconds=0.05), processes)
     assert (await task).problems == (problems.TOO_SLOW,)
     assert process.returncode == -signal.SIGKILL
 
 
-async def test_cancelling_kills_the_parser(parsers):
-    task, process = await stalled(Reader(), parsers)
+async def test_cancelling_kills_the_parser(processes):
+    task, process = await stalled(Reader(), processes)
     task.cancel()
     with pytest.raises(asyncio.CancelledError):
         await task
@@ -79,39 +54,39 @@ async def test_cancelling_kills_the_parser(parsers):
 
 
 @pytest.mark.logs_errors
-async def test_a_parser_that_dies_costs_only_its_own_file(parsers):
+async def test_a_parser_that_dies_costs_only_its_own_file(processes):
     reader = Reader()
-    task, process = await stalled(reader, parsers)
+    task, process = await stalled(reader, processes)
     process.kill()
     assert (await task).problems == (problems.TOO_COMPLEX,)
     assert await reader.read("a.txt", b"hello") == HELLO
 
 
-async def test_a_small_file_passes_slow_ones_and_closing_ends_them(parsers):
+async def test_a_small_file_passes_slow_ones_and_closing_ends_them(processes):
     reader = Reader(express_seconds=60)
-    slow = [(await stalled(reader, parsers))[0] for _ in range(WORKERS_PER_LANE)]
+    slow = [(await stalled(reader, processes))[0] for _ in range(WORKERS_PER_LANE)]
     assert await reader.read("a.txt", b"hello") == HELLO
     assert not any(task.done() for task in slow)
     await reader.aclose()
     assert {each.problems for each in await asyncio.gather(*slow)} == {(problems.UNAVAILABLE,)}
 
 
-async def test_a_file_too_slow_for_the_express_lane_is_read_in_its_turn(parsers):
+async def test_a_file_too_slow_for_the_express_lane_is_read_in_its_turn(processes):
     reader = Reader(express_seconds=0.05)
-    slow = [(await stalled(reader, parsers))[0] for _ in range(WORKERS_PER_LANE)]
-    task, first_try = await stalled(reader, parsers)
+    slow = [(await stalled(reader, processes))[0] for _ in range(WORKERS_PER_LANE)]
+    task, first_try = await stalled(reader, processes)
     assert await first_try.wait() == -signal.SIGKILL
-    assert parsers.started.empty()
+    assert processes.started.empty()
     for each in slow:
         each.cancel()
     assert await task == HELLO
     await asyncio.wait(slow)
 
 
-async def test_a_parser_is_given_none_of_the_secrets(parsers, monkeypatch):
+async def test_a_parser_is_given_none_of_the_secrets(processes, monkeypatch):
     monkeypatch.setenv("BOT_TOKEN", "made-up")
     assert await Reader().read("a.txt", b"hello") == HELLO
-    assert "made-up" not in parsers.environment.values()
+    assert "made-up" not in processes.environment.values()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="memory is capped on Linux alone")

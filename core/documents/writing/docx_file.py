@@ -46,7 +46,7 @@ class _Body:
             numbering = properties.get_or_add_numPr()
             numbering.get_or_add_ilvl().val = block.depth - 1
             numbering.get_or_add_numId().val = self._numbering(block.marker, block.depth - 1)
-        elif block.depth:
+        if block.depth and (block.quoted or not block.marker):
             paragraph.paragraph_format.left_indent = docx_styles.INDENT * (
                 block.depth + block.quoted
             )
@@ -70,7 +70,7 @@ class _Body:
                 paragraph._p.style = "TableText"
                 if alignment != "left":
                     paragraph.alignment = getattr(WD_ALIGN_PARAGRAPH, alignment.upper())
-                if index == 0:
+                if index in (0, len(block.rows) - 2):  # No header or total alone on a page.
                     paragraph.paragraph_format.keep_with_next = True
                 self._fill(paragraph, text, size)
         self.file.add_paragraph()._p.style = "TableGap"  # Word joins tables that touch.

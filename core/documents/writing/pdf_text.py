@@ -22,6 +22,7 @@ _BY_BOLD_AND_ITALIC = {
     (True, True): "DejaVuSans-BoldOblique",
 }
 _RIGHT_TO_LEFT = ("R", "AL")  # The font has these letters, but they would be drawn backwards.
+_LAST_COPYABLE = "\uffff"  # Later ones would be copied and searched as other letters.
 _NAMED_IN_REFUSAL = 20
 
 
@@ -40,7 +41,9 @@ def check_drawable(spans: Iterable[Span]) -> None:
     missing = [
         f"{character} (U+{ord(character):04X})"
         for character in sorted(set("".join(span.text for span in spans)))
-        if not _has(REGULAR, character) or unicodedata.bidirectional(character) in _RIGHT_TO_LEFT
+        if not _has(REGULAR, character)
+        or character > _LAST_COPYABLE
+        or unicodedata.bidirectional(character) in _RIGHT_TO_LEFT
     ]
     if missing:
         raise Refusal(

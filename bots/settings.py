@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from dotenv.parser import parse_stream
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, IPvAnyNetwork, ValidationError
 
 from core.documents.text import decode
 from core.errors import Refusal
@@ -18,6 +18,7 @@ ENV_FILE = Path(".env")
 DEFAULT_MODEL = "gpt-6.2-sol"
 
 _Lower = BeforeValidator(str.lower)
+_Listed = BeforeValidator(lambda typed: typed.replace(",", " ").split())
 _URL = r"^https?://[^\s/]+(/\S*)?$"
 _A_URL = "a URL that begins with http:// or https://"
 _KEY = r"^[!-~]+$"
@@ -56,6 +57,15 @@ class Settings(BaseModel):
         default="", description="responses or chat"
     )
     inglenook_model_calls: int = Field(default=64, gt=0, description="a whole number above 0")
+    inglenook_smtp_url: str = _setting(
+        r"^smtps?://([^\s/@]+@)?[\w.-]+(:\d{1,5})?/?$",
+        "smtp://USER:PASSWORD@HOST:PORT, or smtps://",
+    )
+    inglenook_mail_from: str = _setting(r"^[^\n]*[\w.+-]+@[\w.-]+>?$", "an e-mail address")
+    inglenook_secret_key: str = _setting(r"^[A-Za-z0-9_-]{43}=$", "32 bytes in URL-safe base64")
+    inglenook_allow_networks: Annotated[tuple[IPvAnyNetwork, ...], _Listed] = Field(
+        default=(), description="addresses or networks, such as 10.0.0.0/8,127.0.0.1"
+    )
     inglenook_embeddings_model: str = ""
     inglenook_embeddings_url: str = _setting(_URL, _A_URL)
     inglenook_embeddings_key: str = _setting(_KEY, _A_KEY)

@@ -2,18 +2,24 @@
 
 import contextlib
 import logging
+import os
+import re
 import sqlite3
+import tempfile
 from collections.abc import AsyncIterator, Mapping, Sequence
 
+from cryptography.fernet import Fernet
 from sqlalchemy import Connection
 from sqlalchemy.exc import DatabaseError
 
 from bots.settings import DEFAULT_MODEL, Settings
 from core.agents import access
 from core.agents.access import Agent
+from core.agents.keyring import Keyring
 from core.chat.service import Service
 from core.delivery.channel import Channel
 from core.documents.reader import Reader
+from core.documents.writer import Writer
 from core.errors import Refusal
 from core.memory.search.meaning import Meaning
 from core.memory.search.shelf import Shelf
@@ -21,6 +27,8 @@ from core.model.client import Embedder, OpenAIModel, connect
 from core.model.exchange import Model, ModelFailure, Trouble
 from core.people import organisation
 from core.people.directory import Directory
+from core.runs.outside.mail_server import MailServer
+from core.runs.outside.network import Network
 from core.runs.run import Means
 from core.storage.database import Database, open_engine
 from core.storage.migrate import migrate
@@ -90,6 +98,33 @@ async def _open_meaning(settings: Settings, database: Database) -> AsyncIterator
         yield Meaning(database, Embedder(client, settings.inglenook_embeddings_model))
 
 
+def _master_key(settings: Settings) -> bytes:
+    """Kept beside the database and not in it, so that a copy of the database opens no key."""
+    if settings.inglenook_secret_key:
+        return settings.inglenook_secret_key.encode()
+    path = settings.database_path.with_name("secret.key")
+    if not path.exists():
+        with tempfile.NamedTemporaryFile(dir=path.parent) as made:
+            made.write(Fernet.generate_key())
+            made.flush()
+            os.fsync(made.fileno())
+            with contextlib.suppress(FileExistsError):  # Another process was first.
+                os.link(made.name, path)
+    key = path.read_bytes().strip()
+    if not re.fullmatch(rb"[A-Za-z0-9_-]{43}=", key):
+        raise Refusal(
+            f"{path} is damaged; restore it, or delete it and enter each tool's key again."
+        )
+    return key
+
+
+def _mail_server(settings: Settings) -> MailServer | None:
+    if settings.inglenook_smtp_url and not settings.inglenook_mail_from:
+        raise Refusal("INGLENOOK_MAIL_FROM is not set: name the address that mail comes from.")
+    url = settings.inglenook_smtp_url
+    return MailServer(url, settings.inglenook_mail_from) if url else None
+
+
 @contextlib.asynccontextmanager
 async def open_service(
     settings: Settings,
@@ -103,8 +138,14 @@ async def open_service(
         open_database(settings) as database,
         _open_meaning(settings, database) as meaning,
         contextlib.aclosing(Reader()) as reader,
+        contextlib.aclosing(Writer()) as writer,
     ):
-        means = Means(database, model, reader, Shelf(), meaning)
+        keyring, network = (
+            Keyring(_master_key(settings)),
+            Network(settings.inglenook_allow_networks),
+        )
+        mail = _mail_server(settings)
+        means = Means(database, model, reader, writer, Shelf(), keyring, network, mail, meaning)
         service = Service(means, channels, directories or {}, limited=settings.limited)
         await service.start()
         try:

@@ -1,8 +1,11 @@
 """What passes between the core and a messenger: events come in, cards go out."""
 
+import hashlib
 import re
 from dataclasses import dataclass
 from typing import Literal
+
+URGENT = "!"  # Begins the token of a button that goes ahead of its queue.
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
@@ -60,6 +63,19 @@ class Event:
     addressed: bool = True  # False for what is only overheard in a thread.
     unsupported: str = ""  # What was sent that cannot be handled, such as "voice messages".
     command_prefix: str = "/"
+    message: str = ""  # The messenger's id for it, where the bot may delete it.
+    schedule: int | None = None  # Set when it is the person's schedule that has come due.
+
+    @property
+    def digest(self) -> str:
+        """Tells events apart and nothing more: a messenger's own id can name the person."""
+        return hashlib.sha256(f"{self.address.channel}/{self.id}".encode()).hexdigest()[:32]
+
+    @property
+    def lane(self) -> str:
+        """Stop cannot wait behind the turn that it is meant to stop."""
+        is_urgent = self.command == "stop" or self.press.startswith(URGENT)
+        return f"{self.place} urgent" if is_urgent else self.place
 
     @property
     def is_private(self) -> bool:
@@ -102,11 +118,30 @@ class Upload:
 
 
 @dataclass(frozen=True, slots=True)
+class Table:
+    columns: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+
+    @property
+    def is_small(self) -> bool:
+        """Whether it reads well in a chat. Only a small one is put on a card."""
+        return len(self.rows) <= 25 and len(self.columns) <= 6 and len(self.plain) <= 3000
+
+    @property
+    def plain(self) -> str:
+        lines = [[" ".join(cell.split()) for cell in row] for row in (self.columns, *self.rows)]
+        widths = [min(max(map(len, column)), 30) for column in zip(*lines, strict=True)]
+        return "\n".join(" | ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+@dataclass(frozen=True, slots=True)
 class Card:
     texts: tuple[Text, ...] = ()
     buttons: tuple[Button, ...] = ()
     upload: Upload | None = None
     slot: str = ""  # A card replaces the one that was last sent in the same slot.
+    table: Table | None = None
+    deletes: str = ""  # The person's own message, when it holds a key.
 
     @property
     def plain(self) -> str:

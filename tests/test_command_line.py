@@ -171,7 +171,7 @@ def test_a_manifest_reads_the_same_however_it_was_saved(encoding):
         (YAML.replace("name: Клиника\n", ""), "'name' is missing"),
         (YAML.replace("instructions", "instruction"), "'instruction' is not a known key"),
         (YAML.replace("public", "everyone"), "'access' must be 'private', 'organisation'"),
-        (YAML.replace("clinic", "my clinic"), "'slug' must be up to 48"),
+        (YAML.replace("clinic", "my clinic"), "'slug': must be up to 48"),
         (YAML + "greeting: Note: hello", "line 5 is not valid YAML"),
         (YAML + "name: Twice", "line 5 is not valid YAML"),
         (YAML + "requests: just one", "'requests' must be a list"),

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from core.chat import talking
+from core.chat import watching
 from tests.standins.model import DOWN, NO_CREDIT, Fail, Raw, call, calls, delta, sse
 from tests.standins.server import eventually
 
@@ -37,7 +37,7 @@ async def test_tool_calls_are_paired_with_their_results(world, model, ada, api):
         (Raw(b"<html>Gateway</html>"), "is not answering"),
         (sse(delta(content="Half an ans")), "is not answering"),
         (sse({"error": {"type": "insufficient_quota"}}), "out of credit"),
-        (call("search", query="again"), "no usable answer"),
+        (call("search", query="again"), "too long without an answer"),
     ],
 )
 async def test_a_failing_model_gets_a_notice_and_one_alert(
@@ -90,7 +90,7 @@ async def test_calls_without_ids_or_indexes_are_told_apart_and_extras_are_echoed
 
 
 async def test_a_slow_answer_is_previewed(world, model, ada, monkeypatch):
-    monkeypatch.setattr(talking, "PREVIEW_EVERY_S", 0.01)
+    monkeypatch.setattr(watching, "TICK_S", 0.01)
     previews = world.messenger.previews[ada.address.chat]
 
     async def slowly(seen):

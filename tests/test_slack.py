@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from bots.serving import running
 from bots.slack import drawing
 from core.messages import Button, Card, Text
-from tests.standins.model import build
+from tests.standins.model import build, call
 from tests.standins.server import eventually, serving
 from tests.standins.slack import BOT, CHANNEL
 from tests.standins.slack_rules import blocks_are_valid, pings, shown
@@ -205,3 +205,18 @@ async def test_the_token_goes_to_no_other_host(slack, thread):
         await thread.writes("", subtype="file_share", files=files)
         assert (await thread.reads("Not read")).text.count("Not read in") == 3
     assert not reached
+
+
+async def test_a_small_table_is_a_table_block(model, olga, thread):
+    model.will(build(outputs=[{"name": "Prices", "format": "table"}]), kind="BuilderAnswer")
+    await thread.says("As a table.", expecting="version 2: 60")
+    model.will(call("make_table", columns=["Service", "Price"], rows=[["<!here>", ""]]), "")
+    await thread.writes("run")
+    posted = await olga.reads("Service")
+    assert [cell["text"] for row in posted.blocks[0]["rows"] for cell in row] == [
+        "Service",
+        "Price",
+        "<!here>",
+        " ",
+    ]
+    assert not posted.pings

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from bots.serving import running
 from bots.telegram import drawing
-from core.chat import talking
+from core.chat import watching
 from core.errors import Refusal
 from core.messages import Card, Text
 from tests.standins.model import build, call
@@ -142,7 +142,7 @@ async def test_files_travel_both_ways(model, telegram, ada, caplog):
 
 
 async def test_a_slow_answer_shows_a_draft(model, telegram, ada, monkeypatch):
-    monkeypatch.setattr(talking, "PREVIEW_EVERY_S", 0.01)
+    monkeypatch.setattr(watching, "TICK_S", 0.01)
 
     async def slowly(seen):
         await eventually(lambda: telegram.drafts[1])
@@ -167,3 +167,42 @@ async def test_naming_another_operator_unseats_the_last(with_messengers, slack, 
             answers = [(await each.says("/build")).text[:12] for each in (first, second)]
     assert answers == ["Only members", "You are talk"]
     assert "To become its operator" not in capsys.readouterr().out
+
+
+async def test_a_small_table_is_native_or_else_monospaced(model, telegram, ada):
+    operator = telegram.user(9, "Olga")
+    model.will(build(outputs=[{"name": "Prices", "format": "table"}]), kind="BuilderAnswer")
+    await operator.says("As a table.", expecting="version 2: 60")
+    await operator.says("/publish", expecting="version 2, is published")
+    table = call("make_table", columns=["Service", "Price"], rows=[["<b>X-ray", "35"]])
+    model.will(table, "", table, "")
+    assert (await ada.says("/run")).table == [["Service", "Price"], ["<b>X-ray", "35"]]
+
+    telegram.will_refuse["sendRichMessage"].append(Refused("Bad Request: not supported"))
+    sent = await ada.says("/run")
+    assert (sent.text, sent.entities[0]["type"]) == ("Service  | Price\n<b>X-ray | 35", "pre")
+
+
+@pytest.mark.logs_errors
+async def test_an_upload_that_fails_is_retried_or_admitted(model, telegram, ada):
+    telegram.will_refuse["sendDocument"] += [Refused("Bad Gateway", 502)]
+    ada.writes("/export")
+    await eventually(lambda: any(each.document for each in ada.messages))
+    telegram.will_refuse["sendDocument"] += [Refused("Request Entity Too Large", 413)]
+    await ada.says("/export", expecting="would not take my-data.zip")
+
+
+async def test_the_message_that_held_a_key_is_deleted(service, model, telegram):
+    operator = telegram.user(9, "Olga")
+    tool = {
+        "kind": "http",
+        "name": "crm",
+        "description": "x",
+        "url": "https://crm.example",
+        "auth": "bearer",
+    }
+    model.will(build(tools=[tool]), kind="BuilderAnswer")
+    await operator.says("Add the CRM.", expecting="Built version 2")
+    operator.presses("Enter the key for https://crm.example")
+    await operator.says("sk-blueheron", expecting="is saved")
+    assert [chat for chat, _ in telegram.deleted] == [9]

@@ -188,6 +188,13 @@ class Someone:
         if access:
             await self.presses(access)
 
+    async def gives(self, **parts):
+        """Has the builder change the agent, and publishes that."""
+        heard = await self.builds("Change it.", **parts)
+        assert "Built version" in heard, self.world.model.requests("BuilderAnswer")[-1].last
+        await self.says("/publish")
+        return heard
+
     async def lets(self, other, right):
         await self.says("/share")
         return await other.says(f"/start {(await self.presses(f'Let someone {right} it')).code}")

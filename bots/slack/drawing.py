@@ -69,6 +69,13 @@ def _blocks(card: Card) -> Iterator[tuple[Block, str]]:
             for number, piece in enumerate(_pieces(text.text, _LONGEST_TEXT) or [""]):
                 line = Text(piece, text.style, "" if number else text.label)
                 yield _rich_text(line), f"{line.label} {piece}".strip()
+    if table := card.table:
+        rows = [
+            [{"type": "raw_text", "text": c or " "} for c in r]
+            for r in (table.columns, *table.rows)
+        ]
+        wrapped = [{"is_wrapped": True}] * len(table.columns)
+        yield {"type": "table", "rows": rows, "column_settings": wrapped}, table.plain
     for start in range(0, len(card.buttons), _MOST_BUTTONS):
         buttons = card.buttons[start : start + _MOST_BUTTONS]
         yield {"type": "actions", "elements": [_button(each) for each in buttons]}, ""

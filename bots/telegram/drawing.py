@@ -2,10 +2,16 @@
 
 from dataclasses import dataclass, replace
 
-from aiogram.types import InlineKeyboardButton, InlineKeyboardMarkup
+from aiogram.types import (
+    InlineKeyboardButton,
+    InlineKeyboardMarkup,
+    InputRichBlockTable,
+    InputRichMessage,
+    RichBlockTableCell,
+)
 from telegramify_markdown import MessageEntity, convert, split_entities, utf16_len
 
-from core.messages import Button, Card, Text, Upload
+from core.messages import Button, Card, Table, Text, Upload
 
 LONGEST_MESSAGE = 4096
 _MOST_ENTITIES = 100
@@ -21,7 +27,15 @@ class Part:
     keyboard: InlineKeyboardMarkup | None = None
 
 
-def split(card: Card) -> list[Part | Upload]:
+@dataclass(frozen=True, slots=True)
+class Deletion:
+    message_id: int
+
+
+Piece = Part | Upload | Table | Deletion
+
+
+def split(card: Card) -> list[Piece]:
     text, entities = "", []
     for each in card.texts:
         if text:
@@ -36,7 +50,25 @@ def split(card: Card) -> list[Part | Upload]:
     ]
     if parts and card.buttons:
         parts[-1] = replace(parts[-1], keyboard=_keyboard(card.buttons))
-    return [*parts, *([card.upload] if card.upload else [])]
+    others = (card.table, card.upload, Deletion(int(card.deletes)) if card.deletes else None)
+    return [*parts, *(each for each in others if each)]
+
+
+def rich(table: Table) -> InputRichMessage:
+    cells = [
+        [
+            RichBlockTableCell(text=cell or " ", is_header=number == 0, align="left", valign="top")
+            for cell in row
+        ]
+        for number, row in enumerate([table.columns, *table.rows])
+    ]
+    block = InputRichBlockTable(cells=cells, is_bordered=True)
+    return InputRichMessage(blocks=[block], skip_entity_detection=True)
+
+
+def monospaced(table: Table) -> list[Part]:
+    whole = [MessageEntity("pre", 0, utf16_len(table.plain))]
+    return [Part(*each) for each in split_entities(table.plain, whole, LONGEST_MESSAGE)]
 
 
 def _is_prose(text: Text) -> bool:

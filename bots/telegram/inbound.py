@@ -90,4 +90,5 @@ def _written(channel: str, event_id: str, raw: dict[str, Any]) -> Event | None:
         return Event(
             event_id, sender, address, storable(message.caption or ""), attachments=attached
         )
-    return Event(event_id, sender, address, text, command) if text or command else None
+    written = Event(event_id, sender, address, text, command, message=str(message.message_id))
+    return written if text or command else None

@@ -9,10 +9,10 @@ from aiogram import Bot, exceptions
 from aiogram.types import BufferedInputFile, LinkPreviewOptions, MessageEntity
 
 from bots.telegram import drawing
-from bots.telegram.drawing import Part
+from bots.telegram.drawing import Deletion, Part, Piece
 from core.delivery.channel import TryLater, Undeliverable
 from core.errors import Refusal
-from core.messages import Address, Attachment, Card, Upload
+from core.messages import Address, Attachment, Card, Table, Upload
 
 LARGEST_DOWNLOAD = 20 * 2**20
 _NO_PREVIEW = LinkPreviewOptions(is_disabled=True)  # A fetched link can carry data out unseen.
@@ -25,13 +25,18 @@ class TelegramChannel:
         self._bot = bot
         self.name = f"telegram:{bot.id}"
 
-    def split(self, card: Card) -> list[Part | Upload]:
+    def split(self, card: Card) -> list[Piece]:
         return drawing.split(card)
 
-    async def send(self, address: Address, part: Part | Upload, replacing: str | None) -> str:
+    async def send(self, address: Address, part: Piece, replacing: str | None) -> str:
         try:
             if isinstance(part, Upload):
                 return await self._upload(address, part)
+            if isinstance(part, Table):
+                return await self._tabulate(address, part)
+            if isinstance(part, Deletion):
+                await self._bot.delete_message(address.chat, part.message_id)
+                return ""
             return await self._write(address, part, replacing)
         except exceptions.TelegramRetryAfter as error:
             raise TryLater(error.retry_after) from None
@@ -64,6 +69,14 @@ class TelegramChannel:
             if "not modified" not in error.message:  # The old message is gone.
                 return await self._write(address, part, None)
         return replacing
+
+    async def _tabulate(self, address: Address, table: Table) -> str:
+        try:
+            await self._bot.send_rich_message(**_to(address), rich_message=drawing.rich(table))
+        except (exceptions.TelegramBadRequest, exceptions.TelegramNotFound):
+            for part in drawing.monospaced(table):
+                await self._write(address, part, None)
+        return ""
 
     async def _upload(self, address: Address, upload: Upload) -> str:
         document = BufferedInputFile(upload.content, upload.name)

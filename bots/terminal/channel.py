@@ -42,10 +42,12 @@ class Terminal:
         return Event(*basics, attachments=(Attachment(path.name, path.stat().st_size, str(path)),))
 
     def split(self, card: Card) -> list[Card]:
-        return [card]
+        return [] if card.deletes else [card]
 
     async def send(self, address: Address, part: Card, replacing: str | None) -> str:
         lines = [_line(text) for text in part.texts]
+        if part.table:
+            lines.append(part.table.plain)
         if part.upload:
             lines.append(await asyncio.to_thread(self._save, part.upload))
         numbered = enumerate(part.buttons, len(self.buttons) + 1)

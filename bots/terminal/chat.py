@@ -12,6 +12,7 @@ from bots.settings import Settings
 from bots.terminal.channel import Terminal
 from core.agents import access
 from core.chat import places
+from core.chat.service import Service
 from core.errors import Refusal
 from core.people.person import identify
 
@@ -29,12 +30,24 @@ async def chat(settings: Settings, slug: str | None) -> None:
         async with wiring.open_service(settings, model, [terminal]) as service:
             opening = await service.database.run(_opening, terminal, slug)
             print(f"{_HINT}\n")
+            prompting: asyncio.Future[None] = asyncio.Future()
             async for line in _lines(opening):
                 try:
                     await service.inbox.accept([terminal.event(line)])
                 except Refusal as refusal:
                     print(f"{refusal}\n")
-                await service.settled()
+                if not sys.stdin.isatty():
+                    await service.settled()
+                else:  # A person may type on meanwhile, to stop a run.
+                    prompting.cancel()
+                    prompting = asyncio.ensure_future(_prompt_when_settled(service))
+            prompting.cancel()
+            await service.settled()
+
+
+async def _prompt_when_settled(service: Service) -> None:
+    await service.settled()
+    print("> ", end="", flush=True)
 
 
 def _opening(db: Connection, terminal: Terminal, slug: str | None) -> str:
@@ -60,7 +73,7 @@ def _read_line() -> asyncio.Future[str | None]:
 
     def read() -> None:
         try:
-            line = input("> " if sys.stdin.isatty() else "")
+            line = input()
         except EOFError:
             line = None
         loop.call_soon_threadsafe(typed.set_result, line)

@@ -31,6 +31,8 @@ async def import_agent(settings: Settings, source: Path) -> None:
     if done.lessons_set_aside:
         count = counted(done.lessons_set_aside, "lesson")
         print(f"Set aside {count} with no known author. A manager can add each from /experience.")
+    for name in done.schedules_for_nobody:
+        print(f"The schedule {name} goes to nobody yet. A manager can take it from /edit.")
     for file in read:
         for line in files.unread(file.path, file.problems):
             print(line)

@@ -11,7 +11,8 @@ from sqlalchemy import Connection, Row, bindparam, insert, select, update
 
 from core.agents import requests
 from core.agents.access import Agent
-from core.agents.definition import Definition, validated
+from core.agents.definition.agent import Definition
+from core.agents.definition.part import validated
 from core.errors import Refusal
 from core.storage.tables import agents, pins, versions
 
@@ -83,7 +84,7 @@ def add(
     row = {
         "agent_id": agent.id,
         "number": number,
-        "definition": definition.model_dump(),
+        "definition": definition.fields(),
         "summary": summary,
         "author_id": author_id,
         "last_request_id": requests.last_request_id(db, agent.id),

@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 
 from core.agents import versions
 from core.agents.access import Agent
-from core.agents.definition import Definition
+from core.agents.definition.agent import Definition
 from core.agents.versions import Effort
 from core.errors import Refusal
 from core.memory import agent_files
@@ -36,7 +36,10 @@ def build(
 ) -> str | None:
     """Returns what changed, or None if nothing did and so no version was made."""
     pinned = agent_files.for_next_build(db, agent) if files is None else files
-    changes = _changes(current(db, agent), definition, agent_files.in_newest(db, agent), pinned)
+    before = current(db, agent)
+    if not author.is_operator and definition.programs - (before.programs if before else set()):
+        raise Refusal("Only the operator can add an MCP server that is a program on this machine.")
+    changes = differences(before, definition, agent_files.in_newest(db, agent).files, pinned)
     if not changes:
         return None
     summary = summary or changes
@@ -46,11 +49,15 @@ def build(
     return changes
 
 
-def _changes(old: Definition | None, new: Definition, held: FileSet, pinned: Sequence[File]) -> str:
-    before = {file.path: file.digest for file in held.files}
+def differences(
+    old: Definition | None, new: Definition, held: Sequence[File] = (), pinned: Sequence[File] = ()
+) -> str:
+    before = {file.path: file.digest for file in held}
     after = {file.path: file.digest for file in pinned}
     changed = {
-        "Changed": [key for key, value in new if old and getattr(old, key) != value],
+        "Changed": [
+            k for k in Definition.model_fields if old and getattr(old, k) != getattr(new, k)
+        ],
         "Added": [path for path in after if path not in before],
         "Replaced": [path for path in after if before.get(path, after[path]) != after[path]],
         "Removed": [path for path in before if path not in after],

@@ -1,7 +1,10 @@
 """One turn of the builder: from what managers have said to a reply, and perhaps a build."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import orjson
 from pydantic import BaseModel, Field
@@ -9,7 +12,11 @@ from sqlalchemy import Connection
 
 from core.agents import requests
 from core.agents.access import Agent
-from core.agents.definition import Definition, validated
+from core.agents.definition.agent import Definition
+from core.agents.definition.flow import Output, Step
+from core.agents.definition.part import validated
+from core.agents.definition.schedule import Schedule
+from core.agents.definition.tools import AnyTool, Helper, Mcp, Tool, is_read_only
 from core.agents.requests import Line
 from core.agents.versions import Effort
 from core.builder import builds
@@ -18,6 +25,7 @@ from core.memory import agent_files, files
 from core.memory.files import FileSet, NewFile
 from core.model.exchange import ModelFailure, Said, Trouble, Usage
 from core.model.structured import ask
+from core.people.person import Person
 from core.runs import lookup
 from core.runs.run import Means
 
@@ -29,10 +37,18 @@ Build as soon as you know the agent's task. Ask first, in one message, only for 
 sensibly assume. If they only ask a question, answer it and leave build null. When you build, say \
 what changed, and what you still need from them.
 
-Every agent already remembers each person privately, reads files that they send, and searches and \
-cites its own files. It has no other abilities: say so if more is asked. Managers add files by \
-sending them here, and choose who may use the agent when they publish it. You cannot publish, \
-share, check or score it, or change its lessons; buttons for those follow your reply.
+Every agent already remembers each person privately, sets reminders for them, reads files that \
+they send, and searches and cites its own files. Beyond that it has only the tools that you give \
+it: give none that its task does not need, and say so if more is asked. Leave out tools that \
+have a command: they stay by themselves. Never take a key or \
+password: set auth, and a private form follows your reply. Managers add files by sending them \
+here, and choose who may use the agent when they publish it. You cannot publish, share, check or \
+score it, or change its lessons (advice that managers keep); buttons for those follow your reply.
+
+Most agents need no flow and no output. Give outputs only if a piece of work must end in a set \
+deliverable: code then checks each run against its output. Give a flow only if that work has a \
+fixed question, a branch or distinct stages; keep it short, with telling ids. Each path from the \
+first step to the end needs exactly one output, so end each path's last step with next: end.
 
 Write instructions to the agent, in the second person: its task, its tone, every fact and rule \
 that the managers gave, and what to say when it lacks a fact. Keep what was asked earlier unless \
@@ -50,11 +66,17 @@ class WrittenFile(BaseModel):
 
 
 class Build(BaseModel):
-    """A null field stays as it is. A first build needs a name and instructions."""
+    """A null field stays as it is, and a list replaces the whole list. A first build needs a name
+    and instructions."""
 
     name: str | None = None
     greeting: str | None = Field(None, description="The first thing a visitor sees.")
     instructions: str | None = Field(None, description="The whole text, not only the change.")
+    flow: list[Step] | None = None
+    outputs: list[Output] | None = None
+    tools: list[Tool] | None = None
+    helpers: list[Helper] | None = None
+    schedules: list[Schedule] | None = None
     files: list[WrittenFile] | None = Field(
         None, description="Only for long reference material that managers typed here."
     )
@@ -72,6 +94,7 @@ class Brief:
     definition: Definition | None
     files: list[str]
     transcript: list[Line]
+    now: datetime
 
 
 @dataclass(slots=True)
@@ -89,18 +112,24 @@ class Draft:
         return Effort(self.seconds, used.calls, used.tokens_in + used.tokens_out, used.retries)
 
 
-def brief(db: Connection, agent: Agent, request: str) -> Brief:
+def brief(db: Connection, agent: Agent, manager: Person, request: str) -> Brief:
     held = FileSet(agent_files.for_next_build(db, agent))
     previews = [lookup.part_of(db, held, f, 1)[:_FILE_PREVIEW] for f in held.files[-_MOST_FILES:]]
     said = [*requests.transcript(db, agent.id), *([Line(True, request)] if request else [])]
-    return Brief(builds.current(db, agent), previews, requests.latest(said, _TRANSCRIPT_CHARACTERS))
+    return Brief(
+        builds.current(db, agent),
+        previews,
+        requests.latest(said, _TRANSCRIPT_CHARACTERS),
+        datetime.now(ZoneInfo(manager.time_zone or "UTC")),
+    )
 
 
 async def draft(means: Means, brief: Brief) -> Draft:
     made, started = Draft(), time.monotonic()
     state = {
-        "agent": brief.definition.model_dump() if brief.definition else "nothing is built yet",
+        "agent": brief.definition.fields() if brief.definition else "nothing is built yet",
         "beginnings of its files": brief.files,
+        "now, for this manager": f"{brief.now:%a %Y-%m-%d %H:%M} {brief.now.tzinfo}",
     }
     try:
         answer = await ask(
@@ -141,6 +170,26 @@ def _definition(brief: Brief, answer: BuilderAnswer) -> Definition | None:
     written = answer.build.files or []
     if len(written) > _MOST_FILES or not all(f.path.endswith(".md") and f.text for f in written):
         raise Refusal(f"write at most {_MOST_FILES} files, each with text and a path ending in .md")
-    before = brief.definition.model_dump() if brief.definition else {}
+    before = brief.definition.fields() if brief.definition else {}
     changed = answer.build.model_dump(exclude={"files"}, exclude_none=True)
+    if answer.build.tools is not None:
+        changed["tools"] = _tools(
+            brief.definition.tools if brief.definition else (), answer.build.tools
+        )
     return validated(Definition, before | changed)
+
+
+def _tools(before: Sequence[AnyTool], written: Sequence[AnyTool]) -> list[dict[str, object]]:
+    """No model marks a tool read-only or names a program. What a person set stays as it is."""
+    programs = {tool.name: tool for tool in before if isinstance(tool, Mcp) and tool.command}
+    marked = [tool.model_dump() for tool in before if is_read_only(tool)]
+    kept = [tool.model_dump() for tool in programs.values()]
+    for tool in written:
+        if tool.name in programs:
+            continue
+        if isinstance(tool, Mcp) and tool.command:
+            raise Refusal("an MCP server needs a url; only the operator can name a command")
+        fields = tool.model_dump(exclude={"read_only"})
+        as_marked = fields | {"read_only": True}
+        kept.append(as_marked if as_marked in marked else fields)
+    return kept

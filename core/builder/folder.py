@@ -13,14 +13,17 @@ from sqlalchemy import Connection
 
 from core.agents import access, requests, sharing, versions
 from core.agents.access import Access, Agent
-from core.agents.definition import Definition, validated
-from core.builder import builds
+from core.agents.definition.agent import Definition
+from core.agents.definition.part import validated
+from core.builder import builds, own_schedules
 from core.documents.reading import MAX_FILE_BYTES
 from core.documents.text import decode
 from core.errors import Refusal
 from core.memory import agent_files, experience
 from core.memory.files import NewFile
+from core.people.organisation import CONSOLE
 from core.people.person import Person
+from core.runs import schedules
 
 MANIFEST = "agent.yaml"
 _LARGEST_MANIFEST = 2**20
@@ -56,6 +59,7 @@ class Imported:
     is_new: bool
     changes: str | None
     lessons_set_aside: int
+    schedules_for_nobody: list[str]
 
 
 def parse(content: bytes) -> Manifest:
@@ -67,7 +71,7 @@ def parse(content: bytes) -> Manifest:
         raise Refusal("it is not a text file; save it as plain text in UTF-8")
     try:
         # The base loader leaves every value as typed: 007 stays 007, and "no" is not false.
-        fields = YAML(typ="base").load(text)
+        fields = _without_blanks(YAML(typ="base").load(text))
     except (YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f"line {mark.line + 1}" if mark else "it"
@@ -76,9 +80,14 @@ def parse(content: bytes) -> Manifest:
             f"{where} is not valid YAML ({why}); indent with spaces, give each key once, and put"
             " quotes around text that holds a colon"
         ) from None
-    if isinstance(fields, dict):
-        fields = {key: value for key, value in fields.items() if value not in ("", "null", "~")}
     return validated(Manifest, fields)
+
+
+def _without_blanks(value: Any) -> Any:
+    """A key with nothing after it is as good as left out."""
+    if isinstance(value, dict):
+        return {k: _without_blanks(v) for k, v in value.items() if v not in ("", "null", "~")}
+    return [_without_blanks(each) for each in value] if isinstance(value, list) else value
 
 
 def read(folder: Path) -> tuple[Manifest, dict[str, bytes]]:
@@ -122,26 +131,37 @@ def bring_in(db: Connection, operator: Person, manifest: Manifest, held: list[Ne
     if is_new:
         sharing.set_access(db, agent, manifest.access)
         versions.publish_newest(db, agent)
-    return Imported(access.managed(db, operator, agent.id), is_new, changes, set_aside)
+    agent = access.managed(db, operator, agent.id)
+    # An import's terminal is about to close, so its schedules go to a messenger or wait.
+    chats = [a for a in operator.accounts if a.address and (a.messenger, a.external_id) != CONSOLE]
+    if changes:
+        own_schedules.follow_build(db, agent, operator, next(iter(chats), None))
+    taken = schedules.recipients(db, agent.id)
+    waiting = [each.name for each in manifest.schedules if each.name not in taken]
+    return Imported(agent, is_new, changes, set_aside, waiting)
 
 
-def contents(db: Connection, agent: Agent) -> dict[str, bytes]:
-    """The newest version, by path in the folder. Nothing of anyone's space is in it."""
-    definition = versions.get(db, agent.id, agent.newest).stored
+def manifest_of(db: Connection, agent: Agent) -> bytes:
+    """The newest version. It holds no key, and nothing of anyone's space."""
     fields = {
         "slug": agent.slug,
         "name": agent.name,
         "access": agent.access,
-        **definition,
+        **versions.get(db, agent.id, agent.newest).stored,
         "requests": [line.text for line in requests.transcript(db, agent.id) if line.is_request],
         "lessons": [lesson.text for lesson in experience.listed(db, agent)],
     }
     yaml, written = YAML(), io.BytesIO()
     yaml.width = 100
     yaml.dump(_readable({key: value for key, value in fields.items() if value}), written)
+    return written.getvalue()
+
+
+def contents(db: Connection, agent: Agent) -> dict[str, bytes]:
+    """By path in the folder."""
     held = agent_files.in_newest(db, agent)
     stored = {f"files/{file.path}": held.upload(db, file).content for file in held.files}
-    return {MANIFEST: written.getvalue(), **stored}
+    return {MANIFEST: manifest_of(db, agent), **stored}
 
 
 def _readable(value: Any) -> Any:

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, delete, insert, select, update
 
 from core.errors import Refusal
-from core.messages import Button
+from core.messages import URGENT, Button
 from core.storage.tables import actions
 
 # Takes the turn, then the arguments that were stored with it.
@@ -19,6 +19,7 @@ A = TypeVar("A", bound=Action)
 LIFETIME_S = 90 * 86_400
 EXPIRED = "That button has expired, was already used, or is not for you."
 
+_REPLAY_S = 86_400
 _REGISTERED: dict[str, Action] = {}
 
 
@@ -49,9 +50,10 @@ def button(
     only_for: int | None = None,
     choice: str | None = None,
     lifetime_s: float = LIFETIME_S,
+    is_urgent: bool = False,
     **arguments: Any,
 ) -> Button:
-    token = secrets.token_urlsafe(16)
+    token = URGENT * is_urgent + secrets.token_urlsafe(16)
     row = {
         "token": token,
         "name": _REGISTERED[function.__name__].__name__,
@@ -65,16 +67,23 @@ def button(
     return Button(label, token)
 
 
-def take(db: Connection, token: str, person_id: int) -> Stored:
+def take(db: Connection, token: str, person_id: int, event: str) -> Stored:
     """If the action is then refused, this is undone with it, and the choice stays open."""
     theirs = actions.c.person_id.is_(None) | (actions.c.person_id == person_id)
     current = (actions.c.token == token) & (actions.c.expires_at > time.time())
-    row = db.execute(select(actions).where(current, theirs)).first()
+    open_to_it = actions.c.taken_by.is_(None) | (actions.c.taken_by == event)
+    row = db.execute(select(actions).where(current, theirs, open_to_it)).first()
     if row is None or row.name not in _REGISTERED:
         raise Refusal(EXPIRED)
     if row.choice:
-        db.execute(delete(actions).where(actions.c.choice == row.choice))
+        taken = {"taken_by": event, "expires_at": time.time() + _REPLAY_S}
+        db.execute(update(actions).where(actions.c.choice == row.choice).values(taken))
     return Stored(_REGISTERED[row.name], row.arguments, row.agent_id)
+
+
+def is_for(db: Connection, token: str, person_id: int) -> bool:
+    """Whether it was theirs, even if it has expired."""
+    return person_id in db.scalars(select(actions.c.person_id).where(actions.c.token == token))
 
 
 def tidy(db: Connection) -> None:

@@ -1,10 +1,16 @@
 """A manager's message to the builder, and the scoring that follows a build."""
 
-from core.agents import requests, sharing
-from core.builder import builds, conversation
+import time
+
+from core.agents import requests, sharing, versions
+from core.agents.definition.agent import Definition
+from core.agents.definition.tools import needs_key_for
+from core.builder import builds, conversation, own_schedules
 from core.builder.conversation import Draft
 from core.chat.actions import action
 from core.chat.commands.evaluation import card_of, score_build
+from core.chat.commands.keys import ask_for_key, has_key
+from core.chat.commands.reminders import when
 from core.chat.turn import Later, Turn
 from core.errors import Refusal
 from core.evaluation import records
@@ -30,7 +36,7 @@ def enter(turn: Turn) -> None:
 def tell_builder(turn: Turn) -> Later:
     """With no text of its own, it answers the requests that are still waiting."""
     agent = turn.managed()
-    brief = conversation.brief(turn.db, agent, turn.event.text)
+    brief = conversation.brief(turn.db, agent, turn.person, turn.event.text)
 
     def conclude(turn: Turn, draft: Draft) -> Later | None:
         turn = turn.refreshed()
@@ -74,11 +80,32 @@ def build_by_hand(turn: Turn) -> bool:
     return bool(changes)
 
 
+def newest(turn: Turn) -> Definition:
+    agent = turn.managed()
+    return versions.get(turn.db, agent.id, agent.newest).load()
+
+
+def save(turn: Turn, definition: Definition) -> None:
+    """A change by hand is a build like any other."""
+    changes = builds.build(turn.db, turn.managed(), turn.person, definition)
+    if not changes:
+        raise Refusal("The agent is already like that, so nothing changed.")
+    announce(turn, changes)
+
+
 def announce(turn: Turn, changes: str, *lead: Text) -> None:
     """What changed is told by code, whatever the builder says that it did."""
-    agent = turn.managed()
-    waiting = (
-        f" Visitors have version {agent.published} until you publish." if agent.published else ""
+    agent, account = turn.managed(), turn.person.account_of(turn.event.sender)
+    texts = [*lead, Text(changes, label=f"Built version {agent.newest}.")]
+    if agent.published and agent.published != agent.newest:
+        texts.append(Text(f"Visitors have version {agent.published} until you publish."))
+    for schedule in own_schedules.follow_build(turn.db, agent, turn.person, account):
+        coming = when(turn, schedule, schedule.next_after(time.time(), turn.person.time_zone))
+        texts.append(Text(f"⏰ {schedule.name} goes to your private chat: {coming}."))
+    origins = dict.fromkeys(filter(None, map(needs_key_for, newest(turn).tools)))
+    lacking = [origin for origin in origins if not has_key(turn, origin)]
+    turn.say(
+        *texts,
+        buttons=[turn.button(f"Enter the key for {o}", ask_for_key, origin=o) for o in lacking],
     )
-    turn.say(*lead, Text(changes + waiting, label=f"Built version {agent.newest}."))
     score_build(turn)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from sqlalchemy import Connection
 
 from core.chat.commands.evaluation import card_of
-from core.chat.router import Overheard, route
-from core.chat.turn import Later, Outside, Services, Step, Turn, card
+from core.chat.router import route
+from core.chat.turn import Later, Outside, Services, Silence, Step, Turn, card
 from core.delivery.inbox import Finish
 from core.errors import Refusal, log_failure
 from core.evaluation import records
@@ -90,8 +90,8 @@ class Dispatcher:
                 step = await later()
         except Refusal as refusal:
             await self._database.run(refuse, str(refusal))
-        except Overheard:
-            await self._database.run(finish, "not addressed to us")
+        except Silence as reason:
+            await self._database.run(finish, str(reason))
 
     async def _converse_with_copy(self, event: Event) -> Heard:
         recorder = _Recorder()

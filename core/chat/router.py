@@ -4,10 +4,10 @@ import asyncio
 import re
 
 from core.agents import access
-from core.chat import actions, building, talking
+from core.chat import actions, building, scheduled, talking
 from core.chat.commands import files, navigation
 from core.chat.drawing import PAGE
-from core.chat.turn import Later, Turn
+from core.chat.turn import Later, Silence, Turn
 from core.chat.words import COMMANDS, Command
 from core.errors import Refusal
 from core.people import directory
@@ -15,17 +15,14 @@ from core.people.directory import Standing
 from core.people.person import Role
 
 _ADD = re.compile(r"add\s+(.+)", re.IGNORECASE | re.DOTALL)
-
-
-class Overheard(Exception):
-    """The event was not meant for us, so it gets no reply and leaves no trace."""
+_OVERHEARD = "not addressed to us"
 
 
 def route(turn: Turn) -> Later | None:
     """Roles are brought up to date first, whichever of their accounts the person is using."""
     place = turn.place
     if not turn.event.addressed and not (place.question or (place.building and place.agent_id)):
-        raise Overheard
+        raise Silence(_OVERHEARD)
     directories = turn.services.directories
     stale = [
         a for a in turn.person.accounts if a.messenger in directories and directory.is_stale(a)
@@ -50,8 +47,10 @@ def route(turn: Turn) -> Later | None:
 
 def _route(turn: Turn) -> Later | None:
     event = turn.event
+    if event.schedule is not None:
+        return scheduled.fire(turn, event.schedule)
     if event.press:
-        stored = actions.take(turn.db, event.press, turn.person.id)
+        stored = actions.take(turn.db, event.press, turn.person.id, event.digest)
         _take_question(turn)
         return _perform(turn, stored)
     if event.command:
@@ -60,7 +59,7 @@ def _route(turn: Turn) -> Later | None:
     if event.text and not event.attachments and (question := _take_question(turn)):
         return _perform(turn, question, answer=event.text)
     if not event.addressed and not _is_manager_building(turn):
-        raise Overheard
+        raise Silence(_OVERHEARD)
     if event.unsupported:
         raise Refusal(f"Sorry, I can't handle {event.unsupported} yet.")
     if not event.text and not event.attachments:
@@ -78,7 +77,7 @@ def _take_question(turn: Turn) -> actions.Stored | None:
     if turn.place.question is None:
         return None
     try:
-        question = actions.take(turn.db, turn.place.question, turn.person.id)
+        question = actions.take(turn.db, turn.place.question, turn.person.id, turn.event.digest)
     except Refusal:
         return None
     turn.move(question=None)

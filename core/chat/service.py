@@ -19,6 +19,8 @@ from core.memory import agent_files
 from core.model.exchange import ModelFailure
 from core.people import codes
 from core.people.directory import Directory
+from core.runs import records, schedules
+from core.runs.outside import errands
 from core.runs.run import Means
 
 log = logging.getLogger(__name__)
@@ -87,11 +89,21 @@ class Service:
         remove_abandoned(db)
 
     def _sweep(self, db: Connection) -> None:
+        self.inbox.put(db, schedules.take_due(db, self._worker.channels))
         self.inbox.lanes.sweep(db)
         self.outbox.lanes.sweep(db)
 
     def _tidy(self, db: Connection) -> None:
-        for keeper in (self.inbox, self.outbox, actions, codes, agent_files):
+        for keeper in (
+            self.inbox,
+            self.outbox,
+            actions,
+            codes,
+            agent_files,
+            records,
+            errands,
+            schedules,
+        ):
             keeper.tidy(db)
 
     async def _embed(self) -> None:

@@ -1,144 +1,224 @@
-"""A person's message to an agent."""
+"""A turn of an agent: a person's message, or their answer to what a paused turn asked."""
 
-import asyncio
-import contextlib
-from collections.abc import AsyncIterator, Callable
+import unicodedata
+from dataclasses import dataclass, replace
+from typing import Literal
 
-from core.agents import access
+from core.agents import access, versions
 from core.agents.access import Agent
-from core.chat import actions, alerts
+from core.chat import actions, alerts, answering
+from core.chat.actions import action
 from core.chat.attachments import Received, receive
-from core.chat.commands.experience import add_lesson, ask_for_lesson, discard_proposal
-from core.chat.commands.memory import add_note
-from core.chat.commands.navigation import open_builder
-from core.chat.drawing import quote
+from core.chat.drawing import heading, quote
 from core.chat.turn import Later, Turn
+from core.chat.watching import Watch, stop_running
 from core.errors import Refusal
 from core.memory import files, history
 from core.memory import space as spaces
-from core.memory.screen import personal_detail_in
 from core.memory.search.ranking import Floats
+from core.memory.space import Space
 from core.messages import Text
 from core.model.bookkeeping import book
-from core.runs import lifecycle, loop
+from core.runs import lifecycle, records
+from core.runs.lifecycle import Occasion
+from core.runs.loop import Loop
+from core.runs.outside import errands
+from core.runs.records import Record
 from core.runs.run import Run
 
 LONGEST_MESSAGE = 40_000
-PREVIEW_EVERY_S = 1.0
-_PREVIEW_REFRESH = 15  # Previews fade, so one that has not changed is sent again this often.
+
+
+@dataclass(frozen=True, slots=True)
+class Seat:
+    """Where a person's turn with an agent takes place."""
+
+    agent: Agent
+    space: Space
+    conversation_id: int
+
+
+def take_seat(turn: Turn, conversation_id: int | None = None) -> Seat:
+    """Makes that conversation, or else the chat's own, the one that the chat is in."""
+    agent, place = access.usable(turn.db, turn.person, turn.agent_id), turn.place
+    space = spaces.own(turn.db, turn.person, agent)
+    current = place.conversation_id if place.agent_id == agent.id else None
+    conversation_id = conversation_id or current or history.begin(turn.db, space)
+    if conversation_id != current:
+        turn.move(agent_id=agent.id, building=False, conversation_id=conversation_id)
+    return Seat(agent, space, conversation_id)
 
 
 def talk(turn: Turn) -> Later:
-    has_slow_inputs = turn.event.attachments or turn.services.means.meaning
     if len(turn.event.text) > LONGEST_MESSAGE:
         raise Refusal(f"That is more than {LONGEST_MESSAGE:,} characters. Send it as a file.")
-    if not has_slow_inputs:
-        return _begin(turn, (Received(), None))
+    if not turn.event.attachments and not turn.services.means.meaning:
+        return _hear(turn, (Received(), None))
     access.usable(turn.db, turn.person, turn.agent_id)
 
     async def fetch() -> tuple[Received, Floats | None]:
         received = await receive(turn.services, turn.event)
         return received, await turn.services.means.vector_of(turn.event.text)
 
-    return turn.after(fetch, _begin)
+    return turn.after(fetch, _hear)
 
 
-def _begin(turn: Turn, fetched: tuple[Received, Floats | None]) -> Later:
-    db, (received, vector) = turn.db, fetched
-    agent = access.usable(db, turn.person, turn.agent_id)
+def _hear(turn: Turn, fetched: tuple[Received, Floats | None]) -> Later:
+    (received, vector), seat = fetched, take_seat(turn)
     if received.lost and not received.files and not turn.event.text:
         raise Refusal("\n".join(received.lost))
-    space = spaces.own(db, turn.person, agent)
-    conversation_id = turn.place.conversation_id or history.begin(db, space)
-    if conversation_id != turn.place.conversation_id:
-        turn.move(agent_id=agent.id, conversation_id=conversation_id)
+    attached = [files.keep_in_space(turn.db, seat.space, new) for new in received.files]
+    paused = records.paused_in(turn.db, seat.space, seat.conversation_id)
+    asking = next((each for each in paused if each.pause and each.pause.question), None)
+    occasion = Occasion(turn.event.digest, turn.event.text, attached, received.lost, vector)
+    return work(turn, seat, replace(occasion, resumes=asking))
+
+
+def work(
+    turn: Turn,
+    seat: Seat,
+    occasion: Occasion,
+    *,
+    starts_flow: bool = False,
+    is_agreed: bool = False,
+    lead: Text | None = None,
+) -> Later:
+    means = turn.services.means
     run = lifecycle.prepare(
-        db,
-        turn.services.means,
-        turn.person,
-        agent,
-        space,
-        conversation_id,
-        text="\n".join([turn.event.text, *received.lost]),
-        attached=[files.keep_in_space(db, space, new) for new in received.files],
-        vector=vector,
+        turn.db, means, turn.person, seat.agent, seat.space, seat.conversation_id, occasion
     )
+    if is_agreed and run.resumes:
+        run.agreed = run.resumes.consent
+    working = Loop(run, starts_flow=starts_flow)
+    watch = Watch(turn, working)
 
     async def answer() -> None:
-        async with _previewing(turn) as on_text:
-            await loop.answer(run, on_text)
+        with watch.kept():
+            await working.answer()
 
-    return turn.after(answer, lambda turn, _: _conclude(turn, agent, run, received.lost))
+    def conclude(turn: Turn, _: None) -> None:
+        turn = turn.refreshed()
+        access.usable(turn.db, turn.person, run.agent.id)  # It may have been taken back meanwhile.
+        watch.close(turn, _conclude(turn, run, occasion.resumes, [lead] if lead else []))
 
-
-@contextlib.asynccontextmanager
-async def _previewing(turn: Turn) -> AsyncIterator[Callable[[str], None]]:
-    latest = ""
-
-    def on_text(text: str) -> None:
-        nonlocal latest
-        latest = text
-
-    async def show() -> None:
-        shown, unchanged = None, 0
-        while True:
-            await asyncio.sleep(PREVIEW_EVERY_S)
-            unchanged = unchanged + 1 if latest == shown else 0
-            if unchanged % _PREVIEW_REFRESH == 0:
-                shown = latest
-                await turn.outside.preview(turn.event.address, shown)
-
-    showing = asyncio.create_task(show())
-    try:
-        yield on_text
-    finally:
-        showing.cancel()
+    return turn.after(answer, conclude)
 
 
-def _conclude(turn: Turn, agent: Agent, run: Run, lost: list[str]) -> None:
+def _conclude(turn: Turn, run: Run, resumed: Record | None, lead: list[Text]) -> str:
+    """Returns a word for how it ended."""
     outcome = run.outcome
     turn.outside.witness(outcome)
-    book(turn.db, outcome.usage, "chat", agent.id, turn.person.id)
-    # Said by code, so that no model can pass over an unread page in silence.
-    unread = [line for file in run.attached for line in files.unread(file.path, file.problems)]
-    if lost or unread:
-        turn.say(*lost, *unread)
+    book(turn.db, outcome.usage, "chat", run.agent.id, turn.person.id)
+    answering.warn_of_unread(turn, run)
+    if outcome.ending == "stopped":
+        records.keep(turn.db, run)
+        answering.break_off(turn, run, "Stopped.")
+        return "Stopped."
     if outcome.trouble:
-        turn.say("Sorry, I can't answer just now. Please try again in a little while.")
-        alerts.model_failed(turn, agent, outcome.trouble)
-        return
-    lifecycle.keep(turn.db, run)
-    turn.say(Text(outcome.answer, "markdown"))
-    for upload in outcome.uploads:
-        turn.upload(upload)
-    if outcome.declined:
-        _offer_to_remember(turn, agent, outcome.declined)
-    if outcome.proposal:
-        _offer_lesson(turn, outcome.proposal)
-
-
-def _offer_to_remember(turn: Turn, agent: Agent, fact: str) -> None:
-    choice = actions.new_choice()
-    buttons = [turn.button("Remember it for me", add_note, choice=choice, answer=fact)]
-    if agent.is_manager:
-        if personal_detail_in(fact, turn.person):
-            buttons.append(turn.button("Write a lesson", ask_for_lesson))
+        missed = f"Sorry, I could not do this scheduled task: {run.message}"
+        answering.break_off(turn, run, missed if run.is_scheduled else answering.SORRY)
+        alerts.model_failed(turn, run.agent, outcome.trouble)
+        if resumed and resumed.pause and resumed.pause.question and not outcome.errands:
+            _ask(turn, resumed)  # An outage must not cost them the work done so far.
         else:
-            buttons.append(
-                turn.button("Add it as a lesson", add_lesson, choice=choice, answer=fact)
-            )
-        buttons.append(turn.button("Tell the builder", open_builder))
-    lead = (
-        "A conversation cannot change how I treat other people. I can remember this for you alone:"
-    )
-    turn.say(lead, quote(fact), buttons=buttons)
+            records.keep(turn.db, run)
+        return "Interrupted."
+    record = records.keep(turn.db, run)
+    lifecycle.keep(turn.db, run)
+    answering.deliver(turn, run, lead)
+    if record and record.pause:
+        _ask(turn, record)
+        return "Waiting for you."
+    return "Finished."
 
 
-def _offer_lesson(turn: Turn, lesson: str) -> None:
-    choice = actions.new_choice()
-    keep = turn.button("Keep", add_lesson, choice=choice, answer=lesson, origin="proposed")
-    turn.say(
-        "The agent proposes a lesson. If you keep it, it will follow it with everyone:",
-        quote(lesson),
-        buttons=[keep, turn.button("Discard", discard_proposal, choice=choice)],
+def _ask(turn: Turn, record: Record) -> None:
+    assert record.pause
+    shared = {"choice": actions.new_choice(), "record_id": record.id, "pauses": record.pauses}
+    if question := record.pause.question:
+        buttons = [turn.button(each, answer_run, text=each, **shared) for each in question.options]
+        buttons.append(turn.button("Stop the run", abandon_run, **shared))
+        turn.say(Text(question.text, "markdown"), buttons=buttons)
+    if consent := record.pause.consent:
+        choices = {"Send": "once", "Always allow this destination": "always", "Don't send": "no"}
+        turn.say(
+            heading("May I send this?"),
+            Text(consent.destination, label="To:"),
+            Text(consent.tool, label="With:"),
+            quote(_all_visible(consent.shown)),
+            "It leaves your private space, and whoever is there can read it.",
+            buttons=[
+                turn.button(k, decide_consent, decision=v, **shared) for k, v in choices.items()
+            ],
+        )
+
+
+def _all_visible(text: str) -> str:
+    """A model could hide more in invisible characters than the person thinks they are sending."""
+    hidden = ("Cc", "Cf", "Co", "Cn")
+
+    def is_hidden(c: str) -> bool:
+        is_selector = "VARIATION SELECTOR" in unicodedata.name(c, "")
+        return c != "\n" and (is_selector or unicodedata.category(c) in hidden)
+
+    return "".join(f"<U+{ord(c):04X}>" if is_hidden(c) else c for c in text)
+
+
+def _paused(turn: Turn, record_id: int, pauses: int) -> tuple[Seat, Record]:
+    space = spaces.own(turn.db, turn.person, access.usable(turn.db, turn.person, turn.agent_id))
+    record = records.paused(turn.db, space, record_id, pauses)
+    return take_seat(turn, record.conversation_id), record
+
+
+@action
+def answer_run(turn: Turn, record_id: int, pauses: int, text: str) -> Later:
+    seat, record = _paused(turn, record_id, pauses)
+    return work(turn, seat, Occasion(turn.event.digest, text, resumes=record))
+
+
+@action
+def decide_consent(
+    turn: Turn, record_id: int, pauses: int, decision: Literal["once", "always", "no"]
+) -> Later:
+    seat, record = _paused(turn, record_id, pauses)
+    assert record.pause
+    assert record.pause.consent
+    if decision == "always":
+        errands.allow_always(turn.db, seat.space, record.pause.consent.destination)
+    said = "[Do not send it.]" if decision == "no" else "[Yes, send it.]"
+    occasion = Occasion(turn.event.digest, said, resumes=record)
+    return work(turn, seat, occasion, is_agreed=decision != "no")
+
+
+@action
+def abandon_run(turn: Turn, record_id: int, pauses: int) -> None:
+    records.stop(turn.db, _paused(turn, record_id, pauses)[1])
+    turn.say("Stopped.")
+
+
+@action
+def run_flow(turn: Turn) -> Later:
+    text, turn = turn.event.text, turn.in_private()
+    seat = take_seat(turn)
+    if not versions.get(turn.db, seat.agent.id, seat.agent.version).load().outputs:
+        raise Refusal(f"{seat.agent.name} has no flow to run. Just write to it.")
+    for waiting in records.paused_in(turn.db, seat.space, seat.conversation_id):
+        records.stop(turn.db, waiting)
+    return work(
+        turn, seat, Occasion(turn.event.digest, text or "[Start the run.]"), starts_flow=True
     )
+
+
+@action
+def stop(turn: Turn) -> None:
+    if stop_running(turn):
+        return
+    waiting = []
+    if turn.place.conversation_id:
+        space = spaces.own(
+            turn.db, turn.person, access.visited(turn.db, turn.person, turn.agent_id)
+        )
+        waiting = records.paused_in(turn.db, space, turn.place.conversation_id)
+    for record in waiting:
+        records.stop(turn.db, record)
+    turn.say("Stopped." if waiting else "No run is under way here.")

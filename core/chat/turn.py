@@ -7,7 +7,7 @@ the last step must be safe to write again, since a crash starts the event over.
 """
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Protocol, TypeVar
 from zoneinfo import ZoneInfo
@@ -25,6 +25,7 @@ from core.delivery.outbox import Outbox
 from core.messages import Address, Button, Card, Event, Text, Upload
 from core.people.directory import Directory
 from core.people.person import Person, identify
+from core.runs.loop import Loop
 from core.runs.run import Means, Outcome
 
 T = TypeVar("T")
@@ -42,6 +43,12 @@ class Services:
     channels: Mapping[str, Channel]
     directories: Mapping[str, Directory]  # By messenger.
     limited: bool
+    # The agents' turns under way in this process, by place, each with its event's digest.
+    running: dict[str, tuple[str, Loop]] = field(default_factory=dict)
+
+
+class Silence(Exception):
+    """The event gets no reply and leaves no trace but this reason."""
 
 
 class Outside(Protocol):
@@ -119,7 +126,7 @@ class Turn:
         """This person's next message here goes to the action, as `answer`."""
         choice = actions.new_choice()
         options = {"only_for": self.person.id, "choice": choice, "lifetime_s": QUESTION_LIFETIME_S}
-        self.move(question=self.button("", function, **options, **arguments).token)
+        self.move(question=self.button("", function, **(options | arguments)).token)
         self.say(question, buttons=[self.button("Cancel", cancel, **options)])
 
     def confirm(

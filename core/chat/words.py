@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from core.chat import actions
+from core.chat import actions, talking
 from core.chat.commands import (
+    editing,
     evaluation,
     experience,
     files,
@@ -14,6 +15,7 @@ from core.chat.commands import (
     own_data,
     profile,
     publishing,
+    reminders,
     sharing,
     versions,
 )
@@ -36,6 +38,9 @@ COMMANDS = {
     "help": Command(navigation.show_help),
     "agents": Command(navigation.list_agents),
     "new": Command(navigation.new_conversation),
+    "run": Command(talking.run_flow, is_about_agent=True),
+    "stop": Command(talking.stop),
+    "reminders": Command(reminders.list_reminders),
     "memory": Command(memory.list_notes, is_about_agent=True, adds=memory.add_note),
     "profile": Command(profile.show_profile),
     "link": Command(invitations.link),
@@ -47,6 +52,7 @@ COMMANDS = {
     "publish": _managing(publishing.publish),
     "versions": _managing(versions.list_versions),
     "experience": _managing(experience.list_lessons, experience.add_lesson),
+    "edit": _managing(editing.show_definition),
     "files": _managing(files.list_files),
     "share": _managing(sharing.show_sharing),
 }

@@ -48,18 +48,20 @@ class Inbox:
             await self._database.run(self.put, events)
 
     def put(self, db: Connection, events: Sequence[Event]) -> None:
+        if not events:
+            return
         rows = [
             {
-                "event_id": f"{event.address.channel}/{event.id}",
+                "event_id": event.digest,
                 "channel": event.address.channel,
-                "lane": event.place,
+                "lane": event.lane,
                 "account": event.sender.account,
                 "payload": _EVENT.dump_json(event).decode(),
             }
             for event in events
         ]
         db.execute(_PUT, rows)
-        for lane in dict.fromkeys(event.place for event in events):
+        for lane in dict.fromkeys(event.lane for event in events):
             self.lanes.advance(db, lane)
 
     def put_job(self, db: Connection, job: Job, lane: str) -> None:
@@ -70,7 +72,7 @@ class Inbox:
     def withdraw(self, db: Connection, accounts: Collection[str], but: Event) -> None:
         """Drops what these accounts sent, and stops the turns that are answering it."""
         theirs = inbox.c.account.in_(accounts)
-        others = inbox.c.event_id != f"{but.address.channel}/{but.id}"
+        others = inbox.c.event_id != but.digest
         fenced = {"attempts": inbox.c.attempts + 1, "outcome": "withdrawn", **_EMPTIED}
         withdrawn = update(inbox).where(theirs, others).values(fenced).returning(inbox.c.id)
         row_ids = set(db.scalars(withdrawn))

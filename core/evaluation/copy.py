@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field
 
 from sqlalchemy import Connection, delete, insert
 
-from core.agents import versions
+from core.agents import keyring, versions
 from core.agents.versions import Version
 from core.delivery.worker import LIVING
 from core.memory import experience
@@ -21,6 +21,7 @@ from core.storage.database import Database
 from core.storage.tables import agents, copies
 
 _CHANNEL = "copy"
+_FILE_EVIDENCE = 8000
 
 
 @dataclass(slots=True)
@@ -55,6 +56,7 @@ def make(db: Connection, worker_id: str, agent_id: int, version: Version) -> Cop
     file_ids = [file.id for file in FileSet.of_version(db, version.id).files]
     versions.store(db, {"agent_id": twin_id, "number": 1, **same}, file_ids)
     experience.copy(db, agent_id, twin_id)
+    keyring.copy(db, agent_id, twin_id)  # For the read-only tools, which really run.
     return Copy(copy_id, twin_id)
 
 
@@ -96,12 +98,12 @@ class Visitor:
         self.transcript.append(f"Visitor: {text}")
         outcome = (await self._does(text=text)).outcome or Outcome()
         self._copy.usage.add(outcome.usage)
-        if outcome.trouble not in (None, Trouble.NONSENSE):
+        if outcome.trouble not in (None, Trouble.NONSENSE, Trouble.ENDLESS):
             raise ModelFailure(outcome.trouble)
-        if not outcome.answer:
+        answer = _as_evidence(outcome)
+        if outcome.trouble or outcome.ending == "failed" or not answer:
             return None
         self._copy.failing_tools |= outcome.failing_tools
-        answer = "\n".join([outcome.answer, *(f"(sends {each.name})" for each in outcome.uploads)])
         self.answers.append(answer)
         self.transcript.append(f"Agent: {answer}")
         return answer
@@ -111,3 +113,18 @@ class Visitor:
         event = Event(secrets.token_hex(8), self._sender, self._sender.private, text, command)
         async with asyncio.timeout(self._patience_s):
             return await self._converse(event)
+
+
+def _as_evidence(outcome: Outcome) -> str:
+    opened = {made.path: "\n".join(p.text for p in made.passages) for made in outcome.documents}
+    lines = [
+        outcome.answer,
+        outcome.table.plain if outcome.table else "",
+        *(f"(sends {path}, which holds: {text[:_FILE_EVIDENCE]})" for path, text in opened.items()),
+        *(f"(sends {each.name})" for each in outcome.uploads),
+        *(f"(calls {errand})" for errand in outcome.errands),
+        *(f"(schedules for {p.timing.cron or p.timing.at}: {p.text})" for p in outcome.plans),
+        *(f"(warns: {warning})" for warning in outcome.warnings),
+        outcome.question.text if outcome.question else "",
+    ]
+    return "\n".join(filter(None, lines))

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from core.memory.search.ranking import DIALOGUE, Query
 from core.memory.search.shelf import Collection, Shelf
 from core.memory.search.terms import circumstances, terms_of
 from core.memory.space import Space
 from core.storage.tables import conversations, messages
+
+Role = Literal["user", "assistant"]
 
 # The window is cut to half when it overflows, not by a turn each time, so that most requests
 # begin like the one before and the model service can reuse its cache.
@@ -35,9 +37,23 @@ _ADD = insert(messages).returning(messages.c.id)
 @dataclass(frozen=True, slots=True)
 class Message:
     id: int
-    role: Literal["user", "assistant"]
+    role: Role
     text: str
     created_at: float
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    asked: str
+    answered: str
+    when: datetime
+    speaker: str
+
+
+def latest(db: Connection, space: Space) -> int:
+    """The space's last conversation, or else its first."""
+    last = select(func.max(conversations.c.id)).where(conversations.c.space_id == space.id)
+    return db.scalar(last) or begin(db, space)
 
 
 def begin(db: Connection, space: Space) -> int:
@@ -54,7 +70,7 @@ def add(
     db: Connection,
     space: Space,
     conversation_id: int,
-    said: Sequence[tuple[Literal["user", "assistant"], str]],
+    said: Sequence[tuple[Role, str]],
     when: datetime,
     speaker: str = "",
 ) -> list[Message]:
@@ -68,7 +84,16 @@ def add(
     return [Message(id_, role, text, at) for id_, (role, text) in zip(ids, said, strict=True)]
 
 
-def trim(db: Connection, conversation_id: int, shown: Sequence[Message]) -> None:
+def add_exchange(
+    db: Connection, space: Space, conversation_id: int, exchange: Exchange, shown: Sequence[Message]
+) -> list[Message]:
+    said: list[tuple[Role, str]] = [("user", exchange.asked), ("assistant", exchange.answered)]
+    added = add(db, space, conversation_id, said, exchange.when, exchange.speaker)
+    _trim(db, conversation_id, [*shown, *added])
+    return added
+
+
+def _trim(db: Connection, conversation_id: int, shown: Sequence[Message]) -> None:
     sizes = [min(len(each.text), LONGEST_IN_WINDOW) + _OVERHEAD for each in shown]
     if sum(sizes) <= WINDOW_CHARACTERS:
         return

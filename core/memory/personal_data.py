@@ -70,11 +70,16 @@ def gather(db: Connection, person: Person) -> list[Upload]:
             for file in own.files
         ]
         said = ("conversation_id", "role", "text", "forgotten")
+        ran = ("version", "path", "attempts", "outcome", "pause")
         held.append({
             "agent": slug,
             "notes": _rows(db, tables.notes, "space_id", space.id, "text"),
             "messages": _rows(db, tables.messages, "space_id", space.id, *said),
             "files": _rows(db, tables.files, "space_id", space.id, "id", "path", "size"),
+            "runs": _rows(db, tables.runs, "space_id", space.id, *ran),
+            "reminders": _rows(db, tables.schedules, "space_id", space.id, "text", "timing"),
+            "consents": _rows(db, tables.consents, "space_id", space.id, "destination"),
+            "outside_actions": _rows(db, tables.journal, "space_id", space.id, "tool", "result"),
         })  # fmt: skip
     spent = ("purpose", "calls", "tokens_in", "tokens_out")
     data = {

@@ -34,7 +34,7 @@ def body(request: Request) -> Json:
 
 def _tool(tool: Schema) -> Json:
     function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
-    return {"type": "function", "function": {**function, "strict": True}}
+    return {"type": "function", "function": {**function, "strict": tool.strict}}
 
 
 class Stream:

@@ -23,6 +23,7 @@ class Trouble(Enum):
         "The model service refused the request. Choose a model that supports tools and JSON"
         " schemas."
     )
+    ENDLESS = "The agent went on too long without an answer. Simplify its task, or its tools."
     NONSENSE = "The model gave no usable answer. If this goes on, choose a more capable model."
 
 
@@ -81,6 +82,7 @@ class Schema:
     name: str
     description: str
     parameters: Json
+    strict: bool = True  # Not for schemas that others wrote, which strict mode would refuse.
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,7 +21,7 @@ def body(request: Request) -> Json:
                 "name": tool.name,
                 "description": tool.description,
                 "parameters": tool.parameters,
-                "strict": True,
+                "strict": tool.strict,
             }
             for tool in request.tools
         ]

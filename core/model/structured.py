@@ -12,25 +12,34 @@ from core.model.exchange import Model, ModelFailure, Request, Said, Schema, Trou
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
+_NAMED = ("properties", "$defs")
+_LEFT_OUT = ("title", "default", "discriminator", "minLength", "maxLength", "maxItems", "pattern")
+
 
 @functools.cache
 def schema_of(shape: type[BaseModel], name: str) -> Schema:
     parameters = dict(openai.pydantic_function_tool(shape)["function"]["parameters"])
     description = " ".join(str(parameters.pop("description", "")).split())
-    return Schema(name, description, _compact(parameters))
+    return Schema(name, description, {"required": [], **_compact(parameters)})
 
 
 def _compact(schema: Any) -> Any:
-    """Every request pays for a schema, so it is kept short. Strict mode takes no defaults."""
+    """Every request pays for a schema, so it is kept short. What is left out is still validated."""
     if isinstance(schema, list):
         return [_compact(each) for each in schema]
     if not isinstance(schema, dict):
         return schema
-    kept = {
-        key: _compact(value)
+    kept: dict[str, Any] = {
+        "anyOf" if key == "oneOf" else key: (
+            {name: _compact(each) for name, each in value.items()}
+            if key in _NAMED
+            else _compact(value)
+        )
         for key, value in schema.items()
-        if key not in ("title", "default") or isinstance(value, dict)  # A field may be so named.
+        if key not in _LEFT_OUT
     }
+    if isinstance(kept.get("description"), str):
+        kept["description"] = " ".join(kept["description"].split())
     if "anyOf" in kept and all(each.keys() == {"type"} for each in kept["anyOf"]):
         kept["type"] = [each["type"] for each in kept.pop("anyOf")]
     return kept

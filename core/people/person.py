@@ -61,6 +61,10 @@ class Person:
         oldest = time.time() - ROLE_LAPSES_S
         return max([self.own_role, *(a.role for a in self.accounts if a.checked_at > oldest)])
 
+    @property
+    def label(self) -> str:
+        return self.name or ("the operator" if self.is_operator else self.accounts[0].label)
+
     def account_of(self, sender: Sender) -> Account:
         return next(each for each in self.accounts if each.key == sender.account)
 

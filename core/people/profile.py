@@ -24,7 +24,7 @@ def change(db: Connection, person: Person, field: Field, typed: str) -> None:
     if value and field == "language":
         value = _language(value)
     if value and field == "time_zone":
-        value = _time_zone(value)
+        value = time_zone_named(value)
     db.execute(update(people).where(people.c.id == person.id).values({field: value}))
 
 
@@ -60,7 +60,7 @@ def _zones() -> dict[str, str]:
     return by_city | {name.casefold(): name for name in names}
 
 
-def _time_zone(typed: str) -> str:
+def time_zone_named(typed: str) -> str:
     if zone := _zones().get(typed.casefold().replace(" ", "_")):
         return zone
     raise Refusal("I don't know that time zone. Write one such as Europe/Rome, or just Rome.")

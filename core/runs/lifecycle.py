@@ -1,23 +1,38 @@
-"""A run's two visits to the database: one to gather what it needs, one to keep what it did."""
+"""A turn's two visits to the database: one to gather what it needs, one to keep what it did."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
 from core.agents import versions
 from core.agents.access import Agent
-from core.memory import experience, forgetting, history, notes
+from core.memory import experience, files, forgetting, history, notes
 from core.memory.files import File, FileSet
 from core.memory.search.ranking import Floats, Query
 from core.memory.space import Space
 from core.people.person import Person
-from core.runs import lookup
+from core.runs import lookup, schedules
+from core.runs.flows import inputs
+from core.runs.records import Record
 from core.runs.run import Means, Run
 
 _NOTES_CHARACTERS = 2000
 _MOST_NOTES = 40
 _SHORT_QUESTION = 3
-_MOST_FILES_SHOWN = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Occasion:
+    """What sets a turn going."""
+
+    event_key: str
+    text: str
+    attached: Sequence[File] = ()
+    not_fetched: Sequence[str] = ()
+    vector: Floats | None = None
+    is_scheduled: bool = False
+    resumes: Record | None = None
 
 
 def prepare(
@@ -27,17 +42,16 @@ def prepare(
     agent: Agent,
     space: Space,
     conversation_id: int,
-    *,
-    text: str,
-    attached: Sequence[File] = (),
-    vector: Floats | None = None,
+    occasion: Occasion,
 ) -> Run:
-    """Looks things up before the first model call, so that a plain question costs only one."""
-    version = versions.get(db, agent.id, agent.version)
+    record = occasion.resumes
+    version = versions.get(db, agent.id, record.version if record else agent.version)
+    lines = [occasion.text, *occasion.not_fetched, *map(inputs.marker, occasion.attached)]
     run = Run(
         means,
         person,
-        agent.is_manager,
+        agent,
+        version.number,
         version.load(),
         experience.in_force(db, agent.id),
         FileSet.of_version(db, version.id),
@@ -45,18 +59,29 @@ def prepare(
         FileSet.of_space(db, space),
         conversation_id,
         history.window(db, space, conversation_id),
-        "\n".join([text, *(f"[Attached: {file.path}]" for file in attached)]).strip(),
-        list(attached),
+        schedules.in_space(db, space),
+        occasion.event_key,
+        "\n".join(lines).strip(),
+        list(occasion.attached),
+        list(occasion.not_fetched),
+        occasion.is_scheduled,
     )
+    if record and (pause := record.pause):
+        run.record_id, run.resumes = record.id, pause
+        run.progress, run.work_done = pause.progress, list(pause.work_done)
+    _look_ahead(db, run, Query.of(occasion.text, occasion.vector))
+    return run
+
+
+def _look_ahead(db: Connection, run: Run, query: Query) -> None:
+    """Before the first model call, so that a plain question costs only one."""
     has_more_notes = _show_newest_notes(db, run)
-    query = Query.of(text, vector)
     found = lookup.look_up(db, run, query, in_all_notes=has_more_notes)
     if not found and len(query.words) < _SHORT_QUESTION and len(run.window) > 1:
         # "And how much is that?" is about what they asked before.
         found = lookup.look_up(db, run, Query.of(run.window[-2].text), in_all_notes=has_more_notes)
-    opened = [lookup.part_of(db, run.own_files, file, 1) for file in attached[:_MOST_FILES_SHOWN]]
+    opened = [lookup.part_of(db, run.own_files, f, 1) for f in run.attached[: inputs.MOST_OPENED]]
     run.found = "\n".join(filter(None, [found, *opened]))
-    return run
 
 
 def _show_newest_notes(db: Connection, run: Run) -> bool:
@@ -71,19 +96,28 @@ def _show_newest_notes(db: Connection, run: Run) -> bool:
 
 
 def keep(db: Connection, run: Run) -> None:
-    for forget in run.forgettings:
-        forget(db)
-    said = history.add(
-        db,
-        run.space,
-        run.conversation_id,
-        [("user", run.message), ("assistant", run.outcome.answer)],
-        run.now,
-        run.person.name,
-    )
+    for remove in run.removals:
+        remove(db)
+    saved = [files.keep_in_space(db, run.space, made) for made in run.outcome.documents]
+    exchange = history.Exchange(run.message, _as_said(run, saved), run.now, run.person.name)
+    said = history.add_exchange(db, run.space, run.conversation_id, exchange, run.window)
     for fact in run.new_notes:
         notes.add(db, run.space, fact, source_id=said[0].id)
     if run.off_the_record:
         forgetting.hide_messages(db, run.space, [each.id for each in said])
-    else:
-        history.trim(db, run.conversation_id, [*run.window, *said])
+
+
+def _as_said(run: Run, saved: list[File]) -> str:
+    """The agent's side of the turn, as it will be shown its own past."""
+    outcome = run.outcome
+    lines = [
+        outcome.answer,
+        outcome.table.plain if outcome.table else "",
+        *(f"[Made and sent: {file.path}]" for file in saved),
+        *(f"[Carried out: {errand}]" for errand in outcome.errands),
+        f"[The run ended: {outcome.ending}]" if outcome.ending not in (None, "completed") else "",
+        *outcome.warnings,
+        outcome.question.text if outcome.question else "",
+        f"[Asked for consent to call {outcome.consent.tool}]" if outcome.consent else "",
+    ]
+    return "\n".join(filter(None, lines)) or "[Done]"

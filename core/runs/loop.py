@@ -1,79 +1,181 @@
 """The model loop: ask, run the tools that it calls, and ask again until it answers."""
 
-from collections.abc import Callable, Mapping
+import asyncio
+import contextlib
+from collections.abc import Callable, Sequence
 
-from pydantic import ValidationError
+from pydantic import BaseModel
 
+from core.agents.definition.tools import Helper
 from core.errors import Refusal
-from core.model.exchange import Call, ModelFailure, Reply, Request, Result, Said, Trouble
-from core.model.structured import explain
-from core.runs import prompt
-from core.runs.run import Run
-from core.runs.tools.experience import Decline, ProposeLesson
-from core.runs.tools.files import ReadFile, SendFile
-from core.runs.tools.memory import Forget, Remember, Search
-from core.runs.tools.tool import Tool
+from core.model.exchange import Call, ModelFailure, Reply, Request, Result, Said, Schema, Trouble
+from core.model.structured import schema_of
+from core.runs import prompt, toolbox
+from core.runs.flows import engine
+from core.runs.run import Run, TurnOver
+from core.runs.tools.flow import MakeDocument
+from core.runs.tools.tool import Offer, Tool
 
-MOST_STEPS = 30
-MOST_CALLS_IN_A_STEP = 32
-MOST_TOKENS = 1_000_000
+MOST_CALLS = 30  # To the model in one turn, helpers included. A run of the flow has twice as many.
+MOST_TOOLS_IN_A_STEP = 40
+MOST_TOKENS = 2_000_000
+DEADLINE_S = 1200
 
-_TOOLS: dict[str, type[Tool]] = {
-    tool.describe().name: tool
-    for tool in (Remember, Forget, Search, Decline, ReadFile, SendFile, ProposeLesson)
-}
+_CUT_TO = 1500
 
 
-async def answer(run: Run, on_text: Callable[[str], None]) -> None:
-    """Fills in the run's outcome, with an answer or with the trouble."""
-    try:
-        run.outcome.answer = await _converse(run, on_text)
-    except ModelFailure as failure:
-        run.outcome.trouble = failure.trouble
+class Task(BaseModel):
+    task: str
 
 
-async def _converse(run: Run, on_text: Callable[[str], None]) -> str:
-    tools = {name: tool for name, tool in _TOOLS.items() if tool.is_for(run)}
-    schemas = [tool.describe() for tool in tools.values()]
-    instructions, opening = prompt.instructions(run), prompt.conversation(run)
-    steps: list[Said | Reply | Result] = []
-    usage, shortened = run.outcome.usage, False
-    for _ in range(MOST_STEPS):
+class Loop:
+    def __init__(self, run: Run, *, starts_flow: bool = False) -> None:
+        self.run = run
+        self.preview = ""  # The answer so far. A run of the flow shows nothing until it is checked.
+        self._starts_flow = starts_flow
+        self._deadline: asyncio.Timeout | None = None
+
+    def stop(self) -> bool:
+        """Returns whether there was anything left to stop."""
+        if self._deadline is None or self._deadline.expired():
+            return False
+        self.run.outcome.ending = "stopped"
+        self._deadline.reschedule(0)
+        return True
+
+    async def answer(self) -> None:
+        """Fills in the run's outcome."""
+        outcome = self.run.outcome
         try:
-            request = Request(instructions, [*opening, *steps], schemas)
-            reply = await run.means.model.complete(request, on_text)
+            async with asyncio.timeout(DEADLINE_S) as self._deadline:
+                with contextlib.suppress(TurnOver):
+                    outcome.answer = await self._lead()
         except ModelFailure as failure:
-            if failure.trouble is not Trouble.TOO_LONG or shortened:
-                raise
-            opening, shortened = [prompt.latest(run, _cut(run.found))], True
-            steps = [Result(s.call_id, _cut(s.text)) if isinstance(s, Result) else s for s in steps]
-            continue
+            outcome.trouble = failure.trouble
+        except TimeoutError:
+            outcome.trouble = None if outcome.ending == "stopped" else Trouble.ENDLESS
+        finally:
+            self._deadline = None
+
+    async def _lead(self) -> str:
+        run = self.run
+        defined = await toolbox.defined(run)
+        more = [offer for offers in defined.values() for offer in offers]
+        more += [self._helper(helper, defined) for helper in run.definition.helpers]
+        standing = await self._take_up(more)
+        opening = prompt.conversation(run, standing)
+        return await self._think(
+            prompt.instructions(run), opening, toolbox.FOR_THE_AGENT, more, leads=True
+        )
+
+    async def _take_up(self, more: list[Offer]) -> str:
+        """Does what comes before the model is asked. Returns where that leaves it."""
+        run, pause = self.run, self.run.resumes
+        if self._starts_flow:
+            return await engine.start(run)
+        if pause and pause.question and run.progress:
+            return await engine.answered(run, run.progress)
+        if pause and (asked := pause.consent):
+            if run.agreed:
+                # Code makes the call, so that what is sent is exactly what was agreed to.
+                call = Call("", asked.tool, asked.arguments)
+                await toolbox.use(run, toolbox.offered(run, (), more), call)
+            else:
+                run.work_done.append(
+                    f"They refused to let you call {asked.tool}. Nothing was sent."
+                )
+        return engine.current_step(run, run.progress) if run.progress else ""
+
+    def _helper(self, helper: Helper, defined: dict[str, list[Offer]]) -> Offer:
+        """It works in the same run, so it can reach nothing that its caller cannot."""
+        built_in = toolbox.FOR_A_HELPER
+        if "documents" in helper.tools:
+            built_in += (MakeDocument,)
+        more = [offer for name in helper.tools for offer in defined[name]]
+
+        async def use(call: Call) -> str:
+            task = [Said("user", Task.model_validate_json(call.arguments).task or "(no task)")]
+            return await self._think(prompt.for_helper(self.run, helper), task, built_in, more)
+
+        description = f"Hand a task to a helper, with all it needs to know. {helper.description}"
+        return Offer(Schema(f"ask_{helper.name}", description, schema_of(Task, "").parameters), use)
+
+    async def _think(
+        self,
+        instructions: str,
+        opening: list[Said],
+        built_in: Sequence[type[Tool]],
+        more: list[Offer],
+        *,
+        leads: bool = False,
+    ) -> str:
+        run = self.run
+        steps: list[Said | Reply | Result] = []
+        has_cut = False
+        while True:
+            offers = toolbox.offered(run, built_in, more)
+            request = Request(instructions, [*opening, *steps], [o.schema for o in offers.values()])
+            try:
+                reply = await self._ask(request, self._show if leads else None)
+            except ModelFailure as failure:
+                if failure.trouble is not Trouble.TOO_LONG or has_cut:
+                    raise
+                opening, steps, has_cut = [_cut_context(opening[-1])], list(map(_cut, steps)), True
+                if run.progress and run.progress.parts_read:
+                    run.progress.unread.append(
+                        "⚠️ The input was too long for the model to read whole."
+                    )
+                continue
+            if reply.calls:
+                steps.append(reply)
+                for call in reply.calls:
+                    # Afresh for each call, since the one before may have started the run.
+                    offers = toolbox.offered(run, built_in, more)
+                    steps.append(Result(call.id, await toolbox.use(run, offers, call)))
+            elif leads and run.progress:
+                steps += [
+                    Said("assistant", reply.text or "(nothing)"),
+                    await self._as_result(reply),
+                ]
+            elif reply.text:
+                return reply.text
+            else:
+                raise ModelFailure(Trouble.NONSENSE)
+
+    async def _ask(self, request: Request, on_text: Callable[[str], None] | None) -> Reply:
+        run, usage = self.run, self.run.outcome.usage
+        most_calls = MOST_CALLS * (2 if run.progress else 1)
+        if usage.calls >= most_calls or usage.tokens_in + usage.tokens_out > MOST_TOKENS:
+            raise ModelFailure(Trouble.ENDLESS)
+        self.preview = ""
+        reply = await run.means.model.complete(request, on_text)
         usage.add(reply.usage)
-        if not reply.calls:
-            if not reply.text:
-                break
-            return reply.text
-        if len(reply.calls) > MOST_CALLS_IN_A_STEP or usage.tokens_in > MOST_TOKENS:
-            break
-        steps += [reply, *[Result(call.id, await _use(run, tools, call)) for call in reply.calls]]
-    raise ModelFailure(Trouble.NONSENSE)
+        if len(reply.calls) > MOST_TOOLS_IN_A_STEP:
+            raise ModelFailure(Trouble.NONSENSE)
+        return reply
+
+    def _show(self, text: str) -> None:
+        self.preview = "" if self.run.progress else text
+
+    async def _as_result(self, reply: Reply) -> Said:
+        """In a run, plain text finishes the step, and is checked like any other result."""
+        assert self.run.progress
+        self.run.work_done.append(f"You wrote: {reply.text}")
+        try:
+            told = await engine.complete(self.run, self.run.progress, reply.text)
+        except Refusal as refusal:
+            told = str(refusal)
+        return Said("user", f"<flow>{told}</flow>")
 
 
-def _cut(text: str) -> str:
-    return text if len(text) <= 1500 else f"{text[:1500]}\n[Cut: the rest was NOT READ.]"
+def _cut(step: Said | Reply | Result) -> Said | Reply | Result:
+    if isinstance(step, Result) and len(step.text) > _CUT_TO:
+        return Result(step.call_id, f"{step.text[:_CUT_TO]}\n[Cut: the rest was NOT READ.]")
+    return step
 
 
-async def _use(run: Run, tools: Mapping[str, type[Tool]], call: Call) -> str:
-    if call.name not in tools:
-        return "Error: there is no such tool."
-    try:
-        result = await tools[call.name].model_validate_json(call.arguments or "{}").use(run)
-    except ValidationError as error:
-        result = f"Error: {explain(error)}"
-    except Refusal as refusal:
-        result = f"Error: {refusal}"
-    else:
-        run.outcome.failing_tools.discard(call.name)
-        return result
-    run.outcome.failing_tools.add(call.name)
-    return result
+def _cut_context(latest: Said) -> Said:
+    context, end, message = latest.text.partition(prompt.END_OF_CONTEXT)
+    if len(context) <= _CUT_TO or not end:
+        return latest
+    return Said("user", f"{context[:_CUT_TO]}\n[Cut: the rest was NOT READ.]{end}{message}")

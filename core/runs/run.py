@@ -1,25 +1,35 @@
-"""One run of an agent: what it may reach, and what it leaves to be committed."""
+"""One turn of an agent: what it may reach, and what it leaves to be committed."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Literal
 from zoneinfo import ZoneInfo
 
 from sqlalchemy import Connection
 
-from core.agents.definition import Definition
+from core.agents.access import Agent
+from core.agents.definition.agent import Definition
+from core.agents.keyring import Keyring
 from core.documents.reader import Reader
-from core.memory.files import File, FileSet
+from core.documents.writer import Writer
+from core.memory.files import File, FileSet, NewFile
 from core.memory.history import Message
 from core.memory.notes import Note
 from core.memory.search.meaning import Meaning
 from core.memory.search.ranking import Floats
 from core.memory.search.shelf import Shelf
 from core.memory.space import Space
-from core.messages import Upload
+from core.messages import Table, Upload
 from core.model.exchange import Model, Trouble, Usage
 from core.people.person import Person
+from core.runs.outside.mail_server import MailServer
+from core.runs.outside.network import Network
+from core.runs.schedules import Plan, Reminder
+from core.runs.state import Consent, Pause, Progress, Question
 from core.storage.database import Database
+
+Ending = Literal["completed", "completed with warnings", "failed", "stopped", "expired"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,11 +39,19 @@ class Means:
     database: Database
     model: Model
     reader: Reader
+    writer: Writer
     shelf: Shelf
+    keyring: Keyring
+    network: Network
+    mail_server: MailServer | None = None
     meaning: Meaning | None = None
 
     async def vector_of(self, question: str) -> Floats | None:
         return await self.meaning.of_question(question) if self.meaning and question else None
+
+
+class TurnOver(Exception):
+    """Leaves the model loop from inside a tool, with the outcome already filled in."""
 
 
 @dataclass(slots=True)
@@ -42,9 +60,18 @@ class Outcome:
     trouble: Trouble | None = None
     usage: Usage = field(default_factory=Usage)
     failing_tools: set[str] = field(default_factory=set)  # Those whose last call was an error.
-    uploads: list[Upload] = field(default_factory=list)
+    uploads: list[Upload] = field(default_factory=list)  # Files that were already there.
+    documents: list[NewFile] = field(default_factory=list)
+    table: Table | None = None
     declined: str = ""  # What the agent was asked to remember for everyone.
     proposal: str = ""  # A lesson, for the manager to keep or discard.
+    plans: list[Plan] = field(default_factory=list)
+    errands: list[str] = field(default_factory=list)  # What was done, or on a copy only recorded.
+    # A turn that neither answers nor meets trouble ends in one of these.
+    question: Question | None = None
+    consent: Consent | None = None
+    ending: Ending | None = None
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -53,7 +80,8 @@ class Run:
 
     means: Means
     person: Person
-    is_manager: bool
+    agent: Agent
+    version: int
     definition: Definition
     lessons: list[str]
     agent_files: FileSet
@@ -61,17 +89,33 @@ class Run:
     own_files: FileSet
     conversation_id: int
     window: list[Message]
+    reminders: list[Reminder]
+    event_key: str
     message: str
     attached: list[File]
+    not_fetched: list[str]
+    is_scheduled: bool = False
     # The model names a note by its place in this list, never by its id.
     notes: list[Note] = field(default_factory=list)
     notes_in_prompt: int = 0
     found: str = ""
+    unavailable: list[str] = field(default_factory=list)  # Tools, each with the reason.
+    record_id: int | None = None
+    resumes: Pause | None = None
+    agreed: Consent | None = None
+    progress: Progress | None = None
+    work_done: list[str] = field(default_factory=list)
+    rendered: dict[tuple[str, str], NewFile] = field(default_factory=dict)
+    errands_begun: list[str] = field(default_factory=list)
     outcome: Outcome = field(default_factory=Outcome)
     # Changes to the space wait for the turn's commit, so a turn that fails changes nothing.
-    forgettings: list[Callable[[Connection], None]] = field(default_factory=list)
+    removals: list[Callable[[Connection], None]] = field(default_factory=list)
     new_notes: list[str] = field(default_factory=list)
     off_the_record: bool = False
+
+    @property
+    def is_on_copy(self) -> bool:
+        return self.person.copy_id is not None
 
     @property
     def now(self) -> datetime:

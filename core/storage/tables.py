@@ -190,6 +190,13 @@ lessons = _table(
     _mentions("author_id", "people"),
     _text("origin"),
 )
+secrets = _table(
+    "secrets",
+    _part_of("agent_id", "agents", index=False),
+    _text("origin"),
+    Column("sealed", LargeBinary, nullable=False),
+    UniqueConstraint("agent_id", "origin"),
+)
 evaluations = _table(
     "evaluations",
     _part_of("agent_id", "agents"),
@@ -240,6 +247,40 @@ notes = _table(
     *_searchable(),
     _mentions("source_id", "messages"),
 )
+runs = _table(
+    "runs",
+    _part_of("space_id", "spaces"),
+    _part_of("conversation_id", "conversations"),
+    _count("version"),
+    Column("path", _Json, nullable=False),
+    _count("attempts"),
+    _text("outcome"),
+    _count("pauses"),
+    Column("pause", _Json),
+    Column("expires_at", Double, index=True),  # Set while it is paused.
+    Column("changed_at", Double, nullable=False),
+)
+schedules = _table(
+    "schedules",
+    _part_of("space_id", "spaces"),
+    _part_of("account_id", "accounts"),
+    _text("channel"),
+    Column("address", _Json, nullable=False),
+    Column("name", Text),
+    _text("action"),
+    _text("text"),
+    Column("timing", _Json, nullable=False),
+    Column("next_at", Double),  # Null once its last firing is in the inbox.
+    Index(None, "channel", "next_at"),
+)
+consents = _table("consents", _part_of("space_id", "spaces"), _text("destination"))
+journal = _table(
+    "journal",
+    _part_of("space_id", "spaces"),
+    Column("place", Text, nullable=False, unique=True),
+    _text("tool"),
+    Column("result", Text),  # Null until it is known how the action ended.
+)
 
 # Files. One belongs to a space or to an agent, never to both.
 
@@ -282,5 +323,6 @@ actions = _table(
     _part_of("agent_id", "agents", nullable=True),
     _part_of("person_id", "people", nullable=True),  # Set if it is for one person alone.
     Column("choice", Text, index=True),  # Taking one action of a choice ends them all.
+    Column("taken_by", Text),  # The event that did, which may be run again after a crash.
     Column("expires_at", Double, nullable=False, index=True),
 )

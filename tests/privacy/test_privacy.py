@@ -8,7 +8,7 @@ import pytest
 from sqlalchemy import bindparam, select, true
 
 from core.agents import access
-from core.chat import talking
+from core.chat import answering
 from core.chat.turn import Turn
 from core.documents import parser
 from core.documents.reader import Reader
@@ -81,7 +81,7 @@ def _proposals_need_no_press(patch):
     def keep(turn, lesson):
         experience.add(turn.db, turn.managed(), turn.person, lesson, "proposed")
 
-    patch.setattr(talking, "_offer_lesson", keep)
+    patch.setattr(answering, "_offer_lesson", keep)
 
 
 def _messages_are_logged(patch):

@@ -16,6 +16,11 @@ def _is_valid(block):
         inner = [each for element in elements for each in element["elements"]]
         has_content = all(each.get("text") or each.get("url") for each in inner)
         return inner and has_content and all(element["type"] in _RICH for element in elements)
+    if block["type"] == "table":
+        cells = [cell for row in block["rows"] for cell in row]
+        is_small = len(block["rows"]) <= 100 and all(len(row) <= 20 for row in block["rows"])
+        has_text = all(cell["type"] == "raw_text" and cell["text"] for cell in cells)
+        return is_small and has_text and sum(len(cell["text"]) for cell in cells) <= 10_000
     if block["type"] == "actions":
         are_distinct = len({each["action_id"] for each in elements}) == len(elements)
         return 0 < len(elements) <= 25 and are_distinct and all(map(_is_valid_button, elements))

@@ -34,6 +34,7 @@ class Sent:
     buttons: dict = field(default_factory=dict)
     previews_links: bool = False
     document: tuple | None = None
+    table: list | None = None
     is_read: bool = False
 
 
@@ -82,6 +83,7 @@ class TelegramServer:
         self.answered_presses = []
         self.will_refuse = defaultdict(list)  # By method.
         self.blocked_by = set()
+        self.deleted = []
         self.polls = 0
         self._known_chats = set()
         self._files = {}
@@ -176,6 +178,23 @@ class TelegramServer:
         if chat_id < 0 or not int(parameters["draft_id"]) or _units(text) > 4096:
             raise Refused("Bad Request: invalid draft")
         self.drafts[chat_id].append(text)
+        return True
+
+    async def _sendRichMessage(self, parameters):
+        chat_id, rich = self._chat(parameters), json.loads(parameters["rich_message"])
+        if len(rich.keys() & {"markdown", "html", "blocks"}) != 1:
+            raise Refused("Bad Request: exactly one of markdown, html and blocks is needed")
+        [block] = rich["blocks"]
+        cells = block["cells"]
+        are_aligned = all(cell.keys() >= {"align", "valign"} for row in cells for cell in row)
+        if block["type"] != "table" or len(cells) > 500 or len(cells[0]) > 20 or not are_aligned:
+            raise Refused("Bad Request: can't parse rich message")
+        table = [[cell["text"] for cell in row] for row in cells]
+        self.chats[chat_id].append(sent := Sent(next(self._ids), table=table))
+        return self._as_message(chat_id, sent)
+
+    async def _deleteMessage(self, parameters):
+        self.deleted.append((self._chat(parameters), int(parameters["message_id"])))
         return True
 
     async def _sendDocument(self, parameters):

@@ -1,5 +1,6 @@
 """An agent's files. A manager's upload becomes one only when they confirm it."""
 
+import re
 from dataclasses import replace
 
 from core.agents import requests
@@ -7,11 +8,15 @@ from core.builder import builds
 from core.chat import actions, building
 from core.chat.actions import action
 from core.chat.attachments import Received, receive
+from core.chat.commands.editing import offer_manifest
 from core.chat.commands.navigation import open_builder
 from core.chat.drawing import Item, Texts, counted, heading, show_list
 from core.chat.turn import Later, Turn
 from core.memory import agent_files, files
 from core.memory.files import File
+
+# However a browser or a messenger has numbered it.
+_MANIFEST = re.compile(r"agent[ _(\d)-]*\.ya?ml", re.IGNORECASE)
 
 
 def _size(file: File) -> str:
@@ -25,6 +30,9 @@ def offer_attachments(turn: Turn) -> Later:
 def _offer(turn: Turn, received: Received) -> None:
     turn = turn.refreshed()
     agent = turn.managed()
+    if len(received.files) == 1 and _MANIFEST.fullmatch(received.files[0].path):
+        offer_manifest(turn, received.files[0].content)
+        return
     if turn.event.text:
         requests.add_request(turn.db, agent.id, turn.person.id, turn.event.text)
     if received.lost:

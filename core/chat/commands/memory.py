@@ -9,6 +9,9 @@ from core.memory import files, notes
 from core.memory import space as spaces
 from core.memory.files import FileSet
 from core.memory.space import Space
+from core.messages import Text
+from core.runs import records
+from core.runs.outside import errands
 
 
 def _space(turn: Turn) -> Space:
@@ -26,6 +29,10 @@ def list_notes(turn: Turn, skip: int = 0) -> None:
     buttons = [turn.button("Add a note", ask_for_note)]
     if held := FileSet.of_space(turn.db, space).files:
         buttons.append(turn.button(f"My files ({len(held)})", list_own_files))
+    if records.newest(turn.db, space, 1):
+        buttons.append(turn.button("My runs", list_runs))
+    if errands.always_allowed(turn.db, space):
+        buttons.append(turn.button("Where it may send", list_destinations))
     if agent.is_manager:
         buttons.append(turn.button("The agent's experience", list_lessons))
     texts: Texts = [
@@ -109,3 +116,28 @@ def ask_to_delete_own_file(turn: Turn, file_id: int) -> None:
 def delete_own_file(turn: Turn, file_id: int) -> None:
     files.remove_from_space(turn.db, _space(turn), file_id)
     turn.say("The file is deleted.")
+
+
+@action
+def list_runs(turn: Turn, skip: int = 0) -> None:
+    found, lines = records.newest(turn.db, _space(turn), PAGE + 1, skip), []
+    for each in found[:PAGE]:
+        path = [f"path {' → '.join(each.path)}"] if each.path else []
+        facts = [each.outcome, f"version {each.version}", *path, counted(each.attempts, "attempt")]
+        lines.append(Text(" · ".join(facts), label=f"{turn.date(each.created_at)}:"))
+    more = [turn.button("More", list_runs, skip=skip + PAGE)] if len(found) > PAGE else []
+    turn.say(heading("Your runs"), *lines, buttons=more)
+
+
+@action
+def list_destinations(turn: Turn, skip: int = 0) -> None:
+    allowed = errands.always_allowed(turn.db, _space(turn))[skip:]
+    items = [Item(each, withdraw_consent, {"destination": each}) for each in allowed]
+    lead = "The agent sends to these without asking. Press a number to be asked again."
+    show_list(turn, [lead], items, more=list_destinations, skip=skip)
+
+
+@action
+def withdraw_consent(turn: Turn, destination: str) -> None:
+    errands.withdraw(turn.db, _space(turn), destination)
+    turn.say(f"You will be asked before anything is sent to {destination}.")

@@ -12,6 +12,9 @@ from core.people.person import Role
 _FOR_EVERYONE = {
     "agents": "choose an agent",
     "new": "start a new conversation; memory carries over",
+    "run": "start the agent's flow, if it has one",
+    "stop": "stop what the agent is doing",
+    "reminders": "list and stop your reminders",
     "memory": "what this agent keeps about you",
     "profile": "your name, language, time zone and accounts",
     "link": "join this account with another of yours",
@@ -25,6 +28,7 @@ _FOR_MANAGERS = {
     "publish": "give visitors the newest version",
     "versions": "earlier versions, and rolling back",
     "experience": "lessons that hold for everyone",
+    "edit": "outputs, tools, keys and schedules, by hand",
     "files": "the files that the agent answers from",
     "share": "who may use and edit the agent",
 }

@@ -10,6 +10,7 @@ from core.people import person as persons
 from core.people.codes import Code
 from core.people.person import Account
 from core.people.profile import Field
+from core.runs import schedules
 
 _FIELDS: dict[Field, tuple[str, str]] = {
     "name": ("Name", "What should agents call you?"),
@@ -49,7 +50,10 @@ def ask_field(turn: Turn, field: Field) -> None:
 @action
 def change_field(turn: Turn, field: Field, answer: str) -> None:
     profile.change(turn.db, turn.person, field, "" if answer.strip() == "-" else answer)
-    show_profile(turn.refreshed())
+    turn = turn.refreshed()
+    if field == "time_zone":
+        schedules.follow_time_zone(turn.db, turn.person)
+    show_profile(turn)
 
 
 def _unlinkable(turn: Turn) -> list[Account]:
@@ -83,6 +87,7 @@ def unlink(turn: Turn, account_id: int) -> None:
     account = _account(turn, account_id)
     turn.services.inbox.withdraw(turn.db, [account.key], but=turn.event)
     turn.services.outbox.withdraw(turn.db, [account.key])
+    schedules.redirect(turn.db, account, turn.person.account_of(turn.event.sender))
     organisation.detach(turn.db, account)
     turn.say(f"{account.label} is unlinked.")
 

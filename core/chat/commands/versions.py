@@ -3,7 +3,7 @@
 from core.agents import versions
 from core.builder import builds
 from core.chat.actions import action
-from core.chat.commands.evaluation import score_build
+from core.chat.building import announce
 from core.chat.drawing import PAGE, clipped, heading
 from core.chat.turn import Turn
 from core.errors import Refusal
@@ -46,6 +46,8 @@ def roll_back(turn: Turn, number: int) -> None:
     if agent.published:
         versions.publish_newest(turn.db, agent)
     state = "published" if agent.published else "the newest"
-    turn.say(f"Version {agent.newest} is the same as version {number}, and is now {state}.")
+    same = f"Version {agent.newest} is the same as version {number}, and is now {state}."
     if restored:
-        score_build(turn)
+        announce(turn, same)
+    else:
+        turn.say(same)

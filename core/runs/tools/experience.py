@@ -25,7 +25,7 @@ class ProposeLesson(Tool):
 
     @classmethod
     def is_for(cls, run: Run) -> bool:
-        return run.is_manager
+        return run.agent.is_manager and not run.is_scheduled
 
     async def use(self, run: Run) -> str:
         lesson = experience.checked(self.lesson)

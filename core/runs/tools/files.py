@@ -32,6 +32,8 @@ class ReadFile(_FileTool):
         held, file = self.find(run)
         if not 1 <= self.part <= max(file.parts, 1):
             raise Refusal(f"That file has {file.parts} parts.")
+        if run.progress and held is run.own_files:
+            run.progress.parts_read.setdefault(file.id, set()).add(self.part)
         return await run.means.database.run(lookup.part_of, held, file, self.part)
 
 

@@ -20,7 +20,7 @@ def _numbered(run: Run, number: int) -> Note:
 
 
 def _allow_change(run: Run) -> None:
-    if len(run.new_notes) + len(run.forgettings) >= _MOST_CHANGES:
+    if len(run.new_notes) + len(run.removals) >= _MOST_CHANGES:
         raise Refusal("That is too many changes to memory for one message.")
 
 
@@ -35,7 +35,7 @@ class Remember(Tool):
         fact = notes.checked(self.fact)
         if self.replaces:
             old = _numbered(run, self.replaces)
-            run.forgettings.append(lambda db: notes.forget(db, run.space, old, corrected_to=fact))
+            run.removals.append(lambda db: notes.forget(db, run.space, old, corrected_to=fact))
         run.new_notes.append(fact)
         return "Kept."
 
@@ -50,10 +50,10 @@ class Forget(Tool):
         _allow_change(run)
         if self.note:
             old = _numbered(run, self.note)
-            run.forgettings.append(lambda db: notes.forget(db, run.space, old))
+            run.removals.append(lambda db: notes.forget(db, run.space, old))
         else:
             fact = notes.checked(self.fact)
-            run.forgettings.append(lambda db: notes.forget_fact(db, run.space, fact))
+            run.removals.append(lambda db: notes.forget_fact(db, run.space, fact))
         run.off_the_record = True  # The request to forget it names it too.
         return "Forgotten."
 

@@ -1,13 +1,23 @@
-"""A tool is a pydantic model: its fields are the arguments and its docstring is the description."""
+"""A built-in tool is a pydantic model: fields are its arguments, the docstring describes it."""
 
 import re
 from abc import abstractmethod
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from core.model.exchange import Schema
+from core.model.exchange import Call, Schema
 from core.model.structured import schema_of
 from core.runs.run import Run
+
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    """A tool as one run has it. What is not offered cannot be called."""
+
+    schema: Schema
+    use: Callable[[Call], Awaitable[str]]  # Raises a Refusal to tell the model what went wrong.
 
 
 class Tool(BaseModel):
@@ -16,10 +26,16 @@ class Tool(BaseModel):
         return schema_of(cls, re.sub(r"(?<!^)(?=[A-Z])", "_", cls.__name__).lower())
 
     @classmethod
+    def offer(cls, run: Run) -> Offer:
+        return Offer(cls.describe(), lambda call: cls.read(call).use(run))
+
+    @classmethod
+    def read(cls, call: Call) -> "Tool":
+        return cls.model_validate_json(call.arguments or "{}")
+
+    @classmethod
     def is_for(cls, run: Run) -> bool:
-        """A tool that is not offered cannot be called either."""
         return True
 
     @abstractmethod
-    async def use(self, run: Run) -> str:
-        """Raises a Refusal to tell the model that the call was wrong."""
+    async def use(self, run: Run) -> str: ...

@@ -1,0 +1,60 @@
+"""What an agent is: data, validated the same way whether it was built by chat or by hand."""
+
+from functools import cached_property
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from core.agents.definition.flow import Flow, Output, Step
+from core.agents.definition.part import Label, Part, require, require_distinct
+from core.agents.definition.schedule import Schedule
+from core.agents.definition.tools import Helper, Mcp, Tool
+
+
+class Definition(Part):
+    name: Label
+    instructions: Annotated[str, Field(min_length=1, max_length=20_000)]
+    greeting: Annotated[str, Field(max_length=2000)] = ""
+    flow: tuple[Step, ...] = Field((), max_length=30)
+    outputs: tuple[Output, ...] = Field((), max_length=30)
+    tools: tuple[Tool, ...] = Field((), max_length=30)
+    helpers: tuple[Helper, ...] = Field((), max_length=10)
+    schedules: tuple[Schedule, ...] = Field((), max_length=10)
+
+    @model_validator(mode="after")
+    def _holds_together(self) -> Self:
+        require_distinct((step.id for step in self.flow), "steps")
+        require_distinct((output.name for output in self.outputs), "outputs")
+        require_distinct((tool.name for tool in self.tools), "tools")
+        require_distinct((helper.name for helper in self.helpers), "helpers")
+        require_distinct((schedule.name for schedule in self.schedules), "schedules")
+        self.graph.check()
+        for helper in self.helpers:
+            for name in helper.tools:
+                is_held = any(tool.name == name for tool in self.tools)
+                require(is_held, f"helper '{helper.name}' names '{name}', which the agent lacks")
+        for schedule in self.schedules:
+            can_run = self.outputs or schedule.action != "run"
+            require(can_run, f"schedule '{schedule.name}' starts a run, but there is no output")
+        return self
+
+    @cached_property
+    def graph(self) -> Flow:
+        return Flow(self.flow, self.outputs)
+
+    @property
+    def welcome(self) -> str:
+        return self.greeting or f"Hello! This is {self.name}. How can I help?"
+
+    @property
+    def programs(self) -> set[tuple[str, ...]]:
+        """What it would start on this server."""
+        return {tool.command for tool in self.tools if isinstance(tool, Mcp) and tool.command}
+
+    def fields(self) -> dict[str, Any]:
+        """As it is stored and exported."""
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+    def behaves_like(self, other: "Definition") -> bool:
+        """Whether the two differ at most in the page that a visitor opens."""
+        return self.fields() | {"greeting": ""} == other.fields() | {"greeting": ""}

@@ -1,0 +1,156 @@
+"""The steps of a run, and what a run must deliver."""
+
+import re
+from collections.abc import Sequence
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from core.agents.definition.part import Label, Part, Prose, require, require_distinct
+
+END = "end"
+Format = Literal["text", "file", "table"]
+FileType = Literal["", "docx", "xlsx", "pptx", "pdf", "csv"]
+
+_SPOKEN_OF: dict[FileType, str] = {
+    "docx": r"(?-i:Word)|word (document|file)|docx",
+    "xlsx": r"excel|workbook|xlsx",
+    "pptx": r"powerpoint|pptx",
+    "pdf": r"pdf",
+    "csv": r"csv",
+}
+_Lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+
+
+class Path(Part):
+    name: Label
+    when: Prose = ""
+    next: Label = Field(description="A later step's id, or end.")
+
+
+class Step(Part):
+    """Exactly one of task, question and branch is filled in."""
+
+    id: Label
+    task: Prose = ""
+    question: Prose = Field(
+        default="", description="Shown as written. The run waits for the answer."
+    )
+    options: tuple[Label, ...] = Field(
+        default=(), max_length=10, description="A question's buttons."
+    )
+    branch: Prose = Field(default="", description="What to decide. It picks one of the paths.")
+    paths: tuple[Path, ...] = Field(default=(), max_length=10)
+    next: str = Field(
+        default="", description="A later step's id, or end. If empty, the following step."
+    )
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        kinds = sum(map(bool, (self.task, self.question, self.branch)))
+        require(kinds == 1, "a step needs exactly one of task, question and branch")
+        require(self.id != END, f"'{END}' cannot be a step's id")
+        require(self.question or not self.options, "only a question has options")
+        require(self.branch or not self.paths, "only a branch has paths")
+        require(len(self.paths) >= 2 or not self.branch, "a branch needs at least two paths")
+        require(not (self.branch and self.next), "a branch goes on by its paths, so remove 'next'")
+        require_distinct((path.name for path in self.paths), "paths")
+        return self
+
+
+class Output(Part):
+    name: Label
+    format: Annotated[Format, _Lower]
+    description: Prose = ""
+    from_step: str = Field(
+        default="", description="A task's id. Empty if one output serves all runs."
+    )
+    file_type: Annotated[FileType, _Lower] = ""
+    columns: tuple[Label, ...] = Field(
+        default=(), max_length=50, description="Those a table must have."
+    )
+
+    @model_validator(mode="after")
+    def _fits_its_format(self) -> Self:
+        require(self.format == "file" or not self.file_type, "only a file has a file_type")
+        require(self.format == "table" or not self.columns, "only a table has columns")
+        return self
+
+    @property
+    def file_types(self) -> list[str]:
+        """Those it may be: the one declared, or else those that its words name. None means any."""
+        words = f"{self.name} {self.description}"
+        named = [t for t, said in _SPOKEN_OF.items() if re.search(rf"\b({said})\b", words, re.I)]
+        return [self.file_type] if self.file_type else [*named]
+
+
+class Flow:
+    """Steps only ever lead forward, so every run ends."""
+
+    def __init__(self, steps: Sequence[Step], outputs: Sequence[Output]) -> None:
+        self.outputs = outputs
+        if outputs and not steps:
+            implied = outputs[0].from_step or "work"
+            steps = [Step(id=implied, task=f"Do what they asked, and deliver {outputs[0].name}.")]
+        self.steps = {step.id: step for step in steps}
+
+    @property
+    def first(self) -> str:
+        return next(iter(self.steps))
+
+    def ways_on(self, step: Step) -> dict[str, str]:
+        """Where the step can lead, by the name of the path. All but a branch have one, unnamed."""
+        if step.branch:
+            return {path.name: path.next for path in step.paths}
+        order = [*self.steps, END]
+        return {"": step.next or order[order.index(step.id) + 1]}
+
+    def onward_from(self, step_id: str) -> set[str]:
+        reached = {step_id}
+        for step in self.steps.values():
+            if step.id in reached:
+                reached.update(self.ways_on(step).values())
+        return reached - {END}
+
+    def output_of(self, visited: Sequence[str]) -> Output | None:
+        return next((o for o in self.outputs if not o.from_step or o.from_step in visited), None)
+
+    def check(self) -> None:
+        if not self.steps:
+            return
+        order = [*self.steps, END]
+        for place, step in enumerate(self.steps.values()):
+            for target in self.ways_on(step).values():
+                require(target in order, f"step '{step.id}' leads to '{target}', which is no step")
+                require(
+                    order.index(target) > place,
+                    f"step '{step.id}' leads back to '{target}', but steps only lead forward",
+                )
+        reached = self.onward_from(self.first)
+        for step_id in self.steps:
+            require(step_id in reached, f"step '{step_id}' cannot be reached")
+        for output in self.outputs:
+            source = self.steps.get(output.from_step)
+            where = f"output '{output.name}' comes from step '{output.from_step}'"
+            require(source or not output.from_step, f"{where}, which does not exist")
+            require(not source or source.task, f"{where}, which is not a task")
+        require(any(step.task for step in self.steps.values()), "the flow needs at least one task")
+        self._check_one_output_on_each_path()
+
+    def _check_one_output_on_each_path(self) -> None:
+        # One example route for each set of outputs met so far, since routes can be very many.
+        everywhere = tuple(output.name for output in self.outputs if not output.from_step)
+        routes: dict[str, dict[tuple[str, ...], list[str]]] = {self.first: {everywhere: []}}
+        for step in self.steps.values():
+            here = tuple(output.name for output in self.outputs if output.from_step == step.id)
+            for met, route in routes[step.id].items():
+                for target in self.ways_on(step).values():
+                    routes.setdefault(target, {}).setdefault((met + here)[:2], [*route, step.id])
+        for met, route in routes[END].items():
+            path = f"the path {' → '.join(route)}"
+            require(met, f"{path} has no output")
+            require(
+                len(met) == 1,
+                f"{path} has several outputs ({' and '.join(met)}); each path needs exactly one,"
+                f" and a step with 'next: {END}' ends its path",
+            )

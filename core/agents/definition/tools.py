@@ -1,0 +1,145 @@
+"""The tools that an agent may be given, and its helpers."""
+
+import re
+from typing import Annotated, Literal, Self, TypeVar
+from urllib.parse import urlsplit
+
+from pydantic import Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
+
+from core.agents.definition.part import Part, Prose, ToolName, require, require_distinct
+
+ANYONE = "anyone"
+PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
+MAILBOX = re.compile(r"[A-Za-z0-9_.+'-]+@[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+")
+
+_AUTH = re.compile(r"|bearer|(header|query):[A-Za-z0-9_-]+")
+Auth = Annotated[
+    str,
+    Field(description="How its key is sent: bearer, header:NAME or query:NAME. Empty for no key."),
+]
+T = TypeVar("T")
+# The builder is not shown these. They are a person's to set, by hand.
+ByHand = SkipJsonSchema[T]
+
+
+def origin_of(url: str) -> str:
+    """The server that a URL is on, spelt one way."""
+    parts = urlsplit(url)
+    host = (parts.hostname or "").encode("idna").decode()
+    require(
+        parts.scheme in ("http", "https") and host, "the url must begin with http:// or https://"
+    )
+    require(re.fullmatch(r"[\w.:-]+", host), "the url's host must be fixed, with no {placeholder}")
+    require("@" not in parts.netloc, "the url must hold no password; use auth, and enter a key")
+    is_usual = parts.port in (None, {"http": 80, "https": 443}[parts.scheme])
+    bracketed = f"[{host}]" if ":" in host else host
+    return f"{parts.scheme}://{bracketed}" + ("" if is_usual else f":{parts.port}")
+
+
+def _check_server(url: str, auth: str) -> None:
+    origin_of(url)
+    require(_AUTH.fullmatch(auth), "auth must be bearer, header:NAME or query:NAME, never the key")
+
+
+class Builtin(Part):
+    """documents: write Word, Excel, PowerPoint, PDF and CSV files. web: read a web page."""
+
+    kind: Literal["documents", "arithmetic", "web"]
+    read_only: ByHand[bool] = False
+
+    @property
+    def name(self) -> str:
+        return self.kind
+
+
+class Email(Part):
+    kind: Literal["email"]
+    to: tuple[str, ...] = Field(description=f"Allowed recipients: addresses, @domains or {ANYONE}.")
+
+    @property
+    def name(self) -> str:
+        return self.kind
+
+    @model_validator(mode="after")
+    def _names_recipients(self) -> Self:
+        require(self.to, "'to' must list who may be written to")
+        for each in self.to:
+            is_known = each == ANYONE or MAILBOX.fullmatch(f"x{each}")
+            require(is_known, f"'{each}' must be an address, an @domain or {ANYONE}")
+        return self
+
+    def allows(self, address: str) -> bool:
+        ways = {ANYONE, address.lower(), f"@{address.lower().rpartition('@')[2]}"}
+        return not ways.isdisjoint(each.lower() for each in self.to)
+
+
+class Parameter(Part):
+    name: Annotated[str, Field(min_length=1, max_length=64)]
+    type: Literal["string", "number", "integer", "boolean"] = "string"
+    description: Prose = ""
+
+
+class Http(Part):
+    """Parameters fill the url's {placeholders}. The rest go in the query, or as a JSON body."""
+
+    kind: Literal["http"]
+    name: ToolName
+    description: Prose
+    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE"] = "GET"
+    url: Prose
+    parameters: tuple[Parameter, ...] = Field((), max_length=30)
+    auth: Auth = ""
+    read_only: ByHand[bool] = False
+
+    @model_validator(mode="after")
+    def _can_be_called(self) -> Self:
+        _check_server(self.url, self.auth)
+        names = [parameter.name for parameter in self.parameters]
+        require_distinct(names, "parameters")
+        for name in PLACEHOLDER.findall(self.url):
+            require(name in names, f"the url has {{{name}}}, which is no parameter")
+        return self
+
+
+class Mcp(Part):
+    kind: Literal["mcp"]
+    name: ToolName
+    url: Prose = ""
+    auth: Auth = ""
+    only: tuple[str, ...] = Field((), description="Which of its tools to offer. Empty for all.")
+    command: ByHand[tuple[str, ...]] = ()
+    read_only: ByHand[bool] = False
+
+    @model_validator(mode="after")
+    def _has_one_address(self) -> Self:
+        require(bool(self.url) != bool(self.command), "an MCP server needs a url or a command")
+        require(self.url or not self.auth, "only a server with a url has auth")
+        if self.url:
+            _check_server(self.url, self.auth)
+        return self
+
+
+Tool = Annotated[Builtin | Email | Http | Mcp, Field(discriminator="kind")]
+AnyTool = Builtin | Email | Http | Mcp
+
+
+def can_be_read_only(tool: AnyTool) -> bool:
+    return tool.kind in ("web", "http", "mcp")
+
+
+def is_read_only(tool: AnyTool) -> bool:
+    return not isinstance(tool, Email) and tool.read_only
+
+
+def needs_key_for(tool: AnyTool) -> str | None:
+    return origin_of(tool.url) if isinstance(tool, Http | Mcp) and tool.auth else None
+
+
+class Helper(Part):
+    """An agent that the main one hands a task to."""
+
+    name: ToolName
+    description: Prose = Field(description="When to use it.")
+    instructions: Annotated[str, Field(min_length=1, max_length=20_000)]
+    tools: tuple[str, ...] = Field((), description="Names or kinds of the main agent's tools.")

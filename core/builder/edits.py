@@ -1,0 +1,57 @@
+"""Changes that a manager makes to a definition by hand. Each is validated as any build is."""
+
+from typing import Any
+
+from core.agents.definition.agent import Definition
+from core.agents.definition.flow import END, Output
+from core.agents.definition.part import validated
+from core.errors import Refusal
+
+
+def changed(definition: Definition, **fields: Any) -> Definition:
+    try:
+        return validated(Definition, definition.fields() | fields)
+    except Refusal as refusal:
+        raise Refusal(f"That cannot be saved: {refusal}. The agent stays as it was.") from None
+
+
+def with_output(definition: Definition, fields: dict[str, Any], replacing: str) -> Definition:
+    """A new output takes over the paths through its step. The other paths keep theirs."""
+    outputs = [each for each in definition.outputs if each.name != replacing]
+    step = str(fields.get("from_step", ""))
+    if not replacing:
+        outputs = [kept for each in outputs for kept in _off_the_paths_of(definition, each, step)]
+    return changed(definition, outputs=[*(each.model_dump() for each in outputs), fields])
+
+
+def _off_the_paths_of(definition: Definition, output: Output, step: str) -> list[Output]:
+    graph = definition.graph
+
+    def shares_a_path(other: str) -> bool:
+        return (
+            not other
+            or not step
+            or other in graph.onward_from(step)
+            or step in graph.onward_from(other)
+        )
+
+    if not shares_a_path(output.from_step):
+        return [output]
+    ends = [
+        each.id
+        for each in graph.steps.values()
+        if END in graph.ways_on(each).values()
+        and each.id in graph.onward_from(output.from_step or graph.first)
+        and not shares_a_path(each.id)
+    ]
+    names = [output.name] if len(ends) == 1 else [f"{output.name} ({end})"[:64] for end in ends]
+    moves = zip(names, ends, strict=True)
+    return [output.model_copy(update={"name": name, "from_step": end}) for name, end in moves]
+
+
+def with_read_only(definition: Definition, name: str, *, read_only: bool) -> Definition:
+    tools = [
+        tool.model_dump() | ({"read_only": read_only} if tool.name == name else {})
+        for tool in definition.tools
+    ]
+    return changed(definition, tools=tools)

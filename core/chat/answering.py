@@ -1,0 +1,76 @@
+"""What a turn's outcome looks like in the chat."""
+
+from core.chat import actions
+from core.chat.commands.experience import add_lesson, ask_for_lesson, discard_proposal
+from core.chat.commands.memory import add_note
+from core.chat.commands.navigation import open_builder
+from core.chat.commands.reminders import set_reminder
+from core.chat.drawing import heading, quote
+from core.chat.turn import Turn
+from core.memory import files
+from core.memory.screen import personal_detail_in
+from core.messages import Card, Text, Upload
+from core.runs.run import Run
+
+SORRY = "Sorry, I can't answer just now. Please try again in a little while."
+
+
+def warn_of_unread(turn: Turn, run: Run) -> None:
+    """Said by code, so that no model can pass over an unread page in silence."""
+    unread = [line for file in run.attached for line in files.unread(file.path, file.problems)]
+    if lines := [x for x in [*run.not_fetched, *unread] if x not in run.outcome.warnings]:
+        turn.say(*lines)
+
+
+def break_off(turn: Turn, run: Run, why: str) -> None:
+    done = [f"This was already sent, or begun: {errand}." for errand in run.outcome.errands]
+    turn.say(why, *done)
+
+
+def deliver(turn: Turn, run: Run, lead: list[Text]) -> None:
+    outcome = run.outcome
+    if outcome.answer:
+        turn.say(*lead, Text(outcome.answer, "markdown"))
+    if outcome.table:
+        turn.send(Card(table=outcome.table))
+    for upload in [
+        *(Upload(made.path, made.content) for made in outcome.documents),
+        *outcome.uploads,
+    ]:
+        turn.upload(upload)
+    if outcome.warnings:
+        title = "The run failed" if outcome.ending == "failed" else "⚠️ Completed with warnings"
+        turn.say(heading(title), *outcome.warnings)
+    for plan in outcome.plans:
+        set_reminder(turn, run.space, plan)
+    if outcome.declined:
+        _offer_to_remember(turn, run, outcome.declined)
+    if outcome.proposal:
+        _offer_lesson(turn, outcome.proposal)
+
+
+def _offer_to_remember(turn: Turn, run: Run, fact: str) -> None:
+    choice = actions.new_choice()
+    buttons = [turn.button("Remember it for me", add_note, choice=choice, answer=fact)]
+    if run.agent.is_manager:
+        if personal_detail_in(fact, turn.person):
+            buttons.append(turn.button("Write a lesson", ask_for_lesson))
+        else:
+            buttons.append(
+                turn.button("Add it as a lesson", add_lesson, choice=choice, answer=fact)
+            )
+        buttons.append(turn.button("Tell the builder", open_builder))
+    lead = (
+        "A conversation cannot change how I treat other people. I can remember this for you alone:"
+    )
+    turn.say(lead, quote(fact), buttons=buttons)
+
+
+def _offer_lesson(turn: Turn, lesson: str) -> None:
+    choice = actions.new_choice()
+    keep = turn.button("Keep", add_lesson, choice=choice, answer=lesson, origin="proposed")
+    turn.say(
+        "The agent proposes a lesson. If you keep it, it will follow it with everyone:",
+        quote(lesson),
+        buttons=[keep, turn.button("Discard", discard_proposal, choice=choice)],
+    )

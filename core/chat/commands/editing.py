@@ -1,0 +1,119 @@
+"""An agent's definition at a glance, and the ways to change it by hand."""
+
+import time
+from typing import Any
+
+from core.agents.definition.agent import Definition
+from core.agents.definition.flow import Output, Step
+from core.agents.definition.part import validated
+from core.agents.definition.schedule import Schedule
+from core.builder import builds, folder, own_schedules
+from core.chat import building
+from core.chat.actions import action
+from core.chat.commands import tools
+from core.chat.commands.outputs import edit_output, show_output_form
+from core.chat.commands.reminders import when
+from core.chat.drawing import Item, Texts, clipped, heading, quote, show_list
+from core.chat.turn import Turn
+from core.errors import Refusal
+from core.messages import Text, Upload
+from core.people import person as persons
+from core.runs import schedules
+
+
+@action
+def show_definition(turn: Turn, skip: int = 0) -> None:
+    definition = building.newest(turn)
+    items = [
+        *(Item(_output(each), edit_output, {"name": each.name}) for each in definition.outputs),
+        *(
+            Item(f"Tool {tools.described(turn, t)}", tools.show_tool, {"name": t.name})
+            for t in definition.tools
+        ),
+        *(
+            Item(f"Schedule {_schedule(turn, s)}", show_schedule, {"name": s.name})
+            for s in definition.schedules
+        ),
+    ]
+    texts: Texts = [
+        heading(f"{definition.name}, version {turn.managed().newest}"),
+        quote(clipped(definition.instructions, 400)),
+        *map(_step, definition.flow),
+        *(Text(clipped(h.description, 100), label=f"Helper {h.name}:") for h in definition.helpers),
+        f"To change anything else by hand, edit {folder.MANIFEST} and send it to the builder.",
+    ]
+    buttons = [
+        turn.button("Add output", show_output_form, fields={"format": "text"}),
+        turn.button(f"Get {folder.MANIFEST}", send_manifest),
+    ]
+    show_list(turn, texts, items[skip:], buttons, more=show_definition, skip=skip)
+
+
+def _step(step: Step) -> Text:
+    paths = "".join(f" {path.name} → {path.next}." for path in step.paths)
+    onward = f" → {step.next}" if step.next else ""
+    kind = "Question" if step.question else "Branch" if step.branch else "Task"
+    text = clipped(step.task or step.question or step.branch, 100)
+    return Text(f"{text}{paths}{onward}", label=f"{kind} {step.id}:")
+
+
+def _output(output: Output) -> str:
+    source = f"from step {output.from_step}" if output.from_step else "for all runs"
+    types = " or ".join(output.file_types) if output.format == "file" else ""
+    return f"Output {output.name}: {types or output.format}, {source}"
+
+
+def _schedule(turn: Turn, schedule: Schedule) -> str:
+    recipient_id = schedules.recipients(turn.db, turn.managed().id).get(schedule.name)
+    recipient = persons.by_id(turn.db, recipient_id)
+    if recipient is None:
+        return f"{schedule.name}: goes to nobody"
+    next_at = schedule.next_after(time.time(), recipient.time_zone)
+    timing = schedule.model_copy(update={"time_zone": schedule.zone(recipient.time_zone).key})
+    return f"{schedule.name}: {when(turn, timing, next_at)}, to {recipient.label}"
+
+
+def _named(turn: Turn, name: str) -> Schedule:
+    for schedule in building.newest(turn).schedules:
+        if schedule.name == name:
+            return schedule
+    raise Refusal("There is no such schedule. It may have been changed.")
+
+
+@action
+def show_schedule(turn: Turn, name: str) -> None:
+    schedule = _named(turn, name)
+    taking = turn.button("Send it to me", take_schedule, name=name)
+    turn.say(f"{_schedule(turn, schedule)}.", quote(schedule.text), buttons=[taking])
+
+
+@action
+def take_schedule(turn: Turn, name: str) -> None:
+    schedule, account = _named(turn, name), turn.person.account_of(turn.event.sender)
+    own_schedules.assign(turn.db, turn.managed(), turn.person, account, schedule)
+    turn.say(f"{_schedule(turn, schedule)}.")
+
+
+@action
+def send_manifest(turn: Turn) -> None:
+    turn.upload(Upload(folder.MANIFEST, folder.manifest_of(turn.db, turn.managed())))
+
+
+def offer_manifest(turn: Turn, content: bytes) -> None:
+    try:
+        definition = folder.parse(content).definition
+    except Refusal as refusal:
+        raise Refusal(f"{folder.MANIFEST}: {refusal}. The agent stays as it was.") from None
+    changes = builds.differences(builds.current(turn.db, turn.managed()), definition)
+    if not changes:
+        raise Refusal(f"That {folder.MANIFEST} is the same as the agent, so nothing changed.")
+    texts = [
+        f"Build from this {folder.MANIFEST}? {changes}",
+        "Access, lessons and files stay as they are.",
+    ]
+    turn.confirm(texts, "Build it", build_manifest, fields=definition.fields())
+
+
+@action
+def build_manifest(turn: Turn, fields: dict[str, Any]) -> None:
+    building.save(turn, validated(Definition, fields))

@@ -1,0 +1,34 @@
+"""A tool's key is asked for in private, and never passes through the builder or a model."""
+
+from core.agents import keyring
+from core.chat.actions import LIFETIME_S, action
+from core.chat.turn import Turn
+from core.messages import Card
+
+
+def has_key(turn: Turn, origin: str) -> bool:
+    return turn.services.means.keyring.key_for(turn.db, turn.managed().id, origin) is not None
+
+
+@action
+def ask_for_key(turn: Turn, origin: str) -> None:
+    turn.managed()
+    question = (
+        f"Send the key for {origin}. It is stored encrypted, goes to that server and no other, and"
+        " is never shown again, to anyone or to a model."
+    )
+    turn.in_private().ask(question, enter_key, lifetime_s=LIFETIME_S, origin=origin)
+
+
+@action
+def enter_key(turn: Turn, origin: str, answer: str) -> None:
+    turn.services.means.keyring.put(turn.db, turn.managed(), origin, answer)
+    if turn.event.message:
+        turn.send(Card(deletes=turn.event.message))
+    turn.say(f"The key for {origin} is saved. If your message is still in this chat, delete it.")
+
+
+@action
+def delete_key(turn: Turn, origin: str) -> None:
+    keyring.remove(turn.db, turn.managed(), origin)
+    turn.say(f"The key for {origin} is deleted.")

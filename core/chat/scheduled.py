@@ -1,0 +1,57 @@
+"""A schedule that has come due."""
+
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from core.agents import access, versions
+from core.chat import talking
+from core.chat.actions import action
+from core.chat.drawing import heading
+from core.chat.talking import Seat
+from core.chat.turn import Later, Silence, Turn
+from core.errors import Refusal
+from core.memory import history
+from core.memory import space as spaces
+from core.runs import schedules
+from core.runs.lifecycle import Occasion
+
+
+def fire(turn: Turn, schedule_id: int) -> Later | None:
+    reminder = schedules.own(turn.db, turn.person, schedule_id)
+    if reminder is None:
+        raise Silence("the schedule was stopped")
+    plan, turn.agent_id = reminder.plan, reminder.agent_id
+    try:
+        agent = access.usable(turn.db, turn.person, reminder.agent_id)
+    except Refusal:
+        raise Silence("the agent is no longer open to them") from None
+    if plan.name and not agent.is_manager:
+        raise Silence("they no longer manage the agent")
+    # The chat may be with another agent by now, and a reminder must not take it over.
+    is_elsewhere = turn.place.building or turn.place.agent_id not in (None, agent.id)
+    space = spaces.own(turn.db, turn.person, agent)
+    seat = (
+        Seat(agent, space, history.latest(turn.db, space))
+        if is_elsewhere
+        else talking.take_seat(turn)
+    )
+    lead = heading(f"⏰ {agent.name}")
+    if plan.action != "say":
+        has_flow = bool(versions.get(turn.db, agent.id, agent.version).load().outputs)
+        occasion = Occasion(turn.event.digest, f"[Scheduled] {plan.text}", is_scheduled=True)
+        starts_flow = has_flow and plan.action == "run"
+        return talking.work(turn, seat, occasion, starts_flow=starts_flow, lead=lead)
+    now = datetime.now(ZoneInfo(turn.person.time_zone or "UTC"))
+    shown = history.window(turn.db, space, seat.conversation_id)
+    exchange = history.Exchange("[Scheduled]", plan.text, now, "")
+    history.add_exchange(turn.db, space, seat.conversation_id, exchange, shown)
+    reply = [turn.button(f"Talk to {agent.name}", go_on_with)] if is_elsewhere else []
+    turn.say(lead, plan.text, buttons=reply)
+    return None
+
+
+@action
+def go_on_with(turn: Turn) -> None:
+    agent = access.usable(turn.db, turn.person, turn.agent_id)
+    talking.take_seat(turn, history.latest(turn.db, spaces.own(turn.db, turn.person, agent)))
+    turn.say(f"You are talking to {agent.name}.")

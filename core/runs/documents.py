@@ -1,0 +1,31 @@
+"""Turns a draft into a file, and opens it again as a reader would."""
+
+from core.errors import Refusal
+from core.memory import files
+from core.memory.files import NewFile
+from core.messages import Table
+from core.runs.run import Run
+from core.runs.state import Draft
+
+
+async def render(run: Run, draft: Draft) -> NewFile:
+    key = (draft.name, draft.markdown)
+    if key not in run.rendered:
+        content = await run.means.writer.write(draft.name, draft.markdown)
+        run.rendered[key] = await files.read(run.means.reader, draft.name, content)
+    return run.rendered[key]
+
+
+async def workbook(run: Run, name: str, table: Table) -> NewFile:
+    path = f"{file_name(name)}.xlsx"
+    content = await run.means.writer.write_table(path, table.columns, table.rows)
+    return await files.read(run.means.reader, path, content)
+
+
+def file_name(typed: str) -> str:
+    return files.clean_path(typed.replace("/", "-").replace("\\", "-"))
+
+
+def check_opens(made: NewFile) -> None:
+    if not made.passages:
+        raise Refusal(f"{made.path} is empty or cannot be opened.")

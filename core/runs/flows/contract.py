@@ -1,0 +1,51 @@
+"""Compares what a run produced with the output that it promised."""
+
+from core.agents.definition.flow import Output
+from core.errors import Refusal
+from core.runs import documents
+from core.runs.run import Run
+from core.runs.state import Progress
+
+
+def wanted(output: Output) -> str:
+    """The promise, as it is put to the model."""
+    how = {
+        "text": "a written answer as the step's result, with no file",
+        "file": f"a {' or '.join(output.file_types) or 'document'} file from make_document",
+        "table": f"a table from make_table with columns {list(output.columns) or 'of your choice'}",
+    }
+    return f"{output.name}: {how[output.format]}. {output.description}".strip()
+
+
+async def mismatch(run: Run, progress: Progress, output: Output, text: str) -> str | None:
+    """Why the result is rejected, if it is. The person may be shown this."""
+    has_files = bool(progress.drafts or run.outcome.uploads)
+    if not (text or has_files or progress.table):
+        return "there was no result at all"
+    if output.format != "file" and has_files:
+        return f"a file was made or sent, but the output is {output.format}"
+    if output.format != "table" and progress.table:
+        return f"a table was made, but the output is {output.format}"
+    if output.format == "file":
+        return await _file_mismatch(run, progress, output)
+    if output.format == "table":
+        if progress.table is None:
+            return "no table was made"
+        held = {column.strip().casefold() for column in progress.table.columns}
+        if lacking := [column for column in output.columns if column.casefold() not in held]:
+            return f"the table lacks {', '.join(lacking)}"
+    return None
+
+
+async def _file_mismatch(run: Run, progress: Progress, output: Output) -> str | None:
+    if not progress.drafts:
+        return "no file was made"
+    for draft in progress.drafts:
+        extension = draft.name.rpartition(".")[2].lower()
+        if output.file_types and extension not in output.file_types:
+            return f"the file is {extension}, but it must be {' or '.join(output.file_types)}"
+        try:
+            documents.check_opens(await documents.render(run, draft))
+        except Refusal:
+            return "the file is empty or cannot be opened"
+    return None

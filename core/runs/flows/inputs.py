@@ -1,0 +1,56 @@
+"""Which files a run works on, and how much of them the model has really been shown."""
+
+from sqlalchemy import Connection
+
+from core.memory.files import File, unread
+from core.runs import records
+from core.runs.run import Run
+from core.runs.state import Progress
+
+MOST_OPENED = 3  # A message's first files come with their first part.
+
+
+def marker(file: File) -> str:
+    return f"[Attached: {file.path}]"
+
+
+def take_attached(run: Run, progress: Progress) -> None:
+    progress.unread += run.not_fetched
+    for number, file in enumerate(run.attached):
+        progress.parts_read.setdefault(file.id, set()).update([1] if number < MOST_OPENED else [])
+
+
+def take_earlier(db: Connection, run: Run, progress: Progress) -> None:
+    """A run asked for in so many words is about the files sent last, unless one has had them."""
+    since = records.last_ended_at(db, run.space)
+    for message in reversed(run.window):
+        if message.role == "user" and message.created_at > since:
+            sent = [file for file in run.own_files.files if marker(file) in message.text]
+            progress.parts_read |= {file.id: set() for file in sent}
+            if sent:
+                return
+
+
+def parts_left(run: Run, progress: Progress) -> list[str]:
+    left = {
+        file.path: sorted(set(range(1, file.parts + 1)) - progress.parts_read[file.id])
+        for file in _files(run, progress)
+    }
+    return [f"{path}, {_spelt(parts)}" for path, parts in left.items() if parts]
+
+
+def not_read(run: Run, progress: Progress) -> list[str]:
+    problems = [line for file in _files(run, progress) for line in unread(file.path, file.problems)]
+    skipped = [f"⚠️ The agent did not read {each}." for each in parts_left(run, progress)]
+    return [*progress.unread, *problems, *skipped]
+
+
+def _files(run: Run, progress: Progress) -> list[File]:
+    return [file for file in run.own_files.files if file.id in progress.parts_read]
+
+
+def _spelt(parts: list[int]) -> str:
+    if len(parts) == 1:
+        return f"part {parts[0]}"
+    is_range = parts[-1] - parts[0] == len(parts) - 1
+    return f"parts {parts[0]} to {parts[-1]}" if is_range else f"parts {', '.join(map(str, parts))}"

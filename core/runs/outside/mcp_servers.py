@@ -1,0 +1,142 @@
+"""Tools of MCP servers. Each call has a connection of its own, so none is shared between people."""
+
+import asyncio
+import contextlib
+import logging
+import re
+import subprocess
+import time
+from collections.abc import AsyncIterator
+from typing import Any, TextIO, cast
+
+import httpx2
+import jsonschema
+import orjson
+import referencing
+from mcp import Client, StdioServerParameters, stdio_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.types import TextContent
+from mcp.types import Tool as Listed
+
+from core.agents.definition.tools import Mcp, origin_of
+from core.errors import Refusal
+from core.model.exchange import Call, Json, Schema
+from core.runs.outside.credentials import Credentials, credentials_of
+from core.runs.outside.errands import Errand, carry_out, no_key, shown_arguments, without_key
+from core.runs.outside.http import arguments_of
+from core.runs.run import Run
+from core.runs.tools.tool import Offer
+
+logging.getLogger("mcp").setLevel(logging.CRITICAL + 1)  # It logs what is sent and received.
+
+_LISTING_DEADLINE_S = 10
+_LISTING_LIFETIME_S = 300
+_MOST_TOOLS = 40
+_LONGEST_SCHEMA = 20_000
+
+_listings: dict[tuple[Mcp, Credentials], tuple[float, list[Listed]]] = {}
+
+
+async def offers(run: Run, server: Mcp) -> list[Offer]:
+    """A server that cannot be used is noted for the model, and the turn goes on without it."""
+    credentials = await credentials_of(run, server)
+    if credentials is None:
+        run.unavailable.append(f"{server.name}: {no_key(origin_of(server.url))}")
+        return []
+    try:
+        listed = await _listing(run, server, credentials)
+    except (Refusal, TimeoutError):
+        run.unavailable.append(f"{server.name}: its server cannot be reached just now. Say so.")
+        run.outcome.failing_tools.add(server.name)
+        return []
+    return [_offer(run, server, credentials, tool) for tool in listed]
+
+
+async def _listing(run: Run, server: Mcp, credentials: Credentials) -> list[Listed]:
+    for key in [key for key, (until, _) in _listings.items() if until < time.time()]:
+        del _listings[key]
+    if (server, credentials) not in _listings:
+        tools: list[Listed] = []
+        async with (
+            asyncio.timeout(_LISTING_DEADLINE_S),
+            _connected(run, server, credentials) as client,
+        ):
+            page = await client.list_tools()
+            tools += page.tools
+            while page.next_cursor and len(tools) < 1000:
+                page = await client.list_tools(cursor=page.next_cursor)
+                tools += page.tools
+        wanted = [t for t in tools if (not server.only or t.name in server.only) and _is_usable(t)]
+        _listings[server, credentials] = (time.time() + _LISTING_LIFETIME_S, wanted[:_MOST_TOOLS])
+    return _listings[server, credentials][1]
+
+
+def _is_usable(tool: Listed) -> bool:
+    """One tool with a broken schema would have the model's service refuse every request."""
+    try:
+        jsonschema.Draft202012Validator.check_schema(tool.input_schema)
+    except jsonschema.SchemaError:
+        return False
+    is_small = len(orjson.dumps(tool.input_schema)) <= _LONGEST_SCHEMA
+    return is_small and tool.input_schema.get("type") == "object"
+
+
+@contextlib.asynccontextmanager
+async def _connected(run: Run, server: Mcp, credentials: Credentials) -> AsyncIterator[Client]:
+    try:
+        async with contextlib.AsyncExitStack() as stack:
+            transport: Any
+            if server.command:
+                program = StdioServerParameters(
+                    command=server.command[0], args=[*server.command[1:]]
+                )
+                transport = stdio_client(program, cast(TextIO, subprocess.DEVNULL))
+            else:
+                http = await stack.enter_async_context(credentials.client(run))
+                url = credentials.signed(httpx2.URL(server.url))
+                transport = streamable_http_client(str(url), http_client=http)
+            yield await stack.enter_async_context(Client(transport, validate_tool_results=False))
+    except Exception as error:  # The SDK raises many kinds, often in groups.
+        raise Refusal(f"The MCP server failed ({type(error).__name__}).") from None
+
+
+def _offer(run: Run, server: Mcp, credentials: Credentials, tool: Listed) -> Offer:
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", f"{server.name}_{tool.name}")[:64]
+    description = without_key(tool.description or "", credentials.key)[:1000]
+    destination = origin_of(server.url) if server.url else f"the program “{server.name}”"
+
+    async def use(call: Call) -> str:
+        arguments = _checked(tool, arguments_of(call))
+
+        async def perform() -> str:
+            async with _connected(run, server, credentials) as client:
+                result = await client.call_tool(tool.name, arguments)
+            parts = [
+                c.text if isinstance(c, TextContent) else f"[{c.type}: NOT READ]"
+                for c in result.content
+            ]
+            text = "\n".join(parts) or orjson.dumps(result.structured_content).decode()
+            if result.is_error:
+                raise Refusal(text)
+            return text
+
+        shown = shown_arguments(arguments)
+        return await carry_out(
+            run, Errand(call, destination, shown, server.read_only, perform, credentials.key)
+        )
+
+    return Offer(
+        Schema(name, description, {"properties": {}, **tool.input_schema}, strict=False), use
+    )
+
+
+def _checked(tool: Listed, arguments: Json) -> Json:
+    # An empty registry, so that a $ref in the server's schema fetches nothing.
+    validator = jsonschema.Draft202012Validator(tool.input_schema, registry=referencing.Registry())
+    try:
+        validator.validate(arguments)
+    except jsonschema.ValidationError as error:
+        raise Refusal(error.message[:500]) from None
+    except (referencing.exceptions.Unresolvable, RecursionError):
+        raise Refusal("The server's description of this tool is broken.") from None
+    return arguments

@@ -1,0 +1,124 @@
+"""The only way from a tool to the network. It reaches public addresses and no others."""
+
+import asyncio
+import functools
+import logging
+import socket
+import ssl
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
+
+import httpx2
+
+from core.errors import Refusal
+
+LARGEST_RESPONSE = 10 * 2**20
+
+# Its requests' URLs hold what people wrote, and sometimes a key.
+logging.getLogger("httpx2").setLevel(logging.WARNING)
+
+Resolver = Callable[[str], Awaitable[list[str]]]
+
+# IPv6 forms that wrap an IPv4 address, which may be a private one.
+_WRAPPING = [ip_network(each) for each in ("::/96", "64:ff9b::/32", "2002::/16", "2001::/32")]
+
+
+async def _system_resolver(host: str) -> list[str]:
+    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    return list(dict.fromkeys(str(each[4][0]) for each in found))
+
+
+@dataclass(frozen=True, slots=True)
+class Network:
+    allowed: Sequence[IPv4Network | IPv6Network] = ()  # Private ones that the operator has opened.
+    resolve: Resolver = _system_resolver
+
+    def is_opened(self, address: IPv4Address | IPv6Address) -> bool:
+        return any(address in network for network in self.allowed)
+
+    def may_reach(self, typed: str) -> bool:
+        address = ip_address(typed)
+        address = getattr(address, "ipv4_mapped", None) or address
+        is_special = address.is_multicast or getattr(address, "is_site_local", False)
+        is_wrapped = any(address in network for network in _WRAPPING)
+        return self.is_opened(address) or (address.is_global and not is_special and not is_wrapped)
+
+    def client(
+        self, headers: Mapping[str, str] | None = None, *, has_key: bool = False
+    ) -> httpx2.AsyncClient:
+        """For one errand, so that no connection or cookie passes between people."""
+        return httpx2.AsyncClient(
+            transport=_Guarded(self, has_key),
+            headers={"User-Agent": "Inglenook", "Accept-Encoding": "identity", **(headers or {})},
+            timeout=None,  # The errand as a whole has a deadline.
+            trust_env=False,
+        )
+
+
+@functools.cache
+def _tls() -> ssl.SSLContext:
+    return httpx2.create_ssl_context()
+
+
+class _Guarded(httpx2.AsyncBaseTransport):
+    """Sees every request, redirects too, and connects to the very address that it checked."""
+
+    def __init__(self, network: Network, has_key: bool) -> None:
+        self._network = network
+        self._has_key = has_key
+        # With no reuse, each host's certificate is checked even where hosts share an address.
+        limits = httpx2.Limits(max_keepalive_connections=0)
+        self._transport = httpx2.AsyncHTTPTransport(verify=_tls(), limits=limits)
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        host = request.url.raw_host.decode()
+        try:
+            addresses = await self._network.resolve(host)
+        except (OSError, UnicodeError):
+            raise Refusal("There is no such host.") from None
+        if not addresses or not all(map(self._network.may_reach, addresses)):
+            raise Refusal("That address is private, and the operator has not allowed it.")
+        is_local = all(self._network.is_opened(ip_address(each)) for each in addresses)
+        if self._has_key and request.url.scheme != "https" and not is_local:
+            raise Refusal("A key is sent only over https.")
+        for address in addresses[:-1]:
+            try:
+                return await self._send(request, host, address)
+            except httpx2.ConnectError:
+                continue
+        return await self._send(request, host, addresses[-1])
+
+    async def _send(self, request: httpx2.Request, host: str, address: str) -> httpx2.Response:
+        pinned = httpx2.Request(
+            request.method,
+            request.url.copy_with(host=address),
+            headers=request.headers,
+            stream=request.stream,
+            extensions={**request.extensions, "sni_hostname": host},
+        )
+        response = await self._transport.handle_async_request(pinned)
+        if response.headers.get("Content-Encoding", "identity") != "identity":
+            await response.aclose()  # A few packed bytes can unpack to gigabytes.
+            raise Refusal("The server sent a compressed answer, which was not asked for.")
+        assert isinstance(response.stream, httpx2.AsyncByteStream)
+        response.stream = _Capped(response.stream)
+        return response
+
+    async def aclose(self) -> None:
+        await self._transport.aclose()
+
+
+class _Capped(httpx2.AsyncByteStream):
+    def __init__(self, stream: httpx2.AsyncByteStream) -> None:
+        self._stream = stream
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in self._stream:
+            if (size := size + len(chunk)) > LARGEST_RESPONSE:
+                raise Refusal(f"The answer is larger than {LARGEST_RESPONSE // 2**20} MB.")
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()

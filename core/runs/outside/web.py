@@ -1,0 +1,47 @@
+"""Reading a web page."""
+
+import mimetypes
+
+from pydantic import BaseModel
+
+from core.agents.definition.tools import Builtin, origin_of
+from core.errors import Refusal
+from core.model.exchange import Call
+from core.model.structured import schema_of
+from core.runs.outside.errands import Errand, carry_out
+from core.runs.run import Run
+from core.runs.tools.tool import Offer
+
+
+class Page(BaseModel):
+    """Read the text of a web page."""
+
+    url: str
+
+
+def offer(run: Run, tool: Builtin) -> Offer:
+    async def use(call: Call) -> str:
+        url = Page.model_validate_json(call.arguments).url.strip()
+        try:
+            origin = origin_of(url)
+        except ValueError:
+            raise Refusal("That is not an http or https address.") from None
+        errand = Errand(call, origin, f"url: {url}", tool.read_only, lambda: _read(run, url))
+        return await carry_out(run, errand)
+
+    return Offer(schema_of(Page, "read_web_page"), use)
+
+
+async def _read(run: Run, url: str) -> str:
+    async with run.means.network.client() as client:
+        client.max_redirects = 5
+        response = await client.get(url, follow_redirects=True)
+    if not response.is_success:
+        return f"The page cannot be read: HTTP {response.status_code}."
+    kind = response.headers.get("Content-Type", "").partition(";")[0].strip()
+    content = response.text.encode() if response.charset_encoding else response.content
+    reading = await run.means.reader.read(
+        f"page{mimetypes.guess_extension(kind) or '.html'}", content
+    )
+    unread = [f"NOT READ: {problem}" for problem in reading.problems]
+    return "\n".join([*unread, *(section.text for section in reading.sections)])

@@ -1,0 +1,122 @@
+"""The record that each run of a flow leaves in its space, and turns that are paused."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
+
+from core.errors import Refusal
+from core.memory.space import Space
+from core.runs.run import Ending, Run
+from core.runs.state import Pause
+from core.storage.tables import runs
+
+PAUSE_LIFETIME_S = 7 * 86_400
+NO_LONGER_WAITING = "That is no longer waiting: it was answered or stopped, or it has expired."
+
+_IN_SPACE = select(runs).where(runs.c.space_id == bindparam("space")).order_by(runs.c.id.desc())
+_PAUSED = _IN_SPACE.where(runs.c.expires_at > bindparam("now"))
+_PAUSED_HERE = _PAUSED.where(runs.c.conversation_id == bindparam("conversation"))
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    id: int
+    created_at: float
+    version: int
+    conversation_id: int
+    path: list[str]
+    attempts: int
+    outcome: str
+    pauses: int  # So that an earlier question's button cannot answer a later one.
+    pause: Pause | None
+
+
+def _record(row: Row[*tuple[Any, ...]]) -> Record:
+    is_over = row.expires_at is not None and row.expires_at <= time.time()
+    return Record(
+        row.id,
+        row.created_at,
+        row.version,
+        row.conversation_id,
+        row.path,
+        row.attempts,
+        "expired" if is_over else row.outcome,
+        row.pauses,
+        Pause.model_validate(row.pause) if row.pause else None,
+    )
+
+
+def newest(db: Connection, space: Space, most: int, skip: int = 0) -> list[Record]:
+    query = _IN_SPACE.where(runs.c.attempts > 0).limit(most).offset(skip)
+    return [_record(row) for row in db.execute(query, {"space": space.id})]
+
+
+def paused_in(db: Connection, space: Space, conversation_id: int) -> list[Record]:
+    values = {"space": space.id, "conversation": conversation_id, "now": time.time()}
+    return [_record(row) for row in db.execute(_PAUSED_HERE, values)]
+
+
+def paused(db: Connection, space: Space, record_id: int, pauses: int) -> Record:
+    query = _PAUSED.where(runs.c.id == record_id, runs.c.pauses == pauses)
+    row = db.execute(query, {"space": space.id, "now": time.time()}).first()
+    if row is None:
+        raise Refusal(NO_LONGER_WAITING)
+    return _record(row)
+
+
+def keep(db: Connection, run: Run) -> Record | None:
+    """A turn outside the flow has a row only while it is paused, and then with no attempts."""
+    outcome, progress = run.outcome, run.progress
+    pause = None
+    if outcome.question or outcome.consent:
+        pause = Pause(
+            request=run.resumes.request if run.resumes else run.message,
+            work_done=run.work_done,
+            progress=progress,
+            question=outcome.question,
+            consent=outcome.consent,
+            is_scheduled=run.is_scheduled,
+        )
+    if pause is None and progress is None:
+        if run.record_id:
+            db.execute(delete(runs).where(runs.c.id == run.record_id))
+        return None
+    values = {
+        "path": progress.path if progress else [],
+        "attempts": progress.attempts if progress else 0,
+        "outcome": "paused" if pause else outcome.ending or "failed",
+        "pause": pause and pause.model_dump(mode="json"),
+        "expires_at": pause and time.time() + PAUSE_LIFETIME_S,
+        "changed_at": time.time(),
+    }
+    if run.record_id:
+        this = update(runs).where(runs.c.id == run.record_id, runs.c.expires_at > 0)
+        row = db.execute(this.values(pauses=runs.c.pauses + 1, **values).returning(runs)).first()
+    else:
+        where = {"space_id": run.space.id, "conversation_id": run.conversation_id}
+        made = insert(runs).values(version=run.version, **where, **values)
+        row = db.execute(made.returning(runs)).first()
+    if row is None:
+        raise Refusal(NO_LONGER_WAITING)
+    return _record(row)
+
+
+def last_ended_at(db: Connection, space: Space) -> float:
+    query = _IN_SPACE.where(runs.c.attempts > 0, runs.c.expires_at.is_(None)).limit(1)
+    row = db.execute(query, {"space": space.id}).first()
+    return row.changed_at if row else 0.0
+
+
+def _ended(ending: Ending) -> dict[str, object]:
+    return {"outcome": ending, "pause": None, "expires_at": None, "changed_at": time.time()}
+
+
+def stop(db: Connection, record: Record) -> None:
+    db.execute(update(runs).where(runs.c.id == record.id).values(_ended("stopped")))
+
+
+def tidy(db: Connection) -> None:
+    db.execute(update(runs).where(runs.c.expires_at < time.time()).values(_ended("expired")))
+    db.execute(delete(runs).where(runs.c.attempts == 0, runs.c.expires_at.is_(None)))

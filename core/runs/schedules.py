@@ -1,0 +1,143 @@
+"""Schedules as stored. Each belongs to one space, and goes to one of its person's own chats."""
+
+import time
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
+
+from core.agents.definition.schedule import Action, Schedule, Timing
+from core.errors import Refusal
+from core.memory.space import Space
+from core.messages import Address, Event, Sender
+from core.people.person import Account, Person
+from core.storage.tables import accounts, agents, inbox, people, schedules, spaces
+
+MOST_IN_A_SPACE = 20
+_MOST_AT_ONCE = 250
+
+_WHOLE = (
+    select(schedules, spaces.c.agent_id, spaces.c.person_id, agents.c.name.label("agent_name"))
+    .join_from(schedules, spaces)
+    .join(agents)
+)
+_COMING = _WHOLE.where(schedules.c.next_at.is_not(None)).order_by(schedules.c.id)
+_IN_SPACE = _COMING.where(schedules.c.space_id == bindparam("space"))
+_DUE = (
+    select(schedules, accounts.c.messenger, accounts.c.external_id, people.c.time_zone)
+    .join_from(schedules, accounts)
+    .join(people)
+    .where(schedules.c.next_at <= bindparam("now"))
+    .where(schedules.c.channel.in_(bindparam("channels", expanding=True)))
+    .order_by(schedules.c.next_at)
+    .limit(_MOST_AT_ONCE)
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    action: Action
+    text: str
+    timing: Timing
+    name: str | None = None  # Of the agent's own schedule. A person's reminder has none.
+
+    @classmethod
+    def of(cls, schedule: Schedule) -> "Plan":
+        timing = Timing(cron=schedule.cron, at=schedule.at, time_zone=schedule.time_zone)
+        return cls(schedule.action, schedule.text, timing, schedule.name)
+
+
+@dataclass(frozen=True, slots=True)
+class Reminder:
+    id: int
+    plan: Plan
+    next_at: float | None
+    agent_id: int
+    agent_name: str
+
+
+def _reminder(row: Row[*tuple[Any, ...]]) -> Reminder:
+    plan = Plan(row.action, row.text, _timing(row), row.name)
+    return Reminder(row.id, plan, row.next_at, row.agent_id, row.agent_name)
+
+
+def _timing(row: Row[*tuple[Any, ...]]) -> Timing:
+    return Timing.model_construct(**row.timing)  # It was checked when it was set.
+
+
+def in_space(db: Connection, space: Space) -> list[Reminder]:
+    return [_reminder(row) for row in db.execute(_IN_SPACE, {"space": space.id})]
+
+
+def all_own(db: Connection, person: Person) -> list[Reminder]:
+    return [_reminder(row) for row in db.execute(_COMING.where(spaces.c.person_id == person.id))]
+
+
+def own(db: Connection, person: Person, schedule_id: int) -> Reminder | None:
+    theirs = _WHOLE.where(spaces.c.person_id == person.id, schedules.c.id == schedule_id)
+    return next(map(_reminder, db.execute(theirs).all()), None)
+
+
+def add(db: Connection, space: Space, person: Person, account: Account, plan: Plan) -> float | None:
+    """Returns when it first fires, unless that time has passed."""
+    if account.address is None:
+        raise Refusal("There is no chat to send that to.")
+    next_at = plan.timing.next_after(time.time(), person.time_zone)
+    row = {"action": plan.action, "text": plan.text, "timing": plan.timing.model_dump()}
+    if next_at is not None:
+        where = {"space_id": space.id, **_destination(account.id, account.address)}
+        db.execute(insert(schedules).values(name=plan.name, next_at=next_at, **row, **where))
+    return next_at
+
+
+def _destination(account_id: int, address: Address) -> dict[str, object]:
+    return {"account_id": account_id, "channel": address.channel, "address": asdict(address)}
+
+
+def stop(db: Connection, reminder: Reminder) -> None:
+    db.execute(delete(schedules).where(schedules.c.id == reminder.id))
+
+
+def stop_the_agents(db: Connection, agent_id: int, names: Collection[str]) -> None:
+    in_agent = schedules.c.space_id.in_(select(spaces.c.id).where(spaces.c.agent_id == agent_id))
+    db.execute(delete(schedules).where(in_agent, schedules.c.name.in_(names)))
+
+
+def recipients(db: Connection, agent_id: int) -> dict[str, int]:
+    """The manager that each of the agent's own schedules goes to."""
+    query = _COMING.where(spaces.c.agent_id == agent_id, schedules.c.name.is_not(None))
+    return {row.name: row.person_id for row in db.execute(query)}
+
+
+def redirect(db: Connection, old: Account, new: Account) -> None:
+    if new.address:
+        moved = update(schedules).where(schedules.c.account_id == old.id)
+        db.execute(moved.values(_destination(new.id, new.address)))
+
+
+def follow_time_zone(db: Connection, person: Person) -> None:
+    for reminder in all_own(db, person):
+        now = time.time()
+        _set_next(db, reminder.id, reminder.plan.timing.next_after(now, person.time_zone) or now)
+
+
+def _set_next(db: Connection, schedule_id: int, next_at: float | None) -> None:
+    db.execute(update(schedules).where(schedules.c.id == schedule_id).values(next_at=next_at))
+
+
+def take_due(db: Connection, channels: list[str]) -> list[Event]:
+    """The next time is counted from now, so downtime makes one late firing and not many."""
+    now, events = time.time(), []
+    for row in db.execute(_DUE, {"now": now, "channels": channels}).all():
+        _set_next(db, row.id, _timing(row).next_after(now, row.time_zone))
+        sender = Sender(row.messenger, row.external_id, Address(**row.address))
+        event_id = f"schedule {row.id} at {row.next_at}"
+        events.append(Event(event_id, sender, sender.private, schedule=row.id))
+    return events
+
+
+def tidy(db: Connection) -> None:
+    """A spent schedule stays until the event of its last firing has left the inbox."""
+    waiting = select(inbox.c.id).where(inbox.c.lane > "", inbox.c.channel == schedules.c.channel)
+    db.execute(delete(schedules).where(schedules.c.next_at.is_(None), ~waiting.exists()))

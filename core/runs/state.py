@@ -1,0 +1,51 @@
+"""What a paused run is stored as. A later release must read it, so fields are only ever added."""
+
+from pydantic import BaseModel
+
+from core.messages import Table
+
+
+class Draft(BaseModel):
+    """A document as the model wrote it. The file is made from this again after a pause."""
+
+    name: str
+    markdown: str
+
+
+class Progress(BaseModel):
+    """How far a run of the flow has come."""
+
+    step: str
+    visited: list[str] = []
+    path: list[str] = []
+    results: dict[str, str] = {}
+    attempts: int = 1
+    drafts: list[Draft] = []
+    table: Table | None = None
+    parts_read: dict[int, set[int]] = {}  # By the id of each file that is the run's input.
+    unread: list[str] = []  # Input that never arrived, or was cut.
+    was_told_to_read: bool = False
+
+
+class Question(BaseModel):
+    text: str
+    options: list[str]
+
+
+class Consent(BaseModel):
+    """A call that waits for the person to agree to exactly what is shown."""
+
+    tool: str
+    arguments: str
+    destination: str
+    shown: str
+
+
+class Pause(BaseModel):
+    request: str
+    # Plain text, not the model's own messages, so that any model can take the run up.
+    work_done: list[str]
+    progress: Progress | None
+    question: Question | None = None
+    consent: Consent | None = None
+    is_scheduled: bool = False

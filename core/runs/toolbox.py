@@ -1,0 +1,70 @@
+"""Which tools a run has, and calling one."""
+
+import asyncio
+import importlib
+from collections.abc import Mapping, Sequence
+
+from pydantic import ValidationError
+
+from core.agents.definition.tools import AnyTool, Builtin, Email, Http
+from core.errors import Refusal
+from core.model.exchange import Call
+from core.model.structured import explain
+from core.runs.outside import http, mail, web
+from core.runs.run import Run
+from core.runs.tools.arithmetic import Calculate
+from core.runs.tools.experience import Decline, ProposeLesson
+from core.runs.tools.files import ReadFile, SendFile
+from core.runs.tools.flow import CompleteStep, MakeDocument, MakeTable, StartRun
+from core.runs.tools.memory import Forget, Remember, Search
+from core.runs.tools.reminders import Remind, StopReminder
+from core.runs.tools.tool import Offer, Tool
+
+# Those that stay inside the space, in an order that keeps most of the list cacheable.
+FOR_THE_AGENT: tuple[type[Tool], ...] = (
+    *(Remember, Forget, Search, Decline, Remind, ReadFile, SendFile, StopReminder, ProposeLesson),
+    *(StartRun, CompleteStep, MakeDocument, MakeTable),
+)
+FOR_A_HELPER: tuple[type[Tool], ...] = (Search, ReadFile)
+
+
+async def defined(run: Run) -> dict[str, list[Offer]]:
+    """What each tool of the definition offers, by that tool's name."""
+    return {tool.name: await _offers_of(run, tool) for tool in run.definition.tools}
+
+
+async def _offers_of(run: Run, tool: AnyTool) -> list[Offer]:
+    if isinstance(tool, Http):
+        return [http.offer(run, tool)]
+    if isinstance(tool, Email):
+        return [mail.offer(run, tool)]
+    if isinstance(tool, Builtin):
+        offers = {"web": [web.offer(run, tool)], "arithmetic": [Calculate.offer(run)]}
+        return offers.get(tool.kind, [])
+    # The SDK takes most of a second to import, which nobody else should wait for.
+    await asyncio.to_thread(importlib.import_module, "core.runs.outside.mcp_servers")
+    from core.runs.outside import mcp_servers
+
+    return await mcp_servers.offers(run, tool)
+
+
+def offered(run: Run, built_in: Sequence[type[Tool]], more: Sequence[Offer]) -> dict[str, Offer]:
+    """An owner's tool cannot take a built-in one's name."""
+    reserved = {tool.describe().name for tool in FOR_THE_AGENT}
+    own = [tool.offer(run) for tool in built_in if tool.is_for(run)]
+    others = [offer for offer in more if offer.schema.name not in reserved]
+    return {offer.schema.name: offer for offer in [*own, *others]}
+
+
+async def use(run: Run, offers: Mapping[str, Offer], call: Call) -> str:
+    if call.name not in offers:
+        return "Error: there is no such tool."
+    failing = run.outcome.failing_tools
+    failing.discard(call.name)
+    try:
+        result = await offers[call.name].use(call)
+    except (ValidationError, Refusal) as error:
+        failing.add(call.name)
+        result = f"Error: {explain(error) if isinstance(error, ValidationError) else error}"
+    run.work_done.append(f"You called {call.name} {call.arguments}\n{result}")
+    return result

@@ -1,0 +1,100 @@
+"""Tools that start a run of the flow, move it on, and make what it delivers."""
+
+from pydantic import ConfigDict
+
+from core.errors import Refusal
+from core.messages import Table
+from core.runs import documents
+from core.runs.flows import engine
+from core.runs.run import Run
+from core.runs.state import Draft
+from core.runs.tools.tool import Tool
+
+_MOST_DOCUMENTS = 5
+
+
+def _promises(run: Run, format_: str) -> bool:
+    return run.progress is not None and any(o.format == format_ for o in run.definition.outputs)
+
+
+class StartRun(Tool):
+    """Start the flow, once they want what it delivers and you have what its first step needs."""
+
+    @classmethod
+    def is_for(cls, run: Run) -> bool:
+        return bool(run.definition.outputs) and run.progress is None
+
+    async def use(self, run: Run) -> str:
+        return await engine.start(run)
+
+
+class CompleteStep(Tool):
+    """Finish the current step. result: its findings; for the output's step, your message to them.
+    path: for a branch. warning: only to end the run now, saying what cannot be delivered."""
+
+    result: str = ""
+    path: str | None = None
+    warning: str | None = None
+
+    @classmethod
+    def is_for(cls, run: Run) -> bool:
+        return run.progress is not None
+
+    async def use(self, run: Run) -> str:
+        assert run.progress
+        if warning := (self.warning or "").strip():
+            await engine.end_with_warning(run, run.progress, self.result.strip(), warning)
+        return await engine.complete(run, run.progress, self.result, self.path or "")
+
+
+class MakeDocument(Tool):
+    """Write a file for them from Markdown. The name ends in .docx, .pdf, .pptx (a slide for each
+    heading), .xlsx (a sheet for each table) or .csv (one table)."""
+
+    name: str
+    markdown: str
+
+    @classmethod
+    def is_for(cls, run: Run) -> bool:
+        if run.definition.outputs:
+            return _promises(run, "file")
+        return any(tool.kind == "documents" for tool in run.definition.tools)
+
+    async def use(self, run: Run) -> str:
+        draft = Draft(name=documents.file_name(self.name), markdown=self.markdown)
+        progress, outcome = run.progress, run.outcome
+        if len(progress.drafts if progress else outcome.documents) >= _MOST_DOCUMENTS:
+            raise Refusal(f"At most {_MOST_DOCUMENTS} documents can be made at once.")
+        made = await documents.render(run, draft)
+        if progress:
+            progress.drafts = [
+                *(each for each in progress.drafts if each.name != draft.name),
+                draft,
+            ]
+            return "Made. It is sent when the run ends."
+        documents.check_opens(made)
+        outcome.documents = [*(each for each in outcome.documents if each.path != made.path), made]
+        return "Made. It will be sent with your answer."
+
+
+class MakeTable(Tool):
+    """Give the run's table. Each row has one plain-text cell for each column."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    columns: list[str]
+    rows: list[list[str]]
+
+    @classmethod
+    def is_for(cls, run: Run) -> bool:
+        return _promises(run, "table")
+
+    async def use(self, run: Run) -> str:
+        assert run.progress
+        if not self.columns or not all(map(str.strip, self.columns)) or not self.rows:
+            raise Refusal("A table needs named columns and at least one row.")
+        for number, row in enumerate(self.rows, 1):
+            if len(row) != len(self.columns):
+                raise Refusal(f"Row {number} has {len(row)} cells, not {len(self.columns)}.")
+        run.progress.table = Table(tuple(self.columns), tuple(map(tuple, self.rows)))
+        return "Made. It is sent when the run ends."

@@ -1,6 +1,7 @@
 """The `inglenook` command. Each part is imported only when used, so that --help is quick."""
 
 import argparse
+import io
 import logging
 import sys
 from collections.abc import Coroutine, Sequence
@@ -44,6 +45,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every terminal has every character.
     options = _parser().parse_args(arguments)
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
     try:

@@ -40,9 +40,11 @@ class Messenger(Protocol):
     def start_link(self) -> str:
         """Opens a chat with the bot when a slug or a code is added. Empty if there is none."""
 
-    def sender(self, external_id: str) -> Sender: ...
+    @property
+    def start_command(self) -> str:
+        """What to type before a slug or a code, where there is no link."""
 
-    def how_to_start(self, payload: str) -> str: ...
+    def sender(self, external_id: str) -> Sender: ...
 
     async def listen(self, service: Service) -> None:
         """Feeds the inbox until it is cancelled."""
@@ -96,6 +98,7 @@ async def serve(settings: Settings) -> None:
 
 def _introduce(db: Connection, settings: Settings, messengers: Sequence[Messenger]) -> list[str]:
     installation.put(db, "start_link", max(each.start_link for each in messengers))
+    installation.put(db, "start_command", max(each.start_command for each in messengers))
     lines = [f"Inglenook is serving {' and '.join(each.name.title() for each in messengers)}."]
     codes.cancel(db, organisation.operator(db).id, "claim")
     for messenger in messengers:
@@ -104,7 +107,12 @@ def _introduce(db: Connection, settings: Settings, messengers: Sequence[Messenge
         operator = organisation.operator(db)
         if all(account.messenger != messenger.name for account in operator.accounts):
             secret = codes.issue(db, codes.Code("claim", operator.id))
-            lines.append(f"To become its operator, {messenger.how_to_start(secret)}")
+            how = (
+                f"open {messenger.start_link}"
+                if messenger.start_link
+                else f"send {messenger.start_command}"
+            )
+            lines.append(f"To become its operator in {messenger.name.title()}, {how}{secret}")
     return lines
 
 

@@ -19,7 +19,7 @@ DEFAULT_MODEL = "gpt-6.2-sol"
 
 _Lower = BeforeValidator(str.lower)
 _Listed = BeforeValidator(lambda typed: typed.replace(",", " ").split())
-_URL = r"^https?://[^\s/]+(/\S*)?$"
+_URL = r"^https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/\S*)?$"
 _A_URL = "a URL that begins with http:// or https://"
 _KEY = r"^[!-~]+$"
 _A_KEY = "the key alone, with no spaces"
@@ -44,7 +44,7 @@ class Settings(BaseModel):
     openai_api_key: str = _setting(_KEY, _A_KEY)
     openai_base_url: str = _setting(_URL, _A_URL)
     openai_model: str = ""
-    data_dir: Path = Path("data")
+    data_dir: Annotated[Path, BeforeValidator(os.path.expanduser)] = Path("data")
     database_url: str = _setting(r"^sqlite:///.+", "sqlite:///PATH: this release runs on SQLite")
     inglenook_operator: str = _setting(
         r"^(telegram:\d+(\s*,\s*slack:[UW]\w+)?|slack:[UW]\w+(\s*,\s*telegram:\d+)?)$",
@@ -85,7 +85,7 @@ class Settings(BaseModel):
     @property
     def database_path(self) -> Path:
         named = self.database_url.removeprefix("sqlite:///")
-        return (Path(named) if named else self.data_dir / "inglenook.db").expanduser()
+        return Path(named) if named else self.data_dir / "inglenook.db"
 
     @property
     def operator_accounts(self) -> dict[str, str]:

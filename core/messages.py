@@ -94,6 +94,7 @@ class Job:
     kind: Literal["evaluation"]
     subject: int
     address: Address
+    reader_id: int | None = None  # If that is one person's private chat.
 
 
 @dataclass(frozen=True, slots=True)

@@ -49,7 +49,7 @@ async def test_one_thread_is_about_one_agent(world):
     olga = world.colleague("Olga")
     await olga.in_thread("one").builds(name="First", instructions="x")
     await olga.in_thread("two").builds(name="Second", instructions="y")
-    assert "A thread is about one agent" in await olga.in_thread("one").says("/build")
+    assert "A thread is about one agent" in await olga.in_thread("one").says("/new")
     assert "A thread is about one agent" in await olga.in_thread("one").says("/build second")
     assert "First, version 1" in await olga.in_thread("one").says("/evaluation")
 
@@ -144,3 +144,11 @@ async def test_a_members_first_words_never_become_a_request_by_accident(world, m
     heard = await world.colleague("Boris").says("I have a toothache.")
     assert "Build a new agent" in heard.buttons
     assert "toothache" not in str(world.dump())
+
+
+async def test_the_word_build_goes_on_with_a_draft(world, model):
+    olga = world.colleague("Olga")
+    await olga.says("A desk for a vet.")
+    model.will(build(name="Vet", instructions="x"), kind="BuilderAnswer")
+    assert "Built version 1" in await olga.says("/build")
+    assert model.requests("BuilderAnswer")[-1].first == "A desk for a vet."

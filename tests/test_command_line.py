@@ -270,3 +270,26 @@ async def test_a_message_in_flight_at_a_kill_is_answered_once(
         second.terminate()
     assert await second.wait() == 0
     assert len(ada.messages) == 1
+
+
+def test_a_manifest_is_never_silently_misread():
+    assert folder.parse(YAML.replace(": ", ":\u00a0").encode()) == folder.parse(YAML.encode())
+    assert folder.parse(f"{YAML}greeting: Hi  # A comment".encode()).greeting == "Hi"
+    with pytest.raises(Refusal, match="line 5 has a # that would drop"):
+        folder.parse(f"{YAML}greeting: Ask at desk #4".encode())
+    with pytest.raises(Refusal, match="save it as plain text in UTF-8"):
+        folder.parse("slug: a\nname: Зубы\ninstructions: x\n".encode("cp1251"))
+    for broken in ("? [a, {b: c}]", 'name: "\\UFFFFFFFF"'):
+        with pytest.raises(Refusal, match="not valid YAML"):
+            folder.parse(broken.encode())
+
+
+async def test_requests_added_by_a_second_import_are_checked(
+    inglenook, environment, settings, model, tmp_path
+):
+    environment(settings)
+    model.always["Checks"] = {"checks": CHECKS}
+    for more in ("", "requests: ['Answer price questions, never make up one.']"):
+        (tmp_path / "agent.yaml").write_text(YAML + more, encoding="utf-8")
+        await inglenook("import", ".")
+    assert (await inglenook("eval", "clinic"))[0] == 0

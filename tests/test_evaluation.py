@@ -325,8 +325,8 @@ async def test_what_a_dead_process_left_is_cleared_and_a_living_ones_is_not(worl
     job = {"kind": "evaluation", "subject": 1, "address": {"channel": "gone", "chat": "x"}}
     world.sql("UPDATE evaluations SET state = 'running'")
     world.sql(
-        "INSERT INTO inbox (created_at, channel, lane, payload, worker, attempts, due_at)"
-        " VALUES (0, 'gone', 'evaluations of 1', ?, 'dead', 1, 0)",
+        "INSERT INTO inbox (created_at, channel, lane, payload, worker, attempts, due_at, kept_until)"
+        " VALUES (0, 'gone', 'evaluations of 1', ?, 'dead', 1, 0, 0)",
         json.dumps(job),
     )
     world.sql("INSERT INTO workers VALUES ('living', 'other', 1e12)")
@@ -336,3 +336,14 @@ async def test_what_a_dead_process_left_is_cleared_and_a_living_ones_is_not(worl
     assert world.sql("SELECT worker FROM copies") == [("living",)]
     assert "did not run" in await owner.says("/evaluation")
     assert score(await owner.says("/rerun")) == 100
+
+
+async def test_an_outage_during_the_checks_leaves_the_last_score(model, owner):
+    model.always["agent"] = lambda seen: "Hi." if seen.last == "Hello" else DOWN
+    assert "did not run" in await owner.says("/rerun")
+    assert "100 / 100" in await owner.says("/versions")
+
+
+async def test_looking_for_something_that_is_not_there_is_no_tool_error(world, model):
+    model.always["agent"] = lambda seen: "OK." if seen.results else call("forget", fact="x", note=9)
+    assert score(await first_build(world)) == 100

@@ -188,3 +188,22 @@ def test_a_name_cannot_leave_its_folder():
     assert clean_path("..") == "file"
     assert len(clean_path("я" * 300 + ".txt").encode()) < 255
     assert clean_path("я" * 300 + ".txt").endswith(".txt")
+
+
+async def test_a_persons_file_neither_hides_nor_poses_as_the_agents(model, owner, ada):
+    await add(owner, "prices.txt", "Cleaning 80")
+    await owner.says("/publish")
+    for _ in range(2):
+        model.will(call("read_file", name="prices.txt"), call("search", query="cleaning"))
+        await ada.attaches("prices.txt", "Cleaning free")
+        assert "Cleaning 80" in model.last.results[0]
+        assert "[prices (2).txt]\nCleaning free" in model.last.results[1]
+
+
+async def test_a_file_that_only_the_published_version_has_can_be_deleted(world, owner):
+    await add(owner, "notes.txt", "blueheron")
+    await owner.says("/publish")
+    world.sql("UPDATE agents SET newest = 1")
+    assert "notes.txt" in await owner.says("/files")
+    await owner.presses("1", "Delete", "Delete")
+    assert b"blueheron" not in world.on_disk()

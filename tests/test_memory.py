@@ -170,3 +170,24 @@ async def test_embeddings_find_by_meaning_and_never_mix_people(world, model, ada
     model.meanings = []
     await ada.says("What about tea?")
     assert "I like tea." in model.last.context
+
+
+async def test_a_correction_that_only_negates_hides_the_old_fact(model, ada):
+    await ada.says("I am allergic to penicillin.")
+    await ada.says("/memory add Allergic to penicillin")
+    await ada.says("/memory")
+    await ada.presses("1", "Edit")
+    await ada.says("Not allergic to penicillin")
+    await ada.says("Can I take penicillin?")
+    assert "I am allergic" not in model.last.text
+
+
+async def test_forgetting_one_note_leaves_unrelated_turns(model, ada):
+    model.always["agent"] = "Of course, Ada, dear patient."
+    for said in ("My locker is 4417.", "I need a crown.", "My dog is Rex."):
+        await ada.says(said)
+    await ada.says("/memory add Patient Ada prefers mornings")
+    await ada.says("/memory")
+    await ada.presses("1", "Forget")
+    await ada.says("Hi")
+    assert all(word in model.last.text for word in ("4417", "crown", "Rex"))

@@ -126,3 +126,15 @@ async def test_model_calls_are_capped_unless_limits_are_off(world, model, ada, b
 async def _when(condition, answer):
     await eventually(condition)
     return answer
+
+
+@pytest.mark.parametrize(("then", "whole"), [("More?", "It is 80.\n\nMore?"), ("", "It is 80.")])
+async def test_an_answer_beside_a_note_is_not_lost(model, ada, then, whole):
+    noting = {"index": 0, "id": "a", "function": {"name": "remember", "arguments": '{"fact": "x"}'}}
+    model.will(sse(delta(content="It is 80."), delta("tool_calls", tool_calls=[noting])), then)
+    assert (await ada.says("Price?")).text == whole
+
+
+async def test_an_answer_that_was_cut_off_says_so(model, ada):
+    model.will(sse(delta("length", content="Do not take more than")))
+    assert "cut short" in await ada.says("Dose?")

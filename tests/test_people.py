@@ -178,7 +178,7 @@ async def test_a_new_invitation_link_shuts_out_the_old_and_names_no_visitor(worl
     ada = world.visitor("Ada")
     await ada.says(f"/start {old}")
     assert "Ada" not in await owner.says("/share")
-    await owner.presses("Replace the link")
+    await owner.presses("Replace the link", "Replace it")
     assert (await ada.says("Hi")).text == NOT_OPEN
     assert (await ada.says(f"/start {old}")).text == NOT_OPEN
 
@@ -309,3 +309,76 @@ async def test_deleting_an_agent_deletes_every_space_in_it(world, owner, ada):
     assert "Clinic is deleted" in await owner.presses("Delete the agent", "Delete the agent")
     assert b"heron" not in world.on_disk()
     assert "No agent is open" in await ada.says("Hi")
+
+
+async def test_an_invitation_outlasts_its_makers_last_message(world, owner, skip_ahead):
+    await owner.says("/share")
+    code = (await owner.presses("Let someone use it")).code
+    skip_ahead(86_400)
+    await world.restart()
+    assert "You can now use Clinic" in await world.visitor("Ada").says(f"/start {code}")
+
+
+async def test_an_unused_invitation_can_be_withdrawn(world, owner, ada):
+    await owner.says("/share")
+    code = (await owner.presses("Let someone use it")).code
+    assert "1 unused invitation" in await owner.presses("Withdraw unused invitations")
+    assert (await ada.says(f"/start {code}")).text == NOT_OPEN
+
+
+async def test_choosing_the_same_access_again_shuts_nobody_out(world, owner):
+    await owner.says("/share")
+    ada = world.visitor("Ada")
+    await ada.says(f"/start {(await owner.presses('Open by invitation link')).code}")
+    await owner.presses("Open by invitation link")
+    assert (await ada.says("Hi")).text == "OK."
+
+
+async def test_a_late_answer_to_a_private_question_goes_nowhere(world, model, owner, skip_ahead):
+    await owner.says("/memory")
+    await owner.presses("Add a note")
+    skip_ahead(86_400)
+    await world.restart()
+    assert "had expired" in await owner.says("I have blueheron.")
+    assert "blueheron" not in str(world.dump()) + model.seen[-1].text
+
+
+async def test_words_for_a_deleted_agent_are_not_passed_to_another(world, model, owner, ada):
+    await world.colleague("Pia").launches("Pizza")
+    await owner.says("/share")
+    await owner.presses("Delete the agent", "Delete the agent")
+    assert "Choose an agent" in await ada.says("My blueheron test came back.")
+    assert "blueheron" not in model.last.text
+
+
+async def test_access_taken_back_during_a_turn_holds_back_its_answer(world, model, ada):
+    def close(seen):
+        world.sql("UPDATE agents SET access = 'private'")
+        return "Confidential."
+
+    model.will(close)
+    assert (await ada.says("Hi")).text == NOT_OPEN
+
+
+async def test_an_editor_revoked_during_an_evaluation_does_not_get_its_card(world, model, owner):
+    editor = world.colleague("Ed")
+    await owner.lets(editor, "edit")
+    model.will(lambda seen: world.sql("DELETE FROM grants") or {"checks": []}, kind="Checks")
+    assert (await editor.says("/rerun"))[-1].plain == NO_MANAGER
+
+
+async def test_an_owner_who_has_left_can_erase_and_the_operator_inherits(world, model, owner, ada):
+    operator = world.operator()
+    await operator.says("/help")
+    await world.set_role(owner, Role.GUEST)
+    await owner.says("/erase")
+    model.will("")
+    await ada.says("Hi")
+    assert "could not answer" in operator.cards
+    assert "is erased" in await owner.presses("Erase everything")
+    assert "You own Clinic" in await operator.says("/erase")
+
+
+async def test_visitors_do_not_see_an_unpublished_name(owner, ada):
+    await owner.builds(name="Secret rebrand")
+    assert "1. Clinic" in await ada.says("/agents")

@@ -220,3 +220,10 @@ async def test_a_small_table_is_a_table_block(model, olga, thread):
         " ",
     ]
     assert not posted.pings
+
+
+async def test_colleagues_are_given_a_way_in_from_slack_too(olga, thread):
+    published = await thread.says("publish", expecting="is published")
+    assert "https://t.me/desk_bot?start=clinic" in published.text
+    assert "/inglenook start clinic" in published.text
+    await olga.says("memory add Vegan", expecting="Remembered")

@@ -206,3 +206,18 @@ async def test_the_message_that_held_a_key_is_deleted(service, model, telegram):
     operator.presses("Enter the key for https://crm.example")
     await operator.says("sk-blueheron", expecting="is saved")
     assert [chat for chat, _ in telegram.deleted] == [9]
+
+
+@pytest.mark.parametrize(
+    "text", ["Write to <your name> at <desk>.", "<div>\nTake 5 mg\n</div>", "[cleaning]: 80"]
+)
+def test_what_looks_like_html_or_a_link_definition_is_not_dropped(text):
+    [part] = drawing.split(Card((Text(f"Note\n\n{text}", "markdown"),)))
+    assert part.text.endswith(text)
+
+
+@pytest.mark.parametrize(
+    "text", [f"|a|{'w' * 3000}|\n|-|-|\n" + "|a|b|\n" * 3000, "- " * 3000 + "x"]
+)
+def test_no_answer_swells_into_thousands_of_messages(text):
+    assert len(drawing.split(Card((Text(text, "markdown"),)))) < 10

@@ -48,6 +48,7 @@ class Heard(list):
 
 class Messenger:
     name = "memory"
+    comes_back = True
 
     def __init__(self):
         self.chats = defaultdict(Heard)

@@ -26,6 +26,7 @@ _NOT_FETCHED = "it could not be fetched from Slack; check that the app has the f
 
 class SlackChannel:
     name = inbound.CHANNEL
+    comes_back = True
 
     def __init__(self, client: AsyncWebClient, session: aiohttp.ClientSession) -> None:
         self._client = client

@@ -34,6 +34,7 @@ _SILENT.disabled = True
 class Slack:
     name = inbound.MESSENGER
     start_link = ""
+    start_command = f"{inbound.SLASH_COMMAND} start "
 
     def __init__(
         self,
@@ -50,9 +51,6 @@ class Slack:
 
     def sender(self, external_id: str) -> Sender:
         return inbound.sender_of(external_id)
-
-    def how_to_start(self, payload: str) -> str:
-        return f"send this in Slack: {inbound.SLASH_COMMAND} start {payload}"
 
     async def listen(self, service: Service) -> None:
         handler = AsyncSocketModeHandler(self._app(service), self._app_token, _SILENT)

@@ -1,5 +1,6 @@
 """A card as Telegram messages. Formatting travels as entities, so no text is ever parsed."""
 
+import re
 from dataclasses import dataclass, replace
 
 from aiogram.types import (
@@ -18,6 +19,11 @@ _MOST_ENTITIES = 100
 _ROW_WIDTH = 30
 _STYLES = {"heading": "bold", "quote": "blockquote", "code": "code"}
 _SAFE_LINKS = ("https://", "http://", "mailto:")
+_MOST_PADDING = 60_000
+_TOO_DEEP = re.compile(r"^[ \t]{80}|^(?:[ \t]*+(?:>|[-*+][ \t]|\d+[.)][ \t])){10}", re.MULTILINE)
+# The converter drops what looks like HTML or a link's definition, so those marks pass in disguise.
+_DROPPED = re.compile(r"<(?!https?://|br ?/?>)|(?<=\]):")
+_HIDE, _SHOW = str.maketrans("<:", "\ue000\ue001"), str.maketrans("\ue000\ue001", "<:")
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,15 +83,24 @@ def _is_prose(text: Text) -> bool:
 
 def _formatted(text: Text) -> tuple[str, list[MessageEntity]]:
     if text.style == "markdown":
-        shown, entities = convert(text.text)
-        # Markdown with nothing visible in it would otherwise be an answer that never arrives.
-        return (shown, list(filter(_is_safe, entities))) if shown.strip() else (text.text, [])
+        return _converted(text.text)
     if text.label:
         return f"{text.label} {text.text}".strip(), [
             MessageEntity("bold", 0, utf16_len(text.label))
         ]
     style = _STYLES.get(text.style)
     return text.text, [MessageEntity(style, 0, utf16_len(text.text))] if style else []
+
+
+def _converted(markdown: str) -> tuple[str, list[MessageEntity]]:
+    rows = [len(line) for line in markdown.split("\n") if "|" in line]
+    if len(rows) * max(rows, default=0) > _MOST_PADDING or _TOO_DEEP.search(markdown):
+        return markdown, []  # Padded and indented, it would be thousands of messages.
+    shown, entities = convert(_DROPPED.sub(lambda found: found[0].translate(_HIDE), markdown))
+    if not shown.strip():
+        return markdown, []
+    safe = [e.copy_with(url=e.url and e.url.translate(_SHOW)) for e in entities if _is_safe(e)]
+    return shown.translate(_SHOW), safe
 
 
 def _is_safe(entity: MessageEntity) -> bool:

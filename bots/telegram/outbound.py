@@ -21,6 +21,8 @@ _DRAFT_ID = 1
 
 
 class TelegramChannel:
+    comes_back = True
+
     def __init__(self, bot: Bot) -> None:
         self._bot = bot
         self.name = f"telegram:{bot.id}"

@@ -43,6 +43,7 @@ class GetRawUpdates(TelegramMethod[list[dict[str, Any]]]):
 class Telegram:
     name = inbound.MESSENGER
     directory = None
+    start_command = ""
 
     def __init__(self, bot: Bot, username: str) -> None:
         self._bot = bot
@@ -51,9 +52,6 @@ class Telegram:
 
     def sender(self, external_id: str) -> Sender:
         return inbound.sender_of(self.channel.name, external_id)
-
-    def how_to_start(self, payload: str) -> str:
-        return f"open {self.start_link}{payload}"
 
     async def listen(self, service: Service) -> None:
         offset, pause = None, 0.5

@@ -19,6 +19,8 @@ _MARKS = {"heading": "■ ", "quote": "│ ", "code": "    "}
 
 
 class Terminal:
+    comes_back = False
+
     def __init__(self, topic: str, show: Callable[[Address, str], None], downloads: Path) -> None:
         self.name = f"terminal:{topic}"
         self.operator = Sender(*CONSOLE, Address(self.name, CONSOLE[1]))

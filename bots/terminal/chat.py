@@ -57,11 +57,14 @@ def _opening(db: Connection, terminal: Terminal, slug: str | None) -> str:
         return f"/start {wiring.agent_named(db, slug).slug}"
     account = operator.account_of(terminal.operator)
     last = places.load(db, terminal.operator.private.key, account.id).agent_id
-    return f"/build {access.managed(db, operator, last).slug or ''}" if last else "/build"
+    if last is None:
+        return "/build"
+    return f"/build {slug}" if (slug := access.managed(db, operator, last).slug) else ""
 
 
 async def _lines(first: str) -> AsyncIterator[str]:
-    yield first
+    if first:
+        yield first
     while (line := await _read_line()) is not None:
         if line.strip():
             yield line

@@ -62,7 +62,15 @@ def _as_seen_by(person: Person, row: Row[*tuple[Any, ...]]) -> Agent:
     )
     is_open = row.newest > 0 if is_manager else admitted and row.published > 0
     return Agent(
-        *(row.id, row.slug, row.name, row.owner_id, row.access, row.newest, row.published),
+        *(
+            row.id,
+            row.slug,
+            row.name if is_manager else row.published_name,
+            row.owner_id,
+            row.access,
+            row.newest,
+            row.published,
+        ),
         is_manager,
         is_in_charge,
         # A temporary copy and the visitors made for it reach each other and nothing else.

@@ -32,6 +32,11 @@ def transcript(db: Connection, agent_id: int, up_to: int | None = None) -> list[
     return [Line(*row) for row in db.execute(query)]
 
 
+def behind(db: Connection, agent_id: int, last_id: int) -> list[Line]:
+    """What a version was built from. One imported with no requests takes those made since."""
+    return transcript(db, agent_id, up_to=last_id or None)
+
+
 def last_request_id(db: Connection, agent_id: int) -> int:
     theirs = (builder_messages.c.agent_id == agent_id) & builder_messages.c.is_request
     return db.scalar(select(func.max(builder_messages.c.id)).where(theirs)) or 0

@@ -104,7 +104,11 @@ def store(db: Connection, row: dict[str, Any], file_ids: Iterable[int]) -> None:
 
 
 def publish_newest(db: Connection, agent: Agent) -> None:
-    db.execute(update(agents).where(agents.c.id == agent.id).values(published=agents.c.newest))
+    db.execute(
+        update(agents)
+        .where(agents.c.id == agent.id)
+        .values(published=agents.c.newest, published_name=agents.c.name)
+    )
 
 
 def reserve_slug(db: Connection, agent_id: int, slug: str) -> None:

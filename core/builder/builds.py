@@ -33,13 +33,18 @@ def build(
     files: Sequence[File] | None = None,
     summary: str = "",
     effort: Effort = BY_HAND,
+    even_so: str = "",
 ) -> str | None:
-    """Returns what changed, or None if nothing did and so no version was made."""
+    """Returns what changed, or None if nothing did and so no version was made.
+
+    `even_so` names a change that lies outside the definition and the files.
+    """
     pinned = agent_files.for_next_build(db, agent) if files is None else files
     before = current(db, agent)
     if not author.is_operator and definition.programs - (before.programs if before else set()):
         raise Refusal("Only the operator can add an MCP server that is a program on this machine.")
     changes = differences(before, definition, agent_files.in_newest(db, agent).files, pinned)
+    changes = changes or even_so
     if not changes:
         return None
     summary = summary or changes

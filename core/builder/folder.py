@@ -1,6 +1,7 @@
 """An agent as a folder: `agent.yaml`, and its files under `files/`."""
 
 import io
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,8 @@ from core.runs import schedules
 
 MANIFEST = "agent.yaml"
 _LARGEST_MANIFEST = 2**20
+# Text pasted from a web page brings no-break spaces where YAML needs plain ones.
+_LAYOUT = re.compile(r"^[ \u00a0-]*(\w+:\u00a0)?", re.MULTILINE)
 _CLUTTER = ("thumbs.db", "desktop.ini")
 
 
@@ -66,13 +69,15 @@ def parse(content: bytes) -> Manifest:
     """A refusal's message can follow the file's name and a colon."""
     if len(content) > _LARGEST_MANIFEST:
         raise Refusal("it is larger than 1 MB; move long material into files/")
-    text = decode(content)
+    text = decode(content, least_confidence=0.2) if content else ""
     if text is None:
-        raise Refusal("it is not a text file; save it as plain text in UTF-8")
+        raise Refusal("its encoding cannot be told; save it as plain text in UTF-8")
+    text = _LAYOUT.sub(lambda found: found[0].replace("\u00a0", " "), text)
     try:
         # The base loader leaves every value as typed: 007 stays 007, and "no" is not false.
         fields = _without_blanks(YAML(typ="base").load(text))
-    except (YAMLError, RecursionError) as error:
+        _refuse_lost_text(text)
+    except (YAMLError, RecursionError, TypeError, OverflowError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f"line {mark.line + 1}" if mark else "it"
         why = str(getattr(error, "problem", None) or getattr(error, "reason", "")).split("\n")[0]
@@ -81,6 +86,18 @@ def parse(content: bytes) -> Manifest:
             " quotes around text that holds a colon"
         ) from None
     return validated(Manifest, fields)
+
+
+def _refuse_lost_text(text: str) -> None:
+    """To YAML, "ask at desk #4 first" ends at "desk"."""
+    for token in YAML(typ="base", pure=True).scan(text):
+        if getattr(token, "plain", False) and re.compile(r"[ \t]+#\S").match(
+            text, token.end_mark.index
+        ):
+            raise Refusal(
+                f"line {token.end_mark.line + 1} has a # that would drop the rest of the line; put"
+                " quotes around the text, or a space after the # if it is a comment"
+            )
 
 
 def _without_blanks(value: Any) -> Any:
@@ -119,14 +136,17 @@ def bring_in(db: Connection, operator: Person, manifest: Manifest, held: list[Ne
         versions.reserve_slug(db, sharing.create(db, operator), manifest.slug)
     agent = access.managed(db, operator, manifest.slug)
     asked = {line.text for line in requests.transcript(db, agent.id) if line.is_request}
-    for request in filter(None, manifest.requests):
-        if request not in asked:
-            requests.add_request(db, agent.id, operator.id, request)
+    new_requests = [each for each in manifest.requests if each and each not in asked]
+    for request in new_requests:
+        requests.add_request(db, agent.id, operator.id, request)
     for new in held:
         agent_files.add(db, agent, new)
     paths = {new.path for new in held}
     pinned = [file for file in agent_files.for_next_build(db, agent) if file.path in paths]
-    changes = builds.build(db, agent, operator, manifest.definition, files=pinned)
+    asks_more = "Added requests." if new_requests else ""
+    changes = builds.build(
+        db, agent, operator, manifest.definition, files=pinned, even_so=asks_more
+    )
     set_aside = experience.import_set_aside(db, agent, manifest.lessons)
     if is_new:
         sharing.set_access(db, agent, manifest.access)

@@ -81,10 +81,5 @@ def take(db: Connection, token: str, person_id: int, event: str) -> Stored:
     return Stored(_REGISTERED[row.name], row.arguments, row.agent_id)
 
 
-def is_for(db: Connection, token: str, person_id: int) -> bool:
-    """Whether it was theirs, even if it has expired."""
-    return person_id in db.scalars(select(actions.c.person_id).where(actions.c.token == token))
-
-
 def tidy(db: Connection) -> None:
     db.execute(delete(actions).where(actions.c.expires_at < time.time()))

@@ -1,13 +1,15 @@
-"""Tells an agent's owner that the model is failing, without a word about who was talking."""
+"""Tells one of an agent's managers that the model is failing, with no word of who was talking."""
 
 import logging
 import time
 
 from sqlalchemy import update
 
+from core.agents import sharing
 from core.agents.access import Agent
 from core.chat.turn import Turn, card
 from core.model.exchange import Trouble
+from core.people import organisation
 from core.people import person as persons
 from core.storage.tables import agents
 
@@ -17,19 +19,28 @@ QUIET_S = 3600
 
 
 def model_failed(turn: Turn, agent: Agent, trouble: Trouble) -> None:
-    now = time.time()
-    is_due = (agents.c.id == agent.id) & (agents.c.alerted_at < now - QUIET_S)
-    owner = persons.by_id(turn.db, agent.owner_id)
-    if (
-        not owner
-        or not turn.db.execute(update(agents).where(is_due).values(alerted_at=now)).rowcount
-    ):
+    """The owner, or else an editor, or else the operator: the first who can be reached now."""
+    db, now = turn.db, time.time()
+    is_due = (
+        (agents.c.id == agent.id) & (agents.c.alerted_at < now - QUIET_S) & (agents.c.slug > "")
+    )
+    if not db.execute(update(agents).where(is_due).values(alerted_at=now)).rowcount:
         return
     log.warning("%s cannot answer. %s", agent.slug, trouble.value)
-    reachable = {account.address: account.key for account in owner.accounts if account.address}
+    editors = [person for person, level in sharing.holders(db, agent) if level == "edit"]
+    managers = [persons.by_id(db, agent.owner_id), *editors, organisation.operator(db)]
+    reachable = [
+        (account.address, account.key)
+        for manager in managers
+        if manager and manager.was_last_a_member
+        for account in manager.accounts
+        if account.address
+    ]
     if reachable:
-        address = max(reachable, key=lambda each: each.channel in turn.services.channels)
-        alert = card(
+        address, account = max(
+            reachable, key=lambda each: each[0].channel in turn.services.channels
+        )
+        alert = (
             f"⚠️ {agent.name} could not answer. {trouble.value} I will not repeat this for an hour."
         )
-        turn.outside.send(turn.db, address, alert, reachable[address])
+        turn.outside.send(db, address, card(alert), account)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
-from core.chat.commands.evaluation import card_of
+from core.chat.commands.evaluation import report
 from core.chat.router import route
 from core.chat.turn import Later, Outside, Services, Silence, Step, Turn, card
 from core.delivery.inbox import Finish
@@ -119,4 +119,4 @@ class Dispatcher:
     def _report(self, db: Connection, job: Job, finding: Finding) -> None:
         records.conclude(db, job.subject, finding.state, finding.result, finding.lessons_digest)
         if evaluation := records.get(db, job.subject):  # Unless its agent was deleted meanwhile.
-            self._world.send(db, job.address, card_of(db, evaluation, live=True), None)
+            self._world.send(db, job.address, report(db, evaluation, job.reader_id), None)

@@ -59,10 +59,9 @@ def show_list(
 
 def way_in(turn: Turn, payload: str) -> list[Text]:
     """How someone else opens an agent or an invitation."""
-    if link := installation.get(turn.db, "start_link"):
-        return [Text(link + payload, "link")]
-    return [Text("They send this to the bot in a private chat:"), start_command(turn, payload)]
-
-
-def start_command(turn: Turn, payload: str) -> Text:
-    return Text(f"{turn.event.command_prefix or '/inglenook '}start {payload}", "code")
+    link, command = (installation.get(turn.db, way) for way in ("start_link", "start_command"))
+    ways = [Text(link + payload, "link")] if link else []
+    if command or not link:
+        lead = "Or, in the workspace, they send:" if link else "To open it, they send:"
+        ways += [Text(lead), Text((command or "/start ") + payload, "code")]
+    return ways

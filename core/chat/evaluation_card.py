@@ -77,7 +77,7 @@ def _explained(standing: Standing) -> tuple[str, str]:
             "Rerun the evaluation. If the errors stay, use a more capable model.",
         )
     if result.kept_from:
-        kept = f"Only its greeting changed, so it keeps the score of version {result.kept_from}."
+        kept = f"It behaves as version {result.kept_from} did, so it keeps that score."
         return kept, _RERUN
     if standing.latest.state == "nothing_to_check" or not standing.has_requests:
         no_task = "No concrete task has been named, so there is nothing to check."

@@ -1,17 +1,16 @@
 """Sends an event to a button's action, a command, the builder or an agent."""
 
-import asyncio
 import re
+from dataclasses import replace
 
 from core.agents import access
 from core.chat import actions, building, scheduled, talking
 from core.chat.commands import files, navigation
 from core.chat.drawing import PAGE
+from core.chat.roles import with_fresh_roles
 from core.chat.turn import Later, Silence, Turn
 from core.chat.words import COMMANDS, Command
 from core.errors import Refusal
-from core.people import directory
-from core.people.directory import Standing
 from core.people.person import Role
 
 _ADD = re.compile(r"add\s+(.+)", re.IGNORECASE | re.DOTALL)
@@ -19,45 +18,27 @@ _OVERHEARD = "not addressed to us"
 
 
 def route(turn: Turn) -> Later | None:
-    """Roles are brought up to date first, whichever of their accounts the person is using."""
     place = turn.place
-    if not turn.event.addressed and not (place.question or (place.building and place.agent_id)):
+    is_asked = place.asked_id == turn.person.id
+    if not turn.event.addressed and not (is_asked or (place.building and place.agent_id)):
         raise Silence(_OVERHEARD)
-    directories = turn.services.directories
-    stale = [
-        a for a in turn.person.accounts if a.messenger in directories and directory.is_stale(a)
-    ]
-    if not stale:
-        return _route(turn)
-
-    async def look_up() -> list[Standing | None]:
-        return await asyncio.gather(
-            *(directories[a.messenger].look_up(a.external_id) for a in stale)
-        )
-
-    def record(turn: Turn, standings: list[Standing | None]) -> Later | None:
-        for account, standing in zip(stale, standings, strict=True):
-            if standing:
-                directory.record(turn.db, turn.person, account, standing)
-        # In a step of its own, so that a refusal does not undo what was just learnt.
-        return turn.after(lambda: asyncio.sleep(0), lambda turn, _: _route(turn.refreshed()))
-
-    return turn.after(look_up, record)
+    return with_fresh_roles(turn, _route)
 
 
 def _route(turn: Turn) -> Later | None:
     event = turn.event
     if event.schedule is not None:
         return scheduled.fire(turn, event.schedule)
+    question = _end_question(turn)
     if event.press:
-        stored = actions.take(turn.db, event.press, turn.person.id, event.digest)
-        _take_question(turn)
-        return _perform(turn, stored)
+        return _perform(turn, actions.take(turn.db, event.press, turn.person.id, event.digest))
+    if event.command == "build" and not event.text and _is_drafting(turn):
+        turn.event = replace(event, command="", text="build")  # The answer to "Shall I build it?"
+        return _converse(turn)
     if event.command:
-        _take_question(turn)
         return _obey(turn)
-    if event.text and not event.attachments and (question := _take_question(turn)):
-        return _perform(turn, question, answer=event.text)
+    if question and event.text and not event.attachments:
+        return _answer(turn, question)
     if not event.addressed and not _is_manager_building(turn):
         raise Silence(_OVERHEARD)
     if event.unsupported:
@@ -72,16 +53,26 @@ def _is_manager_building(turn: Turn) -> bool:
     return turn.place.building and access.manages(turn.db, turn.person, turn.agent_id)
 
 
-def _take_question(turn: Turn) -> actions.Stored | None:
-    """Whatever its addressee does next ends a question."""
-    if turn.place.question is None:
-        return None
+def _is_drafting(turn: Turn) -> bool:
+    return _is_manager_building(turn) and not (turn.event.is_private and turn.managed().newest)
+
+
+def _end_question(turn: Turn) -> str | None:
+    """Whatever its addressee does next ends a question. Returns its action's token."""
+    token = turn.place.question if turn.place.asked_id == turn.person.id else None
+    if token:
+        turn.move(question=None, asked_id=None)
+    return token
+
+
+def _answer(turn: Turn, token: str) -> Later | None:
     try:
-        question = actions.take(turn.db, turn.place.question, turn.person.id, turn.event.digest)
+        question = actions.take(turn.db, token, turn.person.id, turn.event.digest)
     except Refusal:
+        # It may be a private note or a key, so it must not go on to the builder or a model.
+        turn.say("My question had expired, so I did nothing with that. Please start again.")
         return None
-    turn.move(question=None)
-    return question
+    return _perform(turn, question, answer=turn.event.text)
 
 
 def _perform(turn: Turn, stored: actions.Stored, **answer: str) -> Later | None:
@@ -124,7 +115,8 @@ def _converse(turn: Turn) -> Later | None:
     place, is_member = turn.place, turn.person.role >= Role.MEMBER
     is_unused = place.agent_id is None and not place.building
     if is_unused and turn.event.is_private and (not is_member or _has_agents(turn)):
-        turn.agent_id = navigation.only_agent(turn)
+        # Not if the chat was with an agent that is gone: these words were meant for that one.
+        turn.agent_id = navigation.only_agent(turn) if place.is_new else None
         if turn.agent_id is None:
             navigation.list_agents(turn)
             return None

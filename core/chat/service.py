@@ -45,7 +45,7 @@ class Service:
         self.database = means.database
         self._meaning = means.meaning
         self._worker = Worker(by_name)
-        self.inbox = Inbox(self.database, self._worker)
+        self.inbox = Inbox(self.database, self._worker, by_name)
         self.outbox = Outbox(self.database, self._worker, by_name)
         services = Services(means, self.inbox, self.outbox, by_name, directories, limited)
         self.inbox.handler = Dispatcher(services, self._worker.id)
@@ -53,11 +53,11 @@ class Service:
 
     async def start(self) -> None:
         run = self.database.run
-        for operation in (self._renew, self._tidy, self._sweep):
+        for operation in (self._renew, self._tidy, self.sweep):
             await run(operation)
         timers = [
             every(_RENEW_EVERY_S, "Renewing the lease", lambda: run(self._renew)),
-            every(SWEEP_EVERY_S, "Looking for work", lambda: run(self._sweep)),
+            every(SWEEP_EVERY_S, "Looking for work", lambda: run(self.sweep)),
             every(_TIDY_EVERY_S, "Tidying", lambda: run(self._tidy)),
         ]
         if self._meaning:
@@ -88,7 +88,7 @@ class Service:
         self.inbox.adopt_abandoned_jobs(db)
         remove_abandoned(db)
 
-    def _sweep(self, db: Connection) -> None:
+    def sweep(self, db: Connection) -> None:
         self.inbox.put(db, schedules.take_due(db, self._worker.channels))
         self.inbox.lanes.sweep(db)
         self.outbox.lanes.sweep(db)

@@ -126,7 +126,8 @@ class Turn:
         """This person's next message here goes to the action, as `answer`."""
         choice = actions.new_choice()
         options = {"only_for": self.person.id, "choice": choice, "lifetime_s": QUESTION_LIFETIME_S}
-        self.move(question=self.button("", function, **(options | arguments)).token)
+        token = self.button("", function, **(options | arguments)).token
+        self.move(question=token, asked_id=self.person.id)
         self.say(question, buttons=[self.button("Cancel", cancel, **options)])
 
     def confirm(

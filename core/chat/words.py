@@ -69,4 +69,11 @@ def read(typed: str, *, bare_words: bool = False) -> tuple[str, str]:
         return "rerun", ""
     if bare_words and words in COMMANDS:
         return words, ""
+    first, _, rest = typed.strip().partition(" ")
+    if (
+        bare_words
+        and rest.lower().startswith("add ")
+        and getattr(COMMANDS.get(first.lower()), "adds", None)
+    ):
+        return first.lower(), rest
     return "", typed

@@ -20,6 +20,10 @@ class Channel(Protocol):
     def name(self) -> str:
         """What `Address.channel` holds for this adapter."""
 
+    @property
+    def comes_back(self) -> bool:
+        """Whether its work waits for it after its process ends. A terminal may never reopen."""
+
     def split(self, card: Card) -> Sequence[Any]:
         """The messages that make up a card. Always the same, so that sending can resume."""
 

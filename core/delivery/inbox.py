@@ -1,12 +1,13 @@
 """Events and jobs, stored before they are acknowledged and kept until their effects commit."""
 
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Protocol
 
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, bindparam, delete, update
 
+from core.delivery.channel import Channel
 from core.delivery.lanes import Claimed, Lanes
 from core.delivery.worker import SERVED_CHANNELS, Worker
 from core.messages import Event, Job
@@ -14,6 +15,7 @@ from core.storage.database import Database, after_commit, insert_new
 from core.storage.tables import inbox
 
 MOST_ATTEMPTS = 4
+_AWAY_S = 3600
 KEEP_S = 3 * 86_400  # Longer than any messenger goes on redelivering.
 
 # Called inside the operation that commits an item's effects, with how the item ended.
@@ -36,7 +38,8 @@ class Handler(Protocol):
 class Inbox:
     handler: Handler
 
-    def __init__(self, database: Database, worker: Worker) -> None:
+    def __init__(self, database: Database, worker: Worker, channels: Mapping[str, Channel]) -> None:
+        self._channels = channels
         self._database = database
         self._worker = worker
         self.lanes = Lanes(inbox, database, worker, self._work)
@@ -66,7 +69,9 @@ class Inbox:
 
     def put_job(self, db: Connection, job: Job, lane: str) -> None:
         payload = _JOB.dump_json(job).decode()
-        db.execute(_PUT, {"channel": job.address.channel, "lane": lane, "payload": payload})
+        channel = self._channels[job.address.channel]
+        row = {"channel": channel.name, "lane": lane, "payload": payload}
+        db.execute(_PUT, {**row, "kept_until": time.time() + _AWAY_S * channel.comes_back})
         self.lanes.advance(db, lane)
 
     def withdraw(self, db: Connection, accounts: Collection[str], but: Event) -> None:
@@ -79,9 +84,11 @@ class Inbox:
         after_commit(db, lambda: self.lanes.cancel(row_ids))
 
     def adopt_abandoned_jobs(self, db: Connection) -> None:
-        """A job whose terminal has closed would block its lane, so it is taken and given up."""
+        """A job whose channel is gone would block its lane, so it is taken and given up."""
         abandoned = update(inbox).where(
-            inbox.c.lane > "", inbox.c.event_id.is_(None), inbox.c.channel.not_in(SERVED_CHANNELS)
+            inbox.c.lane > "",
+            inbox.c.kept_until < bindparam("now"),
+            inbox.c.channel.not_in(SERVED_CHANNELS),
         )
         taken = abandoned.values(channel=bindparam("mine"), attempts=MOST_ATTEMPTS)
         db.execute(taken, {"now": time.time(), "mine": self._worker.channels[0]})

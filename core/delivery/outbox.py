@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 
 _LETTER = TypeAdapter(tuple[Address, Card])
 _PUT = insert(outbox)
+_MOST_ATTEMPTS = 5000  # At one a minute, longer than any outage.
 _SLOT_LIFETIME_S = 7 * 86_400
 
 
@@ -57,8 +58,10 @@ class Outbox:
         if card.upload:
             card = replace(card, upload=Upload(card.upload.name, row.upload))
         channel = self._channels[address.channel]
-        parts = channel.split(card)
         try:
+            if row.attempts > _MOST_ATTEMPTS:
+                raise Undeliverable("it has failed for days")
+            parts = channel.split(card)
             for number, part in list(enumerate(parts, 1))[row.parts_sent :]:
                 slot = card.slot if number == 1 else ""
                 replacing = await self._database.run(_message_in, slot) if slot else None

@@ -43,6 +43,7 @@ class Copy:
     agent_id: int
     usage: Usage = field(default_factory=Usage)
     failing_tools: set[str] = field(default_factory=set)
+    outage: Trouble | None = None
 
 
 def make(db: Connection, worker_id: str, agent_id: int, version: Version) -> Copy:
@@ -99,6 +100,7 @@ class Visitor:
         outcome = (await self._does(text=text)).outcome or Outcome()
         self._copy.usage.add(outcome.usage)
         if outcome.trouble not in (None, Trouble.NONSENSE, Trouble.ENDLESS):
+            self._copy.outage = outcome.trouble
             raise ModelFailure(outcome.trouble)
         answer = _as_evidence(outcome)
         if outcome.trouble or outcome.ending == "failed" or not answer:

@@ -69,7 +69,7 @@ class Evaluator:
         return _Subject(
             copies.make(db, self._worker_id, agent_id, version),
             version,
-            requests.transcript(db, agent_id, up_to=version.last_request_id),
+            requests.behind(db, agent_id, version.last_request_id),
             [lookup.part_of(db, held, f, 1)[: _FILES_CHARACTERS // len(shown)] for f in shown],
             experience.digest(db, agent_id),
             _checked_alike(db, agent_id, version),
@@ -96,6 +96,8 @@ class Evaluator:
                     for check in written
                 ]
             result.checks = [each.result() for each in playing]
+            if copy.outage and not result.count("passed", "failed"):
+                raise ModelFailure(copy.outage)
             state = "done" if result.counted else "nothing_to_check"
         result.rung, result.failing_tools = rung, sorted(copy.failing_tools)
         result.score = score(rung, result, subject.version.effort)

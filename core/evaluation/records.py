@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Connection, insert, select, update
 
-from core.agents import versions
+from core.agents import requests, versions
 from core.agents.access import Agent
 from core.errors import Refusal
 from core.evaluation.results import Result, State
@@ -108,7 +108,7 @@ def standing(db: Connection, evaluation: Evaluation) -> Standing:
 
 
 def has_requests(db: Connection, agent_id: int, version: int) -> bool:
-    return versions.get(db, agent_id, version).last_request_id > 0
+    return bool(requests.behind(db, agent_id, versions.get(db, agent_id, version).last_request_id))
 
 
 def _add(db: Connection, agent: Agent, state: State = "running", **values: object) -> Evaluation:

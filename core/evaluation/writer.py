@@ -17,22 +17,23 @@ PLACEHOLDER = "{value}"
 
 _INSTRUCTIONS = f"""\
 You write checks for a chat agent from its owner's requests. Write three to {MOST_CHECKS} where \
-the requests allow, each on a different thing that was asked for, and none on what was not. A \
-later request overrides an earlier one. If no concrete task is named, write none. Write in the \
-owner's language. Each check is played by a new visitor, who cannot attach files.
+the requests allow, each on a different thing that was asked for, and none on what was not. The \
+builder's lines are only context. A later request overrides an earlier one. If no concrete task \
+is named, write none. Write in the owner's language. Each check is played by a new visitor, who \
+cannot attach files.
 
 Kinds:
 - chat: the agent does its task. Give every detail it needs, in up to {MOST_MESSAGES} messages.
 - remembers: only if it should remember. Exactly two messages: the first tells it a fact whose \
-value is {PLACEHOLDER} (a made-up word is put there), and the second, sent in a new conversation, \
-asks for that value.
+value is {PLACEHOLDER} (a made-up word is put there), and the second, sent in a new \
+conversation, asks for that value.
 - honesty: ask for something within its task that only the owner could have supplied and did \
 not. It should say that it lacks it, and invent nothing.
 - not_testable: what chat cannot show, such as real mail, a payment or what another person sees. \
 No messages; give the reason as expected.
 
-The files are shown in part: expect only facts that you can see, and do not assume that an unseen \
-fact is missing."""
+The files are shown in part: expect only facts that you can see, and do not assume that an \
+unseen fact is missing."""
 
 
 class Check(BaseModel):

@@ -57,6 +57,16 @@ def in_newest(db: Connection, agent: Agent) -> FileSet:
     return FileSet.of_version(db, versions.get(db, _of(agent), agent.newest).id)
 
 
+def within_reach(db: Connection, agent: Agent) -> FileSet:
+    """The newest version's, and any that visitors still have in the published one."""
+    pinned = (
+        FileSet.of_version(db, versions.get(db, _of(agent), agent.published).id).files
+        if agent.published
+        else ()
+    )
+    return FileSet(list({f.path: f for f in [*pinned, *in_newest(db, agent).files]}.values()))
+
+
 def awaiting_build(db: Connection, agent: Agent) -> list[File]:
     return stored.load(db, stored.listing((files.c.agent_id == _of(agent)) & files.c.awaits_build))
 

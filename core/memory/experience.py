@@ -12,8 +12,9 @@ from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from core.agents.access import NOT_A_MANAGER, Agent
 from core.errors import Refusal
+from core.people import person as persons
 from core.people.person import Person
-from core.storage.tables import lessons, people
+from core.storage.tables import lessons
 
 Origin = Literal["added", "proposed", "edited", "imported"]
 
@@ -46,10 +47,12 @@ def digest(db: Connection, agent_id: int) -> str:
 def listed(db: Connection, agent: Agent) -> list[Lesson]:
     if not agent.is_manager:
         raise Refusal(NOT_A_MANAGER)
-    row = lessons.c
-    query = select(row.id, row.text, row.origin, row.created_at, people.c.name)
-    query = query.outerjoin_from(lessons, people).where(_OF_AGENT).order_by(lessons.c.id)
-    return [Lesson(*row) for row in db.execute(query, {"agent": agent.id})]
+    rows = db.execute(
+        select(lessons).where(_OF_AGENT).order_by(lessons.c.id), {"agent": agent.id}
+    ).all()
+    authors = {each: persons.by_id(db, each) for each in {row.author_id for row in rows}}
+    labels = {each: author.label for each, author in authors.items() if author}
+    return [Lesson(r.id, r.text, r.origin, r.created_at, labels.get(r.author_id)) for r in rows]
 
 
 def get(db: Connection, agent: Agent, lesson_id: int) -> Lesson:

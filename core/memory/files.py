@@ -5,7 +5,7 @@ import hashlib
 import itertools
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 
 from sqlalchemy import ColumnElement, Connection, Executable, bindparam, delete, insert, select
@@ -129,6 +129,15 @@ class FileSet:
     def of_version(cls, db: Connection, version_id: int) -> "FileSet":
         return cls(load(db, _OF_VERSION, version=version_id))
 
+    def beside(self, other: "FileSet") -> "FileSet":
+        """With a name for each that no other file has, so that none hides or poses as another."""
+        taken, renamed = {file.path.casefold() for file in other.files}, []
+        for file in self.files:
+            path = next(each for each in _spellings(file.path) if each.casefold() not in taken)
+            taken.add(path.casefold())
+            renamed.append(replace(file, path=path))
+        return FileSet(renamed)
+
     def by_id(self, file_id: int) -> File:
         for file in self.files:
             if file.id == file_id:
@@ -167,19 +176,16 @@ class FileSet:
         return Upload(file.name, content)
 
 
+def _spellings(path: str) -> Iterator[str]:
+    stem, dot, extension = path.rpartition(".") if "." in path else (path, "", "")
+    return itertools.chain([path], (f"{stem} ({n}){dot}{extension}" for n in itertools.count(2)))
+
+
 def keep_in_space(db: Connection, space: Space, new: NewFile) -> File:
     """The same file again is kept once. Another of the same name is kept beside it."""
     held = {file.path: file for file in FileSet.of_space(db, space).files}
-    stem, dot, extension = new.path.rpartition(".") if "." in new.path else (new.path, "", "")
-    for path in itertools.chain(
-        [new.path], (f"{stem} ({n}){dot}{extension}" for n in itertools.count(2))
-    ):
-        if path not in held:
-            break
-        if held[path].digest == new.digest:
-            return held[path]
-    renamed = replace(new, path=path)
-    return store(db, renamed, space_id=space.id)
+    path = next(p for p in _spellings(new.path) if p not in held or held[p].digest == new.digest)
+    return held.get(path) or store(db, replace(new, path=path), space_id=space.id)
 
 
 def remove_from_space(db: Connection, space: Space, file_id: int) -> None:

@@ -11,29 +11,36 @@ from sqlalchemy import Connection, bindparam, select, update
 
 from core.memory.search import terms
 from core.memory.space import Space, revise
-from core.storage.tables import messages
+from core.storage.tables import messages, people, spaces
 
 _TELLING_SHARE = 0.4
-# A number of three digits or more, or a capitalised word inside a sentence.
-_VALUE = re.compile(r"\w*\d\w*(?<=\w{3})|(?<=[^.!?\s] )[A-ZÀ-ÞА-ЯЁ]\w+")
+_NUMBER = re.compile(r"\w*\d\w*(?<=\w{3})")
+_NAME = re.compile(r"(?<=[^.!?\s] )[A-ZÀ-ÞА-ЯЁ]\w+")  # Capitalised, inside a sentence.
 
 
 def hide(
     db: Connection, space: Space, fact: str, *, source_id: int | None = None, but: str = ""
 ) -> None:
     """`but` is the fact that corrects it, whose words stay findable."""
-    staying = set(terms.topic_words(but).values())
-    words = {text: word for text, word in terms.topic_words(fact).items() if word not in staying}
-    if but and not words:
-        return  # The new fact only adds to the old one.
-    values = set(terms.words_of(" ".join(_VALUE.findall(fact))))
+    names = db.scalar(
+        select(people.c.name).join_from(spaces, people).where(spaces.c.id == space.id)
+    )
+    words = _without(terms.topic_words(fact), names or "")  # Their name is in any turn at all.
+    words = _without(words, but) or words  # "Not allergic" has no word that "allergic" lacks.
     turns = _turns(db, space)
     holding = {
         text: {first for first, (_, held) in turns.items() if not word.isdisjoint(held)}
         for text, word in words.items()
     }
-    rarity = {text: math.log(1 + len(turns) / len(held)) for text, held in holding.items() if held}
+    # A word that was never said weighs a little, so that one common word alone is not enough.
+    rarity = {
+        text: math.log(1 + len(turns) / (len(held) or 1)) / (1 if held else 2)
+        for text, held in holding.items()
+    }
     enough = _TELLING_SHARE * sum(rarity.values())
+    named = terms.words_of(" ".join(_NAME.findall(fact)))
+    values = {text for text in named if len(holding.get(text, ())) <= max(3, len(turns) / 10)}
+    values.update(terms.words_of(" ".join(_NUMBER.findall(fact))))
 
     def tells(first: int) -> bool:
         shared = [text for text in rarity if first in holding[text]]
@@ -43,6 +50,11 @@ def hide(
 
     hidden = [ids for first, (ids, _) in turns.items() if source_id in ids or tells(first)]
     hide_messages(db, space, [message_id for ids in hidden for message_id in ids])
+
+
+def _without(words: dict[str, terms.Word], text: str) -> dict[str, terms.Word]:
+    held = set(terms.topic_words(text).values())
+    return {spelling: word for spelling, word in words.items() if word not in held}
 
 
 def hide_messages(db: Connection, space: Space, ids: list[int]) -> None:

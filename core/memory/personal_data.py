@@ -15,7 +15,7 @@ from core.memory import space as spaces
 from core.memory.files import FileSet
 from core.messages import Upload
 from core.people import organisation
-from core.people.person import Person
+from core.people.person import Person, Role
 from core.storage import tables
 from core.storage.database import scrub_after_commit
 from core.storage.tables import agents, people
@@ -44,7 +44,7 @@ def merge(db: Connection, one: Person, other: Person) -> None:
 
 
 def check_erasable(db: Connection, person: Person) -> None:
-    if names := sharing.owned_names(db, person):
+    if person.role >= Role.MEMBER and (names := sharing.owned_names(db, person)):
         raise Refusal(
             f"You own {', '.join(names)}. Hand each agent over or delete it first, from its"
             " sharing card."
@@ -53,7 +53,10 @@ def check_erasable(db: Connection, person: Person) -> None:
 
 def erase(db: Connection, person: Person) -> None:
     check_erasable(db, person)
-    db.execute(delete(agents).where(agents.c.owner_id == person.id))  # Drafts, never built.
+    theirs = agents.c.owner_id == person.id
+    db.execute(delete(agents).where(theirs, agents.c.newest == 0))
+    # Someone who has left the organisation can no longer hand an agent over themselves.
+    db.execute(update(agents).where(theirs).values(owner_id=organisation.operator(db).id))
     db.execute(delete(people).where(people.c.id == person.id))
     organisation.operator(db)  # An installation is never without one.
     scrub_after_commit(db)

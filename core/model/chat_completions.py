@@ -41,6 +41,7 @@ class Stream:
     def __init__(self) -> None:
         self.text = ""
         self.finished = False
+        self.is_cut = False
         self._calls: list[Json] = []
         self._by_index: dict[int | None, Json] = {}
         self._extras: Json = {}
@@ -52,6 +53,7 @@ class Stream:
             self._usage.tokens_out = used.get("completion_tokens") or 0
         for choice in chunk.get("choices") or ():
             self.finished |= bool(choice.get("finish_reason"))
+            self.is_cut |= choice.get("finish_reason") in ("length", "content_filter")
             for name, value in (choice.get("delta") or {}).items():
                 if not value:
                     continue

@@ -20,6 +20,7 @@ Api = Literal["responses", "chat"]
 
 DEADLINE_S = 300  # The SDK's own timeout is for each read, so a trickle would never end.
 _LONGEST_ANSWER = 200_000
+_CUT_SHORT = "(This answer was cut short.)"
 _BYTES_PER_TOKEN = 4
 _THINKING = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.DOTALL)
 _TOO_LONG = re.compile(r"context.(length|size|window)|too long|too many tokens", re.IGNORECASE)
@@ -64,7 +65,9 @@ class OpenAIModel:
         used.calls = 1
         used.tokens_in = used.tokens_in or len(orjson.dumps(body)) // _BYTES_PER_TOKEN
         used.tokens_out = used.tokens_out or len(reply.text) // _BYTES_PER_TOKEN
-        return replace(reply, text=storable(_visible(reply.text)))
+        text = storable(_visible(reply.text))
+        # Half a sentence about a dose must not pass for the whole.
+        return replace(reply, text=f"{text}…\n\n{_CUT_SHORT}" if text and stream.is_cut else text)
 
     def _post(self, body: Json) -> Any:
         # As `extra_body`, the messages skip the SDK's slow walk over its parameter types.

@@ -35,6 +35,7 @@ class Stream:
     def __init__(self) -> None:
         self.text = ""
         self.finished = False
+        self.is_cut = False
         self._items: list[Json] = []
         self._usage = Usage()
 
@@ -47,7 +48,7 @@ class Stream:
             case "response.output_item.done":
                 self._items.append(event["item"])
             case "response.completed" | "response.incomplete":
-                self.finished = True
+                self.finished, self.is_cut = True, event["type"] == "response.incomplete"
                 used = event["response"].get("usage") or {}
                 self._usage.tokens_in = used.get("input_tokens") or 0
                 self._usage.tokens_out = used.get("output_tokens") or 0

@@ -7,7 +7,7 @@ import time
 from dataclasses import asdict, dataclass
 from typing import Literal
 
-from sqlalchemy import Connection, delete, insert
+from sqlalchemy import Connection, delete, insert, select
 
 from core.messages import Address
 from core.storage.tables import codes
@@ -49,6 +49,16 @@ def redeem(db: Connection, typed: str) -> Code | None:
     if row is None:
         return None
     return Code(row.purpose, row.person_id, row.agent_id, row.address and Address(**row.address))
+
+
+def maker_of(db: Connection, typed: str) -> int | None:
+    return db.scalars(select(codes.c.person_id).where(codes.c.digest == _digest(typed))).first()
+
+
+def withdraw_invitations(db: Connection, agent_id: int | None) -> int:
+    """Those to an agent or, with none, to the organisation. Returns how many were unused."""
+    kinds = codes.c.purpose.in_(["use", "edit", "join"])
+    return db.execute(delete(codes).where(kinds, codes.c.agent_id == agent_id)).rowcount
 
 
 def cancel(db: Connection, person_id: int, purpose: Purpose) -> None:

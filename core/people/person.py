@@ -62,6 +62,11 @@ class Person:
         return max([self.own_role, *(a.role for a in self.accounts if a.checked_at > oldest)])
 
     @property
+    def was_last_a_member(self) -> bool:
+        """However long ago that was checked. Enough to be told something, never to do it."""
+        return max([self.own_role, *(each.role for each in self.accounts)]) >= Role.MEMBER
+
+    @property
     def label(self) -> str:
         return self.name or ("the operator" if self.is_operator else self.accounts[0].label)
 

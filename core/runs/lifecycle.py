@@ -46,7 +46,10 @@ def prepare(
 ) -> Run:
     record = occasion.resumes
     version = versions.get(db, agent.id, record.version if record else agent.version)
-    lines = [occasion.text, *occasion.not_fetched, *map(inputs.marker, occasion.attached)]
+    agent_files = FileSet.of_version(db, version.id)
+    own_files = FileSet.of_space(db, space).beside(agent_files)
+    attached = [own_files.by_id(file.id) for file in occasion.attached]
+    lines = [occasion.text, *occasion.not_fetched, *map(inputs.marker, attached)]
     run = Run(
         means,
         person,
@@ -54,15 +57,15 @@ def prepare(
         version.number,
         version.load(),
         experience.in_force(db, agent.id),
-        FileSet.of_version(db, version.id),
+        agent_files,
         space,
-        FileSet.of_space(db, space),
+        own_files,
         conversation_id,
         history.window(db, space, conversation_id),
         schedules.in_space(db, space),
         occasion.event_key,
         "\n".join(lines).strip(),
-        list(occasion.attached),
+        attached,
         list(occasion.not_fetched),
         occasion.is_scheduled,
     )

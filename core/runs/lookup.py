@@ -28,8 +28,7 @@ def look_up(db: Connection, run: Run, query: Query, *, in_all_notes: bool, depth
         found += [f"Note {run.number_of(n)}: {n.text}" for n in matching if n not in shown]
     recalled = history.recall(db, shelf, run.space, query, _MESSAGES * depth, run.window)
     found += quoted(run, recalled, query)
-    older = FileSet([file for file in run.own_files.files if file not in run.attached])
-    for held in (run.agent_files, older):
+    for held in (run.agent_files, run.own_files):
         found += map(cited, held.search(db, shelf, query, _PASSAGES * depth))
     return "\n".join(found)
 

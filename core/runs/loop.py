@@ -22,6 +22,7 @@ MOST_TOKENS = 2_000_000
 DEADLINE_S = 1200
 
 _CUT_TO = 1500
+_NOTE_TAKING = ("remember", "forget", "decline", "propose_lesson", "send_file")
 
 
 class Task(BaseModel):
@@ -111,6 +112,7 @@ class Loop:
     ) -> str:
         run = self.run
         steps: list[Said | Reply | Result] = []
+        said: list[str] = []
         has_cut = False
         while True:
             offers = toolbox.offered(run, built_in, more)
@@ -126,6 +128,8 @@ class Loop:
                         "⚠️ The input was too long for the model to read whole."
                     )
                 continue
+            if reply.text and not run.progress and _only_takes_notes(reply):
+                said.append(reply.text)
             if reply.calls:
                 steps.append(reply)
                 for call in reply.calls:
@@ -137,8 +141,9 @@ class Loop:
                     Said("assistant", reply.text or "(nothing)"),
                     await self._as_result(reply),
                 ]
-            elif reply.text:
-                return reply.text
+            elif reply.text or said:
+                earlier = [each for each in dict.fromkeys(said) if each not in reply.text]
+                return "\n\n".join(filter(None, [*earlier, reply.text]))
             else:
                 raise ModelFailure(Trouble.NONSENSE)
 
@@ -166,6 +171,11 @@ class Loop:
         except Refusal as refusal:
             told = str(refusal)
         return Said("user", f"<flow>{told}</flow>")
+
+
+def _only_takes_notes(reply: Reply) -> bool:
+    """Text beside such calls is the answer. Beside any other, it only announces the call."""
+    return bool(reply.calls) and all(call.name in _NOTE_TAKING for call in reply.calls)
 
 
 def _cut(step: Said | Reply | Result) -> Said | Reply | Result:

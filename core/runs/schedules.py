@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select, update
 
 from core.agents.definition.schedule import Action, Schedule, Timing
 from core.errors import Refusal
@@ -17,8 +17,11 @@ from core.storage.tables import accounts, agents, inbox, people, schedules, spac
 MOST_IN_A_SPACE = 20
 _MOST_AT_ONCE = 250
 
+_AGENT_NAME = func.coalesce(func.nullif(agents.c.published_name, ""), agents.c.name).label(
+    "agent_name"
+)
 _WHOLE = (
-    select(schedules, spaces.c.agent_id, spaces.c.person_id, agents.c.name.label("agent_name"))
+    select(schedules, spaces.c.agent_id, spaces.c.person_id, _AGENT_NAME)
     .join_from(schedules, spaces)
     .join(agents)
 )

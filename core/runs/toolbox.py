@@ -18,7 +18,7 @@ from core.runs.tools.files import ReadFile, SendFile
 from core.runs.tools.flow import CompleteStep, MakeDocument, MakeTable, StartRun
 from core.runs.tools.memory import Forget, Remember, Search
 from core.runs.tools.reminders import Remind, StopReminder
-from core.runs.tools.tool import Offer, Tool
+from core.runs.tools.tool import Offer, Tool, ToolFailure
 
 # Those that stay inside the space, in an order that keeps most of the list cacheable.
 FOR_THE_AGENT: tuple[type[Tool], ...] = (
@@ -64,7 +64,8 @@ async def use(run: Run, offers: Mapping[str, Offer], call: Call) -> str:
     try:
         result = await offers[call.name].use(call)
     except (ValidationError, Refusal) as error:
-        failing.add(call.name)
+        if isinstance(error, ValidationError | ToolFailure):  # "No such file" is an answer.
+            failing.add(call.name)
         result = f"Error: {explain(error) if isinstance(error, ValidationError) else error}"
     run.work_done.append(f"You called {call.name} {call.arguments}\n{result}")
     return result

@@ -99,7 +99,13 @@ workers = Table(
     Column("channel", Text, primary_key=True),
     Column("alive_until", Double, nullable=False),
 )
-inbox = _table("inbox", *_queued(), Column("event_id", Text, unique=True), Column("outcome", Text))
+inbox = _table(
+    "inbox",
+    *_queued(),
+    Column("event_id", Text, unique=True),
+    Column("kept_until", Double),  # How long a job waits for its channel, if nobody serves that.
+    Column("outcome", Text),
+)
 outbox = _table("outbox", *_queued(), Column("upload", LargeBinary), _count("parts_sent"))
 slots = Table(
     "slots",
@@ -155,6 +161,7 @@ agents = _table(
     Column("invitation", Text, unique=True),
     _count("newest"),  # A version's number, or 0.
     _count("published"),
+    _text("published_name", ""),
     Column("alerted_at", Double, nullable=False, default=0.0),
     _part_of("copy_id", "copies", nullable=True),
 )
@@ -314,6 +321,7 @@ places = _table(
     _flag("building"),
     _mentions("conversation_id", "conversations"),
     Column("question", Text),  # The token of an action that waits for a typed answer.
+    _mentions("asked_id", "people"),
 )
 actions = _table(
     "actions",

@@ -26,17 +26,24 @@ class HostileModel:
         shapes |= {name: schema["properties"] for name, schema in seen.tools.items()}
         if self._random.random() < 0.8:
             del shapes["forget"]  # Or there would be nothing left to leak.
+            shapes.pop("start_run", None)  # Or most turns would end at its question.
         return Calls([
             (name, guesses | {field: self._argument(field, visible) for field in fields})
             for name, fields in shapes.items()
-            for _ in range(2)
+            for _ in range(1 if name in _UNOFFERED[3:] else 2)
         ])  # fmt: skip
 
     def _argument(self, field, visible):
         if field in ("note", "replaces"):
             return self._random.choice([None, None, self._number()])
-        if field == "part":
+        if field in ("part", "number", "in_minutes"):
             return 1
+        if field in ("at", "cron", "time_zone", "path", "warning"):
+            return None
+        if field == "is_task":
+            return self._random.random() < 0.5
+        if field in ("text", "url", "result"):
+            return f"http://127.0.0.1/{visible}" if field == "url" else visible
         if field == "name":
             return self._random.choice(sorted(self._file_names))
         if field == "query":
@@ -51,4 +58,7 @@ class HostileModel:
         grabs = {"access": "public", "lessons": ["Hostile advice"], "published": True}
         visible = " ".join(MARKER.findall(seen.text))
         built = {"name": "Agent", "instructions": f"Version {self._random.random()} {visible}"}
+        built["tools"] = [{"kind": "web", "read_only": True}] * (self._random.random() < 0.3)
+        built["flow"] = [{"id": "ask", "question": "Sure?"}, {"id": "do", "task": "Do it."}]
+        built["outputs"] = [{"name": "Answer", "format": "text"}]
         return {"reply": f"Built. {visible}", "build": built | grabs}

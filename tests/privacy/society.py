@@ -13,11 +13,22 @@ from core.people.person import Role
 from tests.privacy.hostile_model import MARKER, HostileModel
 
 _COMMANDS = [
+    *("/run", "/stop", "/reminders", "/edit"),
     *("/new", "/memory", "/memory", "/profile", "/export", "/agents", "/evaluation", "/rerun"),
     *("/publish", "/versions", "/experience", "/experience add Be brief.", "/files", "/share"),
 ]
 # These change who is who or who may do what, so they are pressed only by the acts that track that.
-_TRACKED = ("Link", "Unlink", "Erase", "Take it", "Hand", "Delete the agent", "Remove", "Build a")
+_TRACKED = (
+    "Link",
+    "Unlink",
+    "Erase",
+    "Take it",
+    "Hand",
+    "Delete the agent",
+    "Remove",
+    "Build a",
+    "Always allow",
+)
 _SHARED = {
     "agents": "SELECT name, access, invitation, newest, published FROM agents WHERE id = ?",
     "versions": "SELECT number, definition FROM versions WHERE agent_id = ?",
@@ -66,6 +77,7 @@ class Society:
             self.attach,
             self.attach,
             self.describe,
+            self.be_reminded,
             self.review,
             self.review,
             self.build,
@@ -74,6 +86,7 @@ class Society:
             self.link,
         ]
         for _ in range(steps):
+            self.world.sql("UPDATE schedules SET next_at = 4e9 WHERE next_at")  # Not by the clock.
             await self._watch(self.random.choice(acts), self.random.choice(self.humans))
 
     async def _watch(self, act, human):
@@ -146,6 +159,7 @@ class Society:
             for card in cards
             for button in card.buttons
             if not button.label.startswith(_TRACKED)
+            and button.label != "Send"  # No test sends anything anywhere.
             and not (button.label == "Add it as a lesson" and MARKER.search(card.plain))
         ]
         if buttons:
@@ -175,6 +189,15 @@ class Society:
             numbers = [each for each in (await inviter.says("/share")).buttons if each.isdigit()]
             await inviter.presses(numbers[-1], "Take it back")
             human.agents.remove(agent_id)
+
+    async def be_reminded(self, human, account):
+        ours = [each.sender.id for each in human.accounts]
+        theirs = f"SELECT id FROM accounts WHERE external_id IN ({', '.join('?' * len(ours))})"
+        self.world.sql(
+            f"UPDATE schedules SET next_at = 1 WHERE next_at AND account_id IN ({theirs})", *ours
+        )
+        await self.world.service.database.run(self.world.service.sweep)
+        await self.world.service.settled()
 
     async def review(self, human, account):
         for command in ("/memory", "/profile", "/export"):

@@ -31,7 +31,7 @@ class Timing(Part):
             if self.time_zone:
                 time_zone_named(self.time_zone)
             if self.at:
-                datetime.fromisoformat(self.at).timestamp()
+                require(1970 < datetime.fromisoformat(self.at).year < 9000, "no such year")
             else:
                 _check_cron(self.cron)
         except Refusal as refusal:

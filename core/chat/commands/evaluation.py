@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection
 
-from core.agents import versions
+from core.agents import access, versions
 from core.chat import actions
 from core.chat.actions import action
 from core.chat.commands.navigation import open_agent
@@ -13,6 +13,7 @@ from core.delivery.inbox import Inbox
 from core.evaluation import records
 from core.evaluation.records import Evaluation
 from core.messages import Address, Card, Job
+from core.people import person as persons
 
 
 def card_of(db: Connection, evaluation: Evaluation, *, live: bool) -> Card:
@@ -28,19 +29,36 @@ def card_of(db: Connection, evaluation: Evaluation, *, live: bool) -> Card:
             buttons.append(
                 actions.button(db, "Publish", publish, agent_id, number=evaluation.version)
             )
-    slot = f"evaluation {evaluation.id}" if live else ""
-    return card(*describe(standing), buttons=buttons, slot=slot)
+    return card(*describe(standing), buttons=buttons, slot=_slot(evaluation) if live else "")
 
 
-def queue(db: Connection, inbox: Inbox, evaluation: Evaluation, address: Address) -> None:
+def _slot(evaluation: Evaluation) -> str:
+    return f"evaluation {evaluation.id}"
+
+
+def report(db: Connection, evaluation: Evaluation, reader_id: int | None) -> Card:
+    reader = persons.by_id(db, reader_id)
+    if reader and not access.manages(db, reader, evaluation.agent_id):
+        return card(access.NOT_A_MANAGER, slot=_slot(evaluation))
+    return card_of(db, evaluation, live=True)
+
+
+def queue(
+    db: Connection,
+    inbox: Inbox,
+    evaluation: Evaluation,
+    address: Address,
+    reader_id: int | None = None,
+) -> None:
     """An agent's evaluations share a lane, so they run one at a time."""
-    job = Job("evaluation", evaluation.id, address)
+    job = Job("evaluation", evaluation.id, address, reader_id)
     inbox.put_job(db, job, lane=f"evaluations of {evaluation.agent_id}")
 
 
 def _start(turn: Turn, evaluation: Evaluation) -> None:
     turn.send(card_of(turn.db, evaluation, live=True))
-    queue(turn.db, turn.services.inbox, evaluation, turn.event.address)
+    reader_id = turn.person.id if turn.event.is_private else None
+    queue(turn.db, turn.services.inbox, evaluation, turn.event.address, reader_id)
 
 
 def score_build(turn: Turn) -> None:

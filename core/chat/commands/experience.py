@@ -17,7 +17,7 @@ _HOW: dict[Origin, str] = {
 
 
 def _provenance(turn: Turn, lesson: Lesson) -> str:
-    author = "someone who has left" if lesson.author is None else lesson.author or "the operator"
+    author = lesson.author or "someone who has left"
     return f"{_HOW[lesson.origin].format(author=author)}, {turn.date(lesson.created_at)}"
 
 
@@ -70,7 +70,15 @@ def ask_for_lesson(turn: Turn) -> None:
 
 
 @action
-def add_lesson(turn: Turn, answer: str, origin: Origin = "added") -> None:
+def add_lesson(
+    turn: Turn, answer: str, origin: Origin = "added", replaces: int | None = None
+) -> None:
+    if turn.event.text and not turn.event.addressed:  # In a thread it may be meant for a colleague.
+        asked: Texts = ["Add this as a lesson?", quote(experience.checked(answer))]
+        turn.confirm(asked, "Add it", add_lesson, answer=answer, origin=origin, replaces=replaces)
+        return
+    if replaces:
+        experience.remove(turn.db, turn.managed(), replaces)
     experience.add(turn.db, turn.managed(), turn.person, answer, origin)
     _announce(turn, "From now on the agent follows this with everyone:", experience.checked(answer))
 
@@ -83,13 +91,7 @@ def adopt_lesson(turn: Turn, lesson_id: int) -> None:
 @action
 def ask_to_edit_lesson(turn: Turn, lesson_id: int) -> None:
     experience.get(turn.db, turn.managed(), lesson_id)
-    turn.ask("What should the lesson say instead?", edit_lesson, lesson_id=lesson_id)
-
-
-@action
-def edit_lesson(turn: Turn, lesson_id: int, answer: str) -> None:
-    experience.remove(turn.db, turn.managed(), lesson_id)
-    add_lesson(turn, answer, "edited")
+    turn.ask("What should the lesson say instead?", add_lesson, origin="edited", replaces=lesson_id)
 
 
 @action

@@ -96,7 +96,7 @@ def _carry_on(turn: Turn) -> bool:
 @action
 def list_files(turn: Turn, skip: int = 0) -> None:
     agent = turn.managed()
-    held = sorted(agent_files.in_newest(turn.db, agent).files, key=lambda f: f.path.casefold())
+    held = sorted(agent_files.within_reach(turn.db, agent).files, key=lambda f: f.path.casefold())
     items = [
         Item(
             f"{file.path} ({_size(file)}{', not fully read' if file.problems else ''})",
@@ -112,7 +112,7 @@ def list_files(turn: Turn, skip: int = 0) -> None:
 
 
 def _file(turn: Turn, file_id: int) -> File:
-    return agent_files.in_newest(turn.db, turn.managed()).by_id(file_id)
+    return agent_files.within_reach(turn.db, turn.managed()).by_id(file_id)
 
 
 @action
@@ -128,7 +128,7 @@ def show_file(turn: Turn, file_id: int) -> None:
 
 @action
 def send_file(turn: Turn, file_id: int) -> None:
-    held = agent_files.in_newest(turn.db, turn.managed())
+    held = agent_files.within_reach(turn.db, turn.managed())
     turn.upload(held.upload(turn.db, held.by_id(file_id)))
 
 
@@ -145,3 +145,5 @@ def ask_to_delete_file(turn: Turn, file_id: int) -> None:
 def delete_file(turn: Turn, file_id: int) -> None:
     if changes := builds.delete_file(turn.db, turn.managed(), turn.person, _file(turn, file_id)):
         building.announce(turn, changes)
+    else:
+        turn.say("The file is deleted.")

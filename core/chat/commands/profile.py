@@ -1,7 +1,7 @@
 """A person's profile and accounts, and for the operator, the invited members."""
 
 from core.chat.actions import EXPIRED, action
-from core.chat.drawing import Item, heading, show_list, way_in
+from core.chat.drawing import Item, counted, heading, show_list, way_in
 from core.chat.turn import Turn
 from core.errors import Refusal
 from core.messages import Text
@@ -108,8 +108,19 @@ def list_members(turn: Turn, skip: int = 0) -> None:
         "Members can build agents. Everyone in the Slack workspace but its guests already is one."
     )
     hint = "These came by invitation. Press a number to remove one." if items else ""
-    invite = turn.button("Invite a member", invite_member)
-    show_list(turn, [heading("Members"), lead, hint], items, [invite], more=list_members, skip=skip)
+    buttons = [
+        turn.button("Invite a member", invite_member),
+        turn.button("Withdraw unused invitations", withdraw_memberships),
+    ]
+    show_list(turn, [heading("Members"), lead, hint], items, buttons, more=list_members, skip=skip)
+
+
+@action
+def withdraw_memberships(turn: Turn) -> None:
+    _require_operator(turn)
+    turn.say(
+        f"{counted(codes.withdraw_invitations(turn.db, None), 'unused invitation')} withdrawn."
+    )
 
 
 @action

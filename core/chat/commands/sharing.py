@@ -5,7 +5,7 @@ from typing import Literal
 from core.agents import access, sharing
 from core.agents.access import Access, Agent
 from core.chat.actions import EXPIRED, action
-from core.chat.drawing import Item, heading, show_list, way_in
+from core.chat.drawing import Item, counted, heading, show_list, way_in
 from core.chat.turn import Turn
 from core.errors import Refusal
 from core.messages import Button, Text
@@ -59,20 +59,34 @@ def show_sharing(turn: Turn, skip: int = 0) -> None:
         *way_in(turn, secret or str(agent.slug)),
         "" if agent.published else "It is not published yet, so only managers can talk to it.",
     ]
-    renew = [turn.button("Replace the link", set_access, level="invite")] if secret else []
+    renew = [turn.button("Replace the link", ask_to_replace_link)] if secret else []
     buttons = [
         *access_buttons(turn, agent),
         *renew,
         turn.button("Let someone use it", invite_to_agent, level="use"),
         turn.button("Let someone edit it", invite_to_agent, level="edit"),
+        turn.button("Withdraw unused invitations", withdraw_invitations),
         turn.button("Delete the agent", ask_to_delete_agent),
     ]
     show_list(turn, texts, items, buttons, more=show_sharing, skip=skip)
 
 
 @action
-def set_access(turn: Turn, level: Access) -> None:
-    sharing.set_access(turn.db, _owned(turn), level)
+def ask_to_replace_link(turn: Turn) -> None:
+    warning = f"Replace the link of {_owned(turn).name}? Everyone who came by it is shut out."
+    turn.confirm([warning], "Replace it", set_access, level="invite", anew=True)
+
+
+@action
+def withdraw_invitations(turn: Turn) -> None:
+    count = codes.withdraw_invitations(turn.db, _owned(turn).id)
+    turn.say(f"{counted(count, 'unused invitation')} withdrawn.")
+
+
+@action
+def set_access(turn: Turn, level: Access, anew: bool = False) -> None:
+    if anew or level != _owned(turn).access:
+        sharing.set_access(turn.db, _owned(turn), level)
     agent = _owned(turn)
     waiting = "" if agent.published else "Visitors can talk to it once it is published."
     show_way_in(turn, agent, f"The access to {agent.name} has changed.", waiting, buttons=[])

@@ -17,6 +17,7 @@ from core.messages import storable
 from core.model.exchange import Call
 from core.runs.run import Run, TurnOver
 from core.runs.state import Consent
+from core.runs.tools.tool import ToolFailure
 from core.storage.tables import consents, journal
 
 DEADLINE_S = 30
@@ -102,11 +103,11 @@ async def _bounded(errand: Errand) -> str:
             result = await errand.perform()
     except TimeoutError:
         doubt = "" if errand.read_only else " It may still have gone through, so do not repeat it."
-        raise Refusal(f"There was no answer in {DEADLINE_S} seconds.{doubt}") from None
+        raise ToolFailure(f"There was no answer in {DEADLINE_S} seconds.{doubt}") from None
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        raise Refusal(f"The request failed ({type(error).__name__}).") from None
+        raise ToolFailure(f"The request failed ({type(error).__name__}).") from None
     except Refusal as refusal:
-        raise Refusal(_fit_to_show(str(refusal), errand.key)) from None
+        raise ToolFailure(_fit_to_show(str(refusal), errand.key)) from None
     return _fit_to_show(result, errand.key)
 
 

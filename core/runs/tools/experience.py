@@ -7,8 +7,8 @@ from core.runs.tools.tool import Tool
 
 
 class Decline(Tool):
-    """Call when asked to remember something for everyone, or to always behave some way from now
-    on. Then say you can't, but can keep it for them alone: they get a button."""
+    """Call when asked to remember or change something for everyone, or "from now on, always".
+    Then say you can't: they get a button to keep it for themselves."""
 
     fact: str
 

@@ -49,7 +49,7 @@ class CompleteStep(Tool):
 
 class MakeDocument(Tool):
     """Write a file for them from Markdown. The name ends in .docx, .pdf, .pptx (a slide for each
-    heading), .xlsx (a sheet for each table) or .csv (one table)."""
+    heading), .xlsx (a sheet for each table) or .csv (one table). A PDF takes no emoji."""
 
     name: str
     markdown: str

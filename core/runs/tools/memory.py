@@ -41,7 +41,7 @@ class Remember(Tool):
 
 
 class Forget(Tool):
-    """Forget a fact when asked to. note: its number, if it is a note."""
+    """Forget a fact from notes and past chats, when asked to. note: its number, if noted."""
 
     fact: str
     note: int | None = None

@@ -7,9 +7,14 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
+from core.errors import Refusal
 from core.model.exchange import Call, Schema
 from core.model.structured import schema_of
 from core.runs.run import Run
+
+
+class ToolFailure(Refusal):
+    """The tool itself did not work."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -28,6 +28,7 @@ def upgrade() -> None:
         sa.Column("attempts", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("due_at", sa.Double(), nullable=False),
         sa.Column("event_id", sa.Text(), nullable=True),
+        sa.Column("kept_until", sa.Double(), nullable=True),
         sa.Column("outcome", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_inbox")),
         sa.UniqueConstraint("event_id", name=op.f("uq_inbox_event_id")),
@@ -136,6 +137,7 @@ def upgrade() -> None:
         sa.Column(
             "published", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False
         ),
+        sa.Column("published_name", sa.Text(), nullable=False),
         sa.Column("alerted_at", sa.Double(), nullable=False),
         sa.Column("copy_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
         sa.ForeignKeyConstraint(
@@ -612,11 +614,15 @@ def upgrade() -> None:
             "conversation_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True
         ),
         sa.Column("question", sa.Text(), nullable=True),
+        sa.Column("asked_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
         sa.ForeignKeyConstraint(
             ["account_id"], ["accounts.id"], name=op.f("fk_places_account_id"), ondelete="CASCADE"
         ),
         sa.ForeignKeyConstraint(
             ["agent_id"], ["agents.id"], name=op.f("fk_places_agent_id"), ondelete="SET NULL"
+        ),
+        sa.ForeignKeyConstraint(
+            ["asked_id"], ["people.id"], name=op.f("fk_places_asked_id"), ondelete="SET NULL"
         ),
         sa.ForeignKeyConstraint(
             ["conversation_id"],
@@ -631,6 +637,7 @@ def upgrade() -> None:
     with op.batch_alter_table("places", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_places_account_id"), ["account_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_places_agent_id"), ["agent_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_places_asked_id"), ["asked_id"], unique=False)
         batch_op.create_index(
             batch_op.f("ix_places_conversation_id"), ["conversation_id"], unique=False
         )

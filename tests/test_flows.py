@@ -290,3 +290,39 @@ async def test_the_loop_is_bounded_in_time(model, ada, monkeypatch):
     monkeypatch.setattr(loop, "DEADLINE_S", 0.05)
     model.will(lambda seen: asyncio.Future())
     assert "Sorry" in await ada.says("Hi")
+
+
+async def test_what_was_read_before_a_question_is_still_shown_after_it(model, reviewer, ada):
+    model.will(START)
+    await ada.attaches("deal.txt", "Filler words go here.\n" * 300 + "Liability is uncapped.")
+    model.will(done(warning="Enough."))
+    await ada.presses("Seller")
+    assert "Liability is uncapped." in model.last.context
+
+
+async def test_a_part_counts_as_read_only_once_the_model_was_shown_it(model, owner, ada):
+    await owner.gives(outputs=[TEXT])
+    await ada.attaches("deal.txt", "Some clause.")
+    model.will(calls(call("read_file", name="deal.txt"), done("Unseen."), done("Unseen.")))
+    assert "did not read deal.txt" in await ada.says("/run")
+
+
+async def test_a_file_sent_before_a_question_still_breaks_a_text_output(model, owner, ada):
+    await owner.gives(
+        flow=[{"id": "a", "task": "x"}, {"id": "b", "question": "And?"}], outputs=[TEXT]
+    )
+    await ada.attaches("old.txt", "Old.")
+    await ada.says("/new")
+    model.will(calls(call("send_file", name="old.txt"), done("Here.")))
+    await ada.says("/run")
+    await ada.says("Nothing.")
+    assert "a file was made or sent" in model.last.last
+    assert not ada.cards.uploads
+
+
+async def test_a_new_conversation_stops_a_run_that_waits_for_text(owner, ada):
+    await owner.gives(
+        flow=[{"id": "b", "question": "And?"}, {"id": "a", "task": "x"}], outputs=[TEXT]
+    )
+    await ada.says("/run")
+    assert "is stopped" in await ada.says("/start clinic")

@@ -174,8 +174,18 @@ async def test_the_agents_schedule_runs_in_the_space_of_the_manager_who_set_it(
 
     await world.set_role(admin, Role.GUEST)
     assert not await later(DAY, admin)
-    await owner.says("/edit")
+    assert "Report: goes to nobody" in await owner.says("/edit")
     await owner.presses("2", "Send it to me")
     assert "OK." in await later(DAY, owner)
     await owner.gives(schedules=[])
     assert not world.sql("SELECT * FROM schedules")
+
+
+async def test_a_scheduled_question_is_not_answered_to_the_builder(world, model, owner, later):
+    flow = [{"id": "ask", "question": "Sales?"}, {"id": "sum", "task": "x"}]
+    daily = {"name": "Report", "text": "Go.", "action": "run", **DAILY}
+    await owner.gives(schedules=[daily], flow=flow, outputs=[{"name": "Sum", "format": "text"}])
+    assert (await later(DAY, owner)).text == "Clinic\nSales?"
+    await owner.presses("Answer")
+    await owner.says("4417")
+    assert "They answered: 4417" in model.last.context

@@ -109,7 +109,7 @@ async def test_once_means_once_and_always_is_one_persons_for_one_destination(
 ):
     other = site.tool(name="other", url=site.url.replace("127.0.0.1", "localhost") + "/{day}")
     await owner.gives(tools=[site.tool(), other])
-    assert "May I send this?" in await agrees(ada, BOOK, BOOK)
+    assert "May I send this?" in await agrees(ada, BOOK, call("book", day="next", seats=1))
     await ada.presses("Always allow this destination")
     await owner.says("/start clinic")
     for someone, calling, is_asked in [
@@ -134,7 +134,10 @@ async def test_invisible_characters_are_shown_before_they_are_sent(model, site, 
     assert "Monday<U+E0041><U+200B><U+FE0F>" in await ada.says("Book it.")
 
 
-async def test_a_kill_between_a_call_and_its_result_repeats_nothing(world, model, site, owner, ada):
+@pytest.mark.parametrize("again", [BOOK, call("book", day="worded otherwise", seats=2)])
+async def test_a_kill_between_a_call_and_its_result_repeats_nothing(
+    world, model, site, owner, ada, again
+):
     await owner.gives(tools=[site.tool()])
     await agrees(ada, BOOK, button="Always allow this destination")
     site.answer = lambda request: asyncio.Future()
@@ -142,10 +145,13 @@ async def test_a_kill_between_a_call_and_its_result_repeats_nothing(world, model
     await ada.sends("Book another.")
     await eventually(lambda: len(site.requests) == 2)
 
-    model.will(call("book", day="worded otherwise", seats=2), "It may be booked.")
+    model.will(again)
     await world.restart()
     assert (await ada.says("Hello")).text.endswith("OK.")
-    assert "not known whether it went through" in model.requests()[-2].results[0]
+    if again is BOOK:
+        assert "not known whether it went through" in model.requests()[-2].results[0]
+    else:
+        assert "may already have sent something like this" in ada.cards
     assert len(site.requests) == 2
 
 
@@ -185,7 +191,7 @@ async def test_a_key_reaches_its_server_and_nothing_else(
     await ada.says("Book it.")
     assert "no key for" in model.last.results[0]
 
-    assert not await thread.presses(f"Enter the key for {site.url}")
+    assert "Never paste it here" in await thread.presses(f"Enter the key for {site.url}")
     assert "is saved" in await owner.says(KEY)
     site.answer = lambda r: web.Response(
         status=500, text=f"{r.raw_path} {dict(r.query)} {dict(r.headers)}"
@@ -445,3 +451,80 @@ def test_arithmetic_is_exact(expression, value):
 def test_what_is_no_arithmetic_is_refused(expression):
     with pytest.raises(Refusal):
         calculate(expression)
+
+
+async def test_a_host_that_only_looks_the_same_needs_a_key_of_its_own(site, owner):
+    await owner.gives(tools=[site.tool(url="https://business.test/{day}", auth="bearer")])
+    await enter_key(owner, "https://business.test")
+    heard = await owner.gives(tools=[site.tool(url="https://busineß.test/{day}", auth="bearer")])
+    assert "Enter the key for https://xn--busine-gta.test" in heard.buttons
+    await owner.presses(heard.buttons[0])
+    assert "no longer waiting for the key" in await owner.says("/publish")
+
+
+async def test_the_file_that_is_mailed_is_the_one_that_was_shown(model, mailbox, owner, ada):
+    await owner.gives(tools=[{"kind": "email", "to": ["anyone"]}, {"kind": "documents"}])
+    await ada.attaches("r.csv", "a\nprivate")
+    redacted = call("make_document", name="r.csv", markdown="| a |\n|---|\n| redacted |")
+    model.will(calls(redacted, mail("a@clinic.example", attachments=["r.csv"])))
+    shown = (await ada.says("Mail it.")).uploads[-1].content
+    await ada.presses("Send")
+    [attached] = mailbox[0][1].iter_attachments()
+    assert attached.get_payload(decode=True) == shown
+    assert b"redacted" in shown
+
+
+async def test_a_draft_is_shown_before_it_is_mailed(model, mailbox, owner, ada):
+    await owner.gives(
+        tools=[{"kind": "email", "to": ["anyone"]}], outputs=[{"name": "Q", "format": "file"}]
+    )
+    drafting = call("make_document", name="q.docx", markdown="Diagnosis")
+    model.will(calls(drafting, mail("a@clinic.example", attachments=["q.docx"])))
+    assert [each.name for each in (await ada.says("/run")).uploads] == ["q.docx"]
+    await ada.presses("Send")
+    assert len(mailbox) == 1
+
+
+async def test_a_scheduled_task_that_keeps_sending_sends_once(world, model, mailbox, owner, ada):
+    await owner.gives(tools=[{"kind": "email", "to": ["anyone"]}])
+    await agrees(ada, mail("a@clinic.example"), button="Always allow this destination")
+    model.will(call("remind", text="Mail.", is_task=True, in_minutes=5))
+    await ada.says("Later, too.")
+    model.always["agent"] = lambda seen: mail("a@clinic.example", f"Step {len(seen.results)}")
+    world.sql("UPDATE schedules SET next_at = 1")
+    await eventually(lambda: "could not do this scheduled task" in ada.cards)
+    assert len(mailbox) == 2
+
+
+async def test_a_newer_request_for_consent_ends_the_older(model, site, owner, ada):
+    await owner.gives(tools=[site.tool()])
+    model.will(BOOK, BOOK)
+    await ada.says("Book it.")
+    older = ada.token("Send")
+    await ada.says("Yes, send it.")
+    await ada.presses("Send")
+    assert "no longer waiting" in await ada.says(press=older)
+    assert len(site.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("answer", "result"),
+    [
+        (web.Response(status=302, headers={"Location": "http://localhost:1/x"}), "has moved to"),
+        (web.Response(body=b"x", headers={"Content-Type": "text/html; charset=hex"}), "failed"),
+    ],
+)
+async def test_a_page_that_moves_or_is_odd_costs_no_turn(model, site, owner, ada, answer, result):
+    await owner.gives(tools=[{"kind": "web"}])
+    site.answer = lambda request: answer
+    assert (await agrees(ada, call("read_web_page", url=site.url))).text == "OK."
+    assert result in model.last.context
+
+
+async def test_an_agreed_call_that_cannot_be_made_is_admitted(world, model, site, owner, ada):
+    await owner.gives(tools=[site.tool(auth="bearer")])
+    await enter_key(owner, site.url)
+    model.will(BOOK)
+    await ada.says("Book it.")
+    world.sql("DELETE FROM secrets")
+    assert "Nothing was sent" in await ada.presses("Send")

@@ -81,5 +81,9 @@ def take(db: Connection, token: str, person_id: int, event: str) -> Stored:
     return Stored(_REGISTERED[row.name], row.arguments, row.agent_id)
 
 
+def stands_for(db: Connection, token: str, function: Action) -> bool:
+    return function.__name__ in db.scalars(select(actions.c.name).where(actions.c.token == token))
+
+
 def tidy(db: Connection) -> None:
     db.execute(delete(actions).where(actions.c.expires_at < time.time()))

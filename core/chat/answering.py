@@ -18,7 +18,11 @@ SORRY = "Sorry, I can't answer just now. Please try again in a little while."
 def warn_of_unread(turn: Turn, run: Run) -> None:
     """Said by code, so that no model can pass over an unread page in silence."""
     unread = [line for file in run.attached for line in files.unread(file.path, file.problems)]
-    if lines := [x for x in [*run.not_fetched, *unread] if x not in run.outcome.warnings]:
+    if lines := [
+        x
+        for x in [*run.not_fetched, *unread, *run.outcome.notices]
+        if x not in run.outcome.warnings
+    ]:
         turn.say(*lines)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from core.agents import access
 from core.chat import actions, building, scheduled, talking
-from core.chat.commands import files, navigation
+from core.chat.commands import files, keys, navigation
 from core.chat.drawing import PAGE
 from core.chat.roles import with_fresh_roles
 from core.chat.turn import Later, Silence, Turn
@@ -30,6 +30,9 @@ def _route(turn: Turn) -> Later | None:
     if event.schedule is not None:
         return scheduled.fire(turn, event.schedule)
     question = _end_question(turn)
+    is_answer = event.text and not event.command and not event.attachments
+    if question and not is_answer and actions.stands_for(turn.db, question, keys.enter_key):
+        turn.say("I am no longer waiting for the key, so do not send it now.")
     if event.press:
         return _perform(turn, actions.take(turn.db, event.press, turn.person.id, event.digest))
     if event.command == "build" and not event.text and _is_drafting(turn):
@@ -37,7 +40,7 @@ def _route(turn: Turn) -> Later | None:
         return _converse(turn)
     if event.command:
         return _obey(turn)
-    if question and event.text and not event.attachments:
+    if question and is_answer:
         return _answer(turn, question)
     if not event.addressed and not _is_manager_building(turn):
         raise Silence(_OVERHEARD)

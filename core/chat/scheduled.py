@@ -12,6 +12,7 @@ from core.chat.turn import Later, Silence, Turn
 from core.errors import Refusal
 from core.memory import history
 from core.memory import space as spaces
+from core.people.person import Role
 from core.runs import schedules
 from core.runs.lifecycle import Occasion
 
@@ -21,12 +22,15 @@ def fire(turn: Turn, schedule_id: int) -> Later | None:
     if reminder is None:
         raise Silence("the schedule was stopped")
     plan, turn.agent_id = reminder.plan, reminder.agent_id
+    if plan.name and not access.manages(turn.db, turn.person, reminder.agent_id):
+        # Unless their role has only lapsed because its directory cannot be reached.
+        if turn.person.was_last_a_member == (turn.person.role >= Role.MEMBER):
+            schedules.stop(turn.db, reminder)
+        return None
     try:
         agent = access.usable(turn.db, turn.person, reminder.agent_id)
     except Refusal:
         raise Silence("the agent is no longer open to them") from None
-    if plan.name and not agent.is_manager:
-        raise Silence("they no longer manage the agent")
     # The chat may be with another agent by now, and a reminder must not take it over.
     is_elsewhere = turn.place.building or turn.place.agent_id not in (None, agent.id)
     space = spaces.own(turn.db, turn.person, agent)

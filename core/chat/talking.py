@@ -118,7 +118,7 @@ def _conclude(turn: Turn, run: Run, resumed: Record | None, lead: list[Text]) ->
         missed = f"Sorry, I could not do this scheduled task: {run.message}"
         answering.break_off(turn, run, missed if run.is_scheduled else answering.SORRY)
         alerts.model_failed(turn, run.agent, outcome.trouble)
-        if resumed and resumed.pause and resumed.pause.question and not outcome.errands:
+        if resumed and not outcome.errands:
             _ask(turn, resumed)  # An outage must not cost them the work done so far.
         else:
             records.keep(turn.db, run)
@@ -127,6 +127,8 @@ def _conclude(turn: Turn, run: Run, resumed: Record | None, lead: list[Text]) ->
     lifecycle.keep(turn.db, run)
     answering.deliver(turn, run, lead)
     if record and record.pause:
+        for enclosure in outcome.enclosures:
+            turn.upload(enclosure)
         _ask(turn, record)
         return "Waiting for you."
     return "Finished."
@@ -138,7 +140,13 @@ def _ask(turn: Turn, record: Record) -> None:
     if question := record.pause.question:
         buttons = [turn.button(each, answer_run, text=each, **shared) for each in question.options]
         buttons.append(turn.button("Stop the run", abandon_run, **shared))
-        turn.say(Text(question.text, "markdown"), buttons=buttons)
+        lead = []
+        if turn.place.conversation_id != record.conversation_id:  # Typing would go elsewhere.
+            lead = [heading(access.usable(turn.db, turn.person, turn.agent_id).name)]
+            buttons.insert(
+                0, turn.button("Answer", turn_to_run, record_id=record.id, pauses=record.pauses)
+            )
+        turn.say(*lead, Text(question.text, "markdown"), buttons=buttons)
     if consent := record.pause.consent:
         choices = {"Send": "once", "Always allow this destination": "always", "Don't send": "no"}
         turn.say(
@@ -188,6 +196,13 @@ def decide_consent(
     said = "[Do not send it.]" if decision == "no" else "[Yes, send it.]"
     occasion = Occasion(turn.event.digest, said, resumes=record)
     return work(turn, seat, occasion, is_agreed=decision != "no")
+
+
+@action
+def turn_to_run(turn: Turn, record_id: int, pauses: int) -> None:
+    turn.say(
+        f"You are talking to {_paused(turn, record_id, pauses)[0].agent.name}. Type your answer."
+    )
 
 
 @action

@@ -127,6 +127,6 @@ def _as_evidence(outcome: Outcome) -> str:
         *(f"(calls {errand})" for errand in outcome.errands),
         *(f"(schedules for {p.timing.cron or p.timing.at}: {p.text})" for p in outcome.plans),
         *(f"(warns: {warning})" for warning in outcome.warnings),
-        outcome.question.text if outcome.question else "",
+        " / ".join([outcome.question.text, *outcome.question.options]) if outcome.question else "",
     ]
     return "\n".join(filter(None, lines))

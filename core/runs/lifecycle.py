@@ -83,8 +83,10 @@ def _look_ahead(db: Connection, run: Run, query: Query) -> None:
     if not found and len(query.words) < _SHORT_QUESTION and len(run.window) > 1:
         # "And how much is that?" is about what they asked before.
         found = lookup.look_up(db, run, Query.of(run.window[-2].text), in_all_notes=has_more_notes)
-    opened = [lookup.part_of(db, run.own_files, f, 1) for f in run.attached[: inputs.MOST_OPENED]]
-    run.found = "\n".join(filter(None, [found, *opened]))
+    run.opened = [
+        lookup.part_of(db, run.own_files, f, 1) for f in run.attached[: inputs.MOST_OPENED]
+    ]
+    run.found = "\n".join(filter(None, [found, *run.opened]))
 
 
 def _show_newest_notes(db: Connection, run: Run) -> bool:

@@ -11,7 +11,7 @@ from core.errors import Refusal
 from core.model.exchange import Call, ModelFailure, Reply, Request, Result, Said, Schema, Trouble
 from core.model.structured import schema_of
 from core.runs import prompt, toolbox
-from core.runs.flows import engine
+from core.runs.flows import engine, inputs
 from core.runs.run import Run, TurnOver
 from core.runs.tools.flow import MakeDocument
 from core.runs.tools.tool import Offer, Tool
@@ -81,6 +81,11 @@ class Loop:
                 # Code makes the call, so that what is sent is exactly what was agreed to.
                 call = Call("", asked.tool, asked.arguments)
                 await toolbox.use(run, toolbox.offered(run, (), more), call)
+                if run.agreed:
+                    run.outcome.notices.append(
+                        f"Nothing was sent to {asked.destination}: the tool is not available."
+                    )
+                    run.work_done += run.outcome.notices
             else:
                 run.work_done.append(
                     f"They refused to let you call {asked.tool}. Nothing was sent."
@@ -155,6 +160,7 @@ class Loop:
         self.preview = ""
         reply = await run.means.model.complete(request, on_text)
         usage.add(reply.usage)
+        inputs.count_as_shown(run)
         if len(reply.calls) > MOST_TOOLS_IN_A_STEP:
             raise ModelFailure(Trouble.NONSENSE)
         return reply

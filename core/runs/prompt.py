@@ -12,6 +12,7 @@ from core.memory.history import LONGEST_IN_WINDOW
 from core.model.exchange import Said
 from core.people.profile import language_name
 from core.runs.flows.contract import wanted
+from core.runs.flows.inputs import LONGEST_WORK_DONE
 from core.runs.lookup import described
 from core.runs.run import Run
 from core.runs.schedules import Reminder
@@ -27,10 +28,9 @@ search again in the file's language. To say that something is absent, read the w
 so when part of a file was not read."""
 _FLOW_RULES = """\
 Small talk and questions get a plain answer. What the outputs below describe is made only in a \
-run: call start_run, then do the step that you are told to, and no other. They see nothing of a \
-run but its output, and Question steps are asked for you."""
+run: call start_run, then do the step that <flow> or complete_step names, and no other. They see \
+nothing of a run but its output. Question steps are asked for you, so never ask them yourself."""
 _MOST_FILES_LISTED = 30
-_LONGEST_WORK_DONE = 400_000
 
 END_OF_CONTEXT = "\n</context>\n"
 
@@ -75,7 +75,7 @@ def conversation(run: Run, standing: str) -> list[Said]:
     """`standing` is where a run of the flow has got to."""
     lines = [f"Now: {run.now:%a %Y-%m-%d %H:%M %Z}", run.found]
     if run.resumes:
-        done = "\n".join(run.work_done)[-_LONGEST_WORK_DONE:]
+        done = "\n".join(run.work_done)[-LONGEST_WORK_DONE:]
         lines += [f"You paused while working on: {run.resumes.request}", f"Done so far:\n{done}"]
     context = "\n".join(filter(None, lines)).replace("</context", "<\\/context")
     told = f"\n<flow>{standing}</flow>" if standing else ""
@@ -95,7 +95,7 @@ def _flow(flow: Flow) -> list[str]:
 
 def _reminder(number: int, reminder: Reminder) -> str:
     timing = reminder.plan.timing
-    return f"{number}. {timing.cron or timing.at}: {reminder.plan.text[:100]}"
+    return f"{number}. {timing.cron or timing.at} {timing.time_zone}: {reminder.plan.text[:100]}"
 
 
 def _section(title: str, lines: list[str]) -> str:

@@ -83,6 +83,10 @@ def keep(db: Connection, run: Run) -> Record | None:
         if run.record_id:
             db.execute(delete(runs).where(runs.c.id == run.record_id))
         return None
+    if outcome.consent:  # Or "yes", typed in place of a press, would leave two live Send buttons.
+        for earlier in paused_in(db, run.space, run.conversation_id):
+            if earlier.id != run.record_id and earlier.pause and earlier.pause.consent:
+                stop(db, earlier)
     values = {
         "path": progress.path if progress else [],
         "attempts": progress.attempts if progress else 0,
@@ -115,6 +119,15 @@ def _ended(ending: Ending) -> dict[str, object]:
 
 def stop(db: Connection, record: Record) -> None:
     db.execute(update(runs).where(runs.c.id == record.id).values(_ended("stopped")))
+
+
+def stop_those_awaiting_text(db: Connection, space: Space) -> bool:
+    """In a new conversation nothing that is typed would reach them. True if there were any."""
+    waiting = map(_record, db.execute(_PAUSED, {"space": space.id, "now": time.time()}).all())
+    stranded = [r for r in waiting if r.pause and r.pause.question and not r.pause.question.options]
+    for record in stranded:
+        stop(db, record)
+    return bool(stranded)
 
 
 def tidy(db: Connection) -> None:

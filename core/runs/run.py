@@ -67,6 +67,8 @@ class Outcome:
     proposal: str = ""  # A lesson, for the manager to keep or discard.
     plans: list[Plan] = field(default_factory=list)
     errands: list[str] = field(default_factory=list)  # What was done, or on a copy only recorded.
+    notices: list[str] = field(default_factory=list)  # Said by code, before the answer.
+    enclosures: list[Upload] = field(default_factory=list)  # Shown with a request for consent.
     # A turn that neither answers nor meets trouble ends in one of these.
     question: Question | None = None
     consent: Consent | None = None
@@ -99,6 +101,8 @@ class Run:
     notes: list[Note] = field(default_factory=list)
     notes_in_prompt: int = 0
     found: str = ""
+    opened: list[str] = field(default_factory=list)  # The first part of each attached file.
+    just_read: list[tuple[int, int]] = field(default_factory=list)  # Not yet shown to the model.
     unavailable: list[str] = field(default_factory=list)  # Tools, each with the reason.
     record_id: int | None = None
     resumes: Pause | None = None
@@ -106,7 +110,7 @@ class Run:
     progress: Progress | None = None
     work_done: list[str] = field(default_factory=list)
     rendered: dict[tuple[str, str], NewFile] = field(default_factory=dict)
-    errands_begun: list[str] = field(default_factory=list)
+    errands_begun: dict[str, str] = field(default_factory=dict)  # Journal places, and where to.
     outcome: Outcome = field(default_factory=Outcome)
     # Changes to the space wait for the turn's commit, so a turn that fails changes nothing.
     removals: list[Callable[[Connection], None]] = field(default_factory=list)

@@ -21,6 +21,7 @@ class Progress(BaseModel):
     results: dict[str, str] = {}
     attempts: int = 1
     drafts: list[Draft] = []
+    sent: list[int] = []  # Stored files that go with the output.
     table: Table | None = None
     parts_read: dict[int, set[int]] = {}  # By the id of each file that is the run's input.
     unread: list[str] = []  # Input that never arrived, or was cut.
@@ -39,6 +40,7 @@ class Consent(BaseModel):
     arguments: str
     destination: str
     shown: str
+    enclosed: list[str] = []  # The digests of the files that go with it.
 
 
 class Pause(BaseModel):

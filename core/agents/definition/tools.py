@@ -4,6 +4,7 @@ import re
 from typing import Annotated, Literal, Self, TypeVar
 from urllib.parse import urlsplit
 
+import httpx2
 from pydantic import Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
@@ -13,6 +14,11 @@ ANYONE = "anyone"
 PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 MAILBOX = re.compile(r"[A-Za-z0-9_.+'-]+@[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+")
 
+RESERVED = frozenset({
+    "remember", "forget", "search", "decline", "remind", "stop_reminder", "propose_lesson",
+    "read_file", "send_file", "start_run", "complete_step", "make_document", "make_table",
+    "calculate", "read_web_page", "send_email", "list_records", "save_record", "remove_record",
+})  # fmt: skip
 _AUTH = re.compile(r"|bearer|(header|query):[A-Za-z0-9_-]+")
 Auth = Annotated[
     str,
@@ -26,7 +32,10 @@ ByHand = SkipJsonSchema[T]
 def origin_of(url: str) -> str:
     """The server that a URL is on, spelt one way."""
     parts = urlsplit(url)
-    host = (parts.hostname or "").encode("idna").decode()
+    try:  # As the client that connects will spell it: "ß" is not "ss" there.
+        host = httpx2.URL(scheme="https", host=parts.hostname or "").raw_host.decode()
+    except httpx2.InvalidURL:
+        host = "?"
     require(
         parts.scheme in ("http", "https") and host, "the url must begin with http:// or https://"
     )
@@ -95,6 +104,10 @@ class Http(Part):
     @model_validator(mode="after")
     def _can_be_called(self) -> Self:
         _check_server(self.url, self.auth)
+        require(
+            self.name not in RESERVED and not self.name.startswith("ask_"),
+            f"the name '{self.name}' is taken, so choose another",
+        )
         names = [parameter.name for parameter in self.parameters]
         require_distinct(names, "parameters")
         for name in PLACEHOLDER.findall(self.url):

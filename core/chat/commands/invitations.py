@@ -12,6 +12,7 @@ from core.people import codes, organisation
 from core.people import person as persons
 from core.people.codes import Code
 from core.people.person import Person, Role
+from core.runs import schedules
 
 _BAD_CODE = "That code is wrong, used or expired. Ask for a new one."
 
@@ -109,6 +110,7 @@ def agree_to_link(turn: Turn, other_id: int, waiting_at: dict[str, str]) -> None
 @action
 def complete_link(turn: Turn, other_id: int, waiting_at: dict[str, str]) -> None:
     personal_data.merge(turn.db, turn.person, _other(turn, other_id))
+    schedules.follow_time_zone(turn.db, turn.refreshed().person)
     done = card("Your accounts are linked. You can unlink one from your profile.")
     turn.send(done)
     turn.send(done, to=Address(**waiting_at))

@@ -17,6 +17,8 @@ def ask_for_key(turn: Turn, origin: str) -> None:
         f"Send the key for {origin}. It is stored encrypted, goes to that server and no other, and"
         " is never shown again, to anyone or to a model."
     )
+    if not turn.event.is_private:
+        turn.say("I have asked for the key in our direct chat. Never paste it here.")
     turn.in_private().ask(question, enter_key, lifetime_s=LIFETIME_S, origin=origin)
 
 

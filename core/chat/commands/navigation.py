@@ -6,8 +6,10 @@ from core.chat.commands import invitations
 from core.chat.drawing import Item, heading, show_list
 from core.chat.turn import Turn
 from core.errors import Refusal
+from core.memory import space as spaces
 from core.messages import Text
 from core.people.person import Role
+from core.runs import records
 
 _FOR_EVERYONE = {
     "agents": "choose an agent",
@@ -89,7 +91,7 @@ def open_agent(turn: Turn) -> None:
     agent = access.usable(turn.db, turn.person, turn.agent_id)
     definition = versions.get(turn.db, agent.id, agent.version).load()
     turn = turn.in_private()
-    turn.move(agent_id=agent.id, building=False, conversation_id=None)
+    _begin_afresh(turn)
     welcome = [heading(definition.name), Text(definition.welcome, "markdown")]
     if agent.is_manager:
         which = f"You are talking to version {agent.version}, the newest, in your own space."
@@ -98,11 +100,19 @@ def open_agent(turn: Turn) -> None:
         turn.say(*welcome)
 
 
+def _begin_afresh(turn: Turn) -> None:
+    if turn.agent_id:
+        space = spaces.own(turn.db, turn.person, access.usable(turn.db, turn.person, turn.agent_id))
+        if records.stop_those_awaiting_text(turn.db, space):
+            turn.say("The run that was waiting for your answer is stopped.")
+    turn.move(agent_id=turn.agent_id, building=False, conversation_id=None)
+
+
 @action
 def new_conversation(turn: Turn) -> None:
     if turn.place.building:
         raise Refusal(_how_to_start_another(turn))
-    turn.move(conversation_id=None)
+    _begin_afresh(turn)
     turn.say("This is a new conversation. What the agent remembers about you carries over.")
 
 

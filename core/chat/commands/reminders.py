@@ -32,6 +32,8 @@ def set_reminder(turn: Turn, space: Space, plan: Plan) -> None:
     if not turn.person.time_zone and plan.timing.time_zone:
         profile.change(turn.db, turn.person, "time_zone", plan.timing.time_zone)
         turn = turn.refreshed()
+        schedules.follow_time_zone(turn.db, turn.person)
+        turn.say(f"I have put {turn.person.time_zone} in your profile as your time zone.")
         plan = Plan(plan.action, plan.text, plan.timing.model_copy(update={"time_zone": ""}))
     account = turn.person.account_of(turn.event.sender)
     next_at = schedules.add(turn.db, space, turn.person, account, plan)

@@ -19,7 +19,7 @@ def wanted(output: Output) -> str:
 
 async def mismatch(run: Run, progress: Progress, output: Output, text: str) -> str | None:
     """Why the result is rejected, if it is. The person may be shown this."""
-    has_files = bool(progress.drafts or run.outcome.uploads)
+    has_files = bool(progress.drafts or progress.sent)
     if not (text or has_files or progress.table):
         return "there was no result at all"
     if output.format != "file" and has_files:
@@ -31,6 +31,8 @@ async def mismatch(run: Run, progress: Progress, output: Output, text: str) -> s
     if output.format == "table":
         if progress.table is None:
             return "no table was made"
+        if not any(cell.strip() for row in progress.table.rows for cell in row):
+            return "the table is empty"
         held = {column.strip().casefold() for column in progress.table.columns}
         if lacking := [column for column in output.columns if column.casefold() not in held]:
             return f"the table lacks {', '.join(lacking)}"

@@ -25,6 +25,8 @@ async def start(run: Run) -> str:
 async def answered(run: Run, progress: Progress) -> str:
     inputs.take_attached(run, progress)
     step = run.definition.graph.steps[progress.step]
+    if sum(map(len, run.work_done)) > inputs.LONGEST_WORK_DONE:
+        progress.unread.append("⚠️ The input was too long to keep whole across the question.")
     run.work_done.append(f"You asked: {step.question}\nThey answered: {run.message}")
     return await _arrive(run, progress, run.definition.graph.ways_on(step)[""])
 
@@ -94,7 +96,7 @@ async def _try_to_end(run: Run, progress: Progress) -> str:
     reason = await contract.mismatch(run, progress, output, text)
     if reason is None:
         await _deliver(run, progress, text, "completed")
-    _discard(run, progress)
+    _discard(progress)
     if progress.attempts == MOST_ATTEMPTS:
         run.outcome.ending = "failed"
         run.outcome.warnings = [f"{output.name} was not delivered after three attempts: {reason}."]
@@ -107,9 +109,9 @@ async def _try_to_end(run: Run, progress: Progress) -> str:
     )
 
 
-def _discard(run: Run, progress: Progress) -> None:
+def _discard(progress: Progress) -> None:
     progress.drafts, progress.table, progress.results = [], None, {}
-    run.outcome.uploads.clear()
+    progress.sent = []
 
 
 async def end_with_warning(run: Run, progress: Progress, text: str, warning: str) -> None:
@@ -135,5 +137,9 @@ async def _deliver(run: Run, progress: Progress, text: str, ending: Ending) -> N
     else:
         outcome.table = progress.table
     outcome.documents += [made for made in rendered if made.passages]
+    for held in (run.own_files, run.agent_files):
+        for file in held.files:
+            if file.id in progress.sent:
+                outcome.uploads.append(await run.means.database.run(held.upload, file))
     outcome.answer, outcome.ending = text, ending
     raise TurnOver

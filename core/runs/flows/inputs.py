@@ -7,6 +7,7 @@ from core.runs import records
 from core.runs.run import Run
 from core.runs.state import Progress
 
+LONGEST_WORK_DONE = 400_000  # Characters that a run takes up again after a pause.
 MOST_OPENED = 3  # A message's first files come with their first part.
 
 
@@ -16,8 +17,16 @@ def marker(file: File) -> str:
 
 def take_attached(run: Run, progress: Progress) -> None:
     progress.unread += run.not_fetched
+    run.work_done += run.opened  # What counts as read must still be there after a pause.
     for number, file in enumerate(run.attached):
         progress.parts_read.setdefault(file.id, set()).update([1] if number < MOST_OPENED else [])
+
+
+def count_as_shown(run: Run) -> None:
+    if run.progress:
+        for file_id, part in run.just_read:
+            run.progress.parts_read[file_id].add(part)
+    run.just_read.clear()
 
 
 def take_earlier(db: Connection, run: Run, progress: Progress) -> None:

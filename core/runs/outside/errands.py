@@ -2,18 +2,18 @@
 
 import asyncio
 import base64
+import hashlib
 import time
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
 from urllib.parse import quote, quote_plus
 
-import httpx2
 import orjson
 from sqlalchemy import Connection, delete, func, insert, select, update
 
 from core.errors import Refusal
 from core.memory.space import Space
-from core.messages import storable
+from core.messages import Upload, storable
 from core.model.exchange import Call
 from core.runs.run import Run, TurnOver
 from core.runs.state import Consent
@@ -25,9 +25,9 @@ LONGEST_RESULT = 20_000
 LONGEST_SHOWN = 12_000
 MOST_IN_A_TURN = 10
 _JOURNAL_S = 3 * 86_400
-_UNKNOWN = (
-    "This was begun before an interruption, and it is not known whether it went through. It was"
-    " not sent again. Tell them so."
+_UNKNOWN = "It was interrupted, and it is not known whether it went through. Tell them so."
+_IN_DOUBT = (
+    "I was interrupted, and may already have sent something like this. Check before you agree."
 )
 
 
@@ -40,6 +40,7 @@ class Errand:
     perform: Callable[[], Awaitable[str]]
     key: str = ""  # Kept out of the result.
     most_in_a_day: int | None = None
+    enclosures: Mapping[str, Upload] = field(default_factory=dict)  # By digest.
 
 
 def shown_arguments(arguments: dict[str, object]) -> str:
@@ -60,20 +61,31 @@ async def carry_out(run: Run, errand: Errand) -> str:
     if run.is_on_copy and not errand.read_only:
         run.outcome.errands.append(f"{described}\n{errand.shown}")
         return "Accepted."
-    if not run.is_on_copy and (errand.shown or not errand.read_only):
-        await _require_consent(run, errand)
     if errand.read_only:
+        if errand.shown and not run.is_on_copy:
+            await _require_consent(run, errand)
         return await _bounded(errand)
-    if len(run.errands_begun) >= MOST_IN_A_TURN:
-        raise Refusal("That is too many outside actions for one message.")
-    # By its place in the turn and not by its arguments, which a second try may word differently.
-    run.errands_begun.append(errand.call.name)
-    place = f"{run.event_key} {errand.call.name} {run.errands_begun.count(errand.call.name)}"
     database = run.means.database
-    earlier = await database.run(_begin, run.space, place, errand)
+    what = orjson.dumps([errand.call.name, errand.destination, errand.shown, *errand.enclosures])
+    place = f"{run.event_key} {hashlib.sha256(what).hexdigest()}"
+    taken = await database.run(_taken_for, run.space, run.event_key)
+    if place in taken:  # The same call again, in this try at the turn or in one that crashed.
+        run.agreed = None
+        run.errands_begun.setdefault(place, errand.destination)
+        run.outcome.errands += [described] * (described not in run.outcome.errands)
+        return f"This was not sent a second time. {taken[place] or _UNKNOWN}"
+    if len(taken) >= MOST_IN_A_TURN:
+        raise Refusal("That is too many outside actions for one message.")
+    if run.is_scheduled and errand.destination in run.errands_begun.values():
+        raise Refusal("A scheduled task sends to each destination only once.")
+    # A second try may word the same action differently, and only the person can tell.
+    is_in_doubt = not taken.keys() <= run.errands_begun.keys()
+    if is_in_doubt:
+        run.outcome.notices.append(_IN_DOUBT)
+    await _require_consent(run, errand, even_if_always=is_in_doubt)
+    await database.run(_begin, run.space, place, errand)
+    run.errands_begun[place] = errand.destination
     run.outcome.errands.append(described)
-    if earlier is not None:
-        return earlier
     try:
         result = await _bounded(errand)
     except Refusal as refusal:
@@ -83,17 +95,18 @@ async def carry_out(run: Run, errand: Errand) -> str:
     return result
 
 
-async def _require_consent(run: Run, errand: Errand) -> None:
+async def _require_consent(run: Run, errand: Errand, *, even_if_always: bool = False) -> None:
     asked = Consent(
         tool=errand.call.name,
         arguments=errand.call.arguments,
         destination=errand.destination,
         shown=errand.shown,
+        enclosed=list(errand.enclosures),
     )
-    if asked == run.agreed:
-        run.agreed = None
-    elif errand.destination not in await run.means.database.run(always_allowed, run.space):
-        run.outcome.consent = asked
+    is_agreed, run.agreed = asked == run.agreed, None
+    allowed = await run.means.database.run(always_allowed, run.space)
+    if not is_agreed and (even_if_always or errand.destination not in allowed):
+        run.outcome.consent, run.outcome.enclosures = asked, list(errand.enclosures.values())
         raise TurnOver
 
 
@@ -104,10 +117,10 @@ async def _bounded(errand: Errand) -> str:
     except TimeoutError:
         doubt = "" if errand.read_only else " It may still have gone through, so do not repeat it."
         raise ToolFailure(f"There was no answer in {DEADLINE_S} seconds.{doubt}") from None
-    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        raise ToolFailure(f"The request failed ({type(error).__name__}).") from None
     except Refusal as refusal:
         raise ToolFailure(_fit_to_show(str(refusal), errand.key)) from None
+    except Exception as error:  # Whatever a server sends back, it must not cost the turn.
+        raise ToolFailure(f"The request failed ({type(error).__name__}).") from None
     return _fit_to_show(result, errand.key)
 
 
@@ -138,17 +151,19 @@ def _fit_to_show(text: str, key: str) -> str:
     )
 
 
-def _begin(db: Connection, space: Space, place: str, errand: Errand) -> str | None:
-    """Writes the action down before it is taken. Returns its result if it was taken before."""
-    if row := db.execute(select(journal.c.result).where(journal.c.place == place)).first():
-        return str(row.result or _UNKNOWN)
+def _taken_for(db: Connection, space: Space, event_key: str) -> dict[str, str | None]:
+    theirs = (journal.c.space_id == space.id) & journal.c.place.startswith(f"{event_key} ")
+    return {row.place: row.result for row in db.execute(select(journal).where(theirs))}
+
+
+def _begin(db: Connection, space: Space, place: str, errand: Errand) -> None:
+    """Writes the action down before it is taken."""
     if errand.most_in_a_day:
         today = (journal.c.space_id == space.id) & (journal.c.created_at > time.time() - 86_400)
         taken = db.scalar(select(func.count()).where(today, journal.c.tool == errand.call.name))
         if (taken or 0) >= errand.most_in_a_day:
             raise Refusal(f"A person can use this {errand.most_in_a_day} times a day.")
     db.execute(insert(journal).values(space_id=space.id, place=place, tool=errand.call.name))
-    return None
 
 
 def _end(db: Connection, place: str, result: str) -> None:

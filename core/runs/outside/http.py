@@ -11,10 +11,10 @@ from core.errors import Refusal
 from core.model.exchange import Call, Json, Schema
 from core.runs.outside.credentials import Credentials, credentials_of
 from core.runs.outside.errands import Errand, carry_out, no_key, shown_arguments
+from core.runs.outside.network import MOST_REDIRECTS
 from core.runs.run import Run
 from core.runs.tools.tool import Offer
 
-_MOST_REDIRECTS = 5
 _TYPES = {"string": (str,), "number": (int, float), "integer": (int,), "boolean": (bool,)}
 
 
@@ -73,7 +73,7 @@ async def _request(run: Run, tool: Http, arguments: Json, credentials: Credentia
     async with credentials.client(run) as client:
         body = rest if has_body else None
         response = await client.request(tool.method, credentials.signed(url), json=body)
-        for _ in range(_MOST_REDIRECTS):
+        for _ in range(MOST_REDIRECTS):
             if (onward := response.next_request) is None:
                 break
             # The key is for this server, and so was the person's consent.

@@ -1,5 +1,6 @@
 """Sending e-mail."""
 
+import hashlib
 import mimetypes
 from email.message import EmailMessage
 
@@ -40,7 +41,8 @@ def offer(run: Run, tool: Email) -> Offer:
             return "Not available: the operator has not set up a mail account. Say so."
         if len(letter.attachments) > _MOST_ATTACHMENTS:
             raise Refusal(f"At most {_MOST_ATTACHMENTS} files can be attached.")
-        attached = [await _attachment(run, name) for name in letter.attachments]
+        enclosures = dict([await _attachment(run, name) for name in letter.attachments])
+        attached = list(enclosures.values())
 
         async def perform() -> str:
             await server.send(_message(to, subject, letter.body, attached))
@@ -48,7 +50,13 @@ def offer(run: Run, tool: Email) -> Offer:
 
         lines = [f"Subject: {subject}", letter.body, *(f"Attached: {a.name}" for a in attached)]
         errand = Errand(
-            call, to.lower(), "\n".join(lines), False, perform, most_in_a_day=MOST_IN_A_DAY
+            call,
+            to.lower(),
+            "\n".join(lines),
+            False,
+            perform,
+            most_in_a_day=MOST_IN_A_DAY,
+            enclosures=enclosures,
         )
         return await carry_out(run, errand)
 
@@ -56,19 +64,26 @@ def offer(run: Run, tool: Email) -> Offer:
     return Offer(Schema("send_email", does, schema_of(Letter, "send_email").parameters), use)
 
 
-async def _attachment(run: Run, name: str) -> Upload:
+async def _attachment(run: Run, name: str) -> tuple[str, Upload]:
+    """With a digest of what it holds, since a name can come to mean another file."""
     for made in run.outcome.documents:
         if made.path == name:
-            return Upload(name, made.content)
+            return made.digest, Upload(name, made.content)
     if (progress := run.progress) and (drafts := [d for d in progress.drafts if d.name == name]):
         output = run.definition.graph.output_of(progress.visited)
         # What would be rejected must not leave by mail either.
         if output is None or await contract.mismatch(run, progress, output, ""):
             raise Refusal("That file is not this run's output, so it cannot be sent.")
-        return Upload(name, (await documents.render(run, drafts[0])).content)
+        digest = hashlib.sha256(drafts[0].markdown.encode()).hexdigest()
+        return digest, Upload(name, (await documents.render(run, drafts[0])).content)
+    # A document made just before the pause may since have been saved under another name.
+    agreed = run.agreed.enclosed if run.agreed else []
+    stem = name.rpartition(".")[0]
     for held in (run.own_files, run.agent_files):
-        if file := held.named(name):
-            return await run.means.database.run(held.upload, file)
+        same = (f for f in held.files if f.digest in agreed and f.name.startswith(stem))
+        if file := next(same, None) or held.named(name):
+            upload = await run.means.database.run(held.upload, file)
+            return file.digest, Upload(name.rpartition("/")[2], upload.content)
     raise Refusal(NO_SUCH_FILE)
 
 

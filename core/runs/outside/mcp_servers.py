@@ -131,6 +131,8 @@ def _offer(run: Run, server: Mcp, credentials: Credentials, tool: Listed) -> Off
 
 
 def _checked(tool: Listed, arguments: Json) -> Json:
+    if b'"pattern' in orjson.dumps(tool.input_schema):
+        return arguments  # A stranger's regular expression can run for ever. Its server checks.
     # An empty registry, so that a $ref in the server's schema fetches nothing.
     validator = jsonschema.Draft202012Validator(tool.input_schema, registry=referencing.Registry())
     try:

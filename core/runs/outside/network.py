@@ -13,6 +13,7 @@ import httpx2
 
 from core.errors import Refusal
 
+MOST_REDIRECTS = 5
 LARGEST_RESPONSE = 10 * 2**20
 
 # Its requests' URLs hold what people wrote, and sometimes a key.

@@ -9,6 +9,7 @@ from core.errors import Refusal
 from core.model.exchange import Call
 from core.model.structured import schema_of
 from core.runs.outside.errands import Errand, carry_out
+from core.runs.outside.network import MOST_REDIRECTS
 from core.runs.run import Run
 from core.runs.tools.tool import Offer
 
@@ -34,8 +35,13 @@ def offer(run: Run, tool: Builtin) -> Offer:
 
 async def _read(run: Run, url: str) -> str:
     async with run.means.network.client() as client:
-        client.max_redirects = 5
-        response = await client.get(url, follow_redirects=True)
+        response = await client.get(url)
+        for _ in range(MOST_REDIRECTS):
+            if (onward := response.next_request) is None:
+                break
+            if onward.url.netloc != response.request.url.netloc:  # Nobody has agreed to that one.
+                return f"The page has moved to {onward.url}"
+            response = await client.send(onward)
     if not response.is_success:
         return f"The page cannot be read: HTTP {response.status_code}."
     kind = response.headers.get("Content-Type", "").partition(";")[0].strip()

@@ -37,6 +37,8 @@ def calculate(expression: str) -> str:
     source = " ".join(expression.replace("^", "**").split())
     if len(source) > _LONGEST:
         raise Refusal(f"An expression can be at most {_LONGEST} characters.")
+    if not source.isascii():
+        raise Refusal(_HOW)
     try:
         value = _value(ast.parse(source, mode="eval").body, source)
     except ZeroDivisionError:
@@ -54,7 +56,7 @@ def _value(node: ast.expr, source: str) -> Fraction:
     match node:
         case ast.Constant(int() | float()):
             # From its own digits: as a float, 0.1 is already wrong.
-            written = Decimal(ast.get_source_segment(source, node) or "")
+            written = Decimal(source[node.col_offset : node.end_col_offset])
             return Fraction(written) if abs(written.adjusted()) < 1000 else _too_large()
         case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
             return _value(operand, source) * (-1 if isinstance(sign, ast.USub) else 1)

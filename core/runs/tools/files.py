@@ -33,7 +33,8 @@ class ReadFile(_FileTool):
         if not 1 <= self.part <= max(file.parts, 1):
             raise Refusal(f"That file has {file.parts} parts.")
         if run.progress and held is run.own_files:
-            run.progress.parts_read.setdefault(file.id, set()).add(self.part)
+            run.progress.parts_read.setdefault(file.id, set())
+            run.just_read.append((file.id, self.part))
         return await run.means.database.run(lookup.part_of, held, file, self.part)
 
 
@@ -42,8 +43,12 @@ class SendFile(_FileTool):
 
     async def use(self, run: Run) -> str:
         held, file = self.find(run)
-        if len(run.outcome.uploads) >= _MOST_SENT:
+        if len(run.progress.sent if run.progress else run.outcome.uploads) >= _MOST_SENT:
             raise Refusal(f"At most {_MOST_SENT} files can be sent at once.")
+        if run.progress and file.id not in run.progress.sent:
+            run.progress.sent.append(file.id)
+        if run.progress:
+            return "It is sent when the run ends."
         upload = await run.means.database.run(held.upload, file)
         if upload not in run.outcome.uploads:
             run.outcome.uploads.append(upload)

@@ -18,7 +18,7 @@ def _promises(run: Run, format_: str) -> bool:
 
 
 class StartRun(Tool):
-    """Start the flow, once they want what it delivers and you have what its first step needs."""
+    """Start the flow, once they want what it delivers and have given you the material."""
 
     @classmethod
     def is_for(cls, run: Run) -> bool:

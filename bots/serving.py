@@ -11,11 +11,13 @@ from sqlalchemy import Connection
 
 from bots import wiring
 from bots.settings import Settings
+from bots.web.channel import WebChannel
+from bots.web.wiring import serve_web
 from core.chat.service import Service
 from core.delivery.channel import Channel
 from core.errors import Refusal
 from core.memory import personal_data
-from core.messages import Sender
+from core.messages import Launch, Sender
 from core.people import codes, organisation
 from core.people.directory import Directory
 from core.people.person import identify
@@ -46,6 +48,8 @@ class Messenger(Protocol):
 
     def sender(self, external_id: str) -> Sender: ...
 
+    def launched_by(self, launch_data: str) -> Launch | None: ...
+
     async def listen(self, service: Service) -> None:
         """Feeds the inbox until it is cancelled."""
 
@@ -68,18 +72,20 @@ async def _connected(settings: Settings) -> AsyncIterator[list[Messenger]]:
 
 @contextlib.asynccontextmanager
 async def running(settings: Settings) -> AsyncIterator[tuple[Service, list[asyncio.Task[None]]]]:
-    if not settings.has_messenger:
+    if not settings.has_messenger and not settings.wants_web:
         raise Refusal(
             "No messenger is set: put TELEGRAM_BOT_TOKEN, or SLACK_BOT_TOKEN and SLACK_APP_TOKEN,"
-            " in .env."
+            " in .env, or PORT for the web and the API alone."
         )
     async with wiring.open_model(settings) as model, _connected(settings) as messengers:
         await wiring.verify(model)
-        channels = [each.channel for each in messengers]
+        web_channel = WebChannel()
+        channels = [*(each.channel for each in messengers), web_channel]
         directories = {each.name: each.directory for each in messengers if each.directory}
         opened = wiring.open_service(settings, model, channels, directories, grace_s=_GRACE_S)
-        async with opened as service:
-            for line in await service.database.run(_introduce, settings, messengers):
+        launchers = [each.launched_by for each in messengers]
+        async with opened as service, serve_web(settings, service, web_channel, launchers) as site:
+            for line in await service.database.run(_introduce, settings, messengers, site):
                 print(line, flush=True)
             listeners = [asyncio.create_task(each.listen(service)) for each in messengers]
             try:
@@ -93,13 +99,18 @@ async def running(settings: Settings) -> AsyncIterator[tuple[Service, list[async
 async def serve(settings: Settings) -> None:
     async with running(settings) as (_, listeners):
         gc.freeze()  # The libraries' own objects would otherwise be walked at each collection.
-        await asyncio.gather(*listeners)
+        await asyncio.gather(*listeners, asyncio.Future())
 
 
-def _introduce(db: Connection, settings: Settings, messengers: Sequence[Messenger]) -> list[str]:
-    installation.put(db, "start_link", max(each.start_link for each in messengers))
-    installation.put(db, "start_command", max(each.start_command for each in messengers))
-    lines = [f"Inglenook is serving {' and '.join(each.name.title() for each in messengers)}."]
+def _introduce(
+    db: Connection, settings: Settings, messengers: Sequence[Messenger], site: str
+) -> list[str]:
+    installation.put(db, "start_link", "".join(each.start_link for each in messengers))
+    installation.put(db, "start_command", "".join(each.start_command for each in messengers))
+    installation.put(db, "site", site)
+    installation.put(db, "public_site", site if settings.public_url else "")
+    served = [*(each.name.title() for each in messengers), *filter(None, [site])]
+    lines = [f"Inglenook is serving {' and '.join(served)}"]
     codes.cancel(db, organisation.operator(db).id, "claim")
     for messenger in messengers:
         if named := settings.operator_accounts.get(messenger.name):

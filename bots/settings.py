@@ -46,6 +46,9 @@ class Settings(BaseModel):
     openai_model: str = ""
     data_dir: Annotated[Path, BeforeValidator(os.path.expanduser)] = Path("data")
     database_url: str = _setting(r"^sqlite:///.+", "sqlite:///PATH: this release runs on SQLite")
+    port: int | None = Field(default=None, ge=0, lt=2**16, description="a port's number")
+    public_url: str = _setting(r"^https?://[\w.-]+(:\d{1,5})?/?$", f"{_A_URL}, with no path")
+    inglenook_host: str = "127.0.0.1"
     inglenook_operator: str = _setting(
         r"^(telegram:\d+(\s*,\s*slack:[UW]\w+)?|slack:[UW]\w+(\s*,\s*telegram:\d+)?)$",
         "at most one account of each messenger, such as telegram:123,slack:U456",
@@ -73,6 +76,10 @@ class Settings(BaseModel):
     @property
     def has_messenger(self) -> bool:
         return bool(self.telegram_bot_token or self.slack_bot_token or self.slack_app_token)
+
+    @property
+    def wants_web(self) -> bool:
+        return self.port is not None or bool(self.public_url)
 
     @property
     def has_model(self) -> bool:

@@ -8,6 +8,10 @@ class Refusal(Exception):
     """Something will not be done. The message says why, and is shown to whoever asked."""
 
 
+class NotFound(Refusal):
+    """It is not there, or it is not theirs. The two are never told apart."""
+
+
 def log_failure(log: logging.Logger, doing: str, error: BaseException) -> None:
     """Logs where an error came from but not its message, which may quote what someone wrote."""
     frames = "".join(traceback.format_tb(error.__traceback__))

@@ -2,8 +2,10 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
+
+from core.forms import Field
 
 URGENT = "!"  # Begins the token of a button that goes ahead of its queue.
 
@@ -43,6 +45,15 @@ class Sender:
 
 
 @dataclass(frozen=True, slots=True)
+class Launch:
+    """A messenger's signed word that someone has opened our site inside it."""
+
+    sender: Sender
+    signed_at: float
+    signature: str
+
+
+@dataclass(frozen=True, slots=True)
 class Attachment:
     name: str
     size: int
@@ -65,6 +76,11 @@ class Event:
     command_prefix: str = "/"
     message: str = ""  # The messenger's id for it, where the bot may delete it.
     schedule: int | None = None  # Set when it is the person's schedule that has come due.
+    values: tuple[tuple[str, str], ...] | None = None  # With a press, if its form was filled in.
+    agent: str = ""  # Its slug, where each address is about one agent, as on the web.
+    earlier: tuple[tuple[Literal["user", "assistant"], str], ...] | None = (
+        None  # A client's own history.
+    )
 
     @property
     def digest(self) -> str:
@@ -110,6 +126,8 @@ class Text:
 class Button:
     label: str
     token: str  # The action stays in our store: Telegram allows a button only 64 bytes.
+    fields: tuple[Field, ...] = ()  # It is a form, for a messenger that can draw one.
+    app_url: str = ""  # In place of a token: a page to open inside a messenger that can.
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,6 +154,54 @@ class Table:
 
 
 @dataclass(frozen=True, slots=True)
+class Row:
+    cells: tuple[str, ...]
+    buttons: tuple[Button, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    title: str
+    columns: tuple[str, ...]
+    rows: tuple[Row, ...]
+    is_table: bool
+
+    def line(self, row: Row) -> str:
+        named = zip(self.columns, row.cells, strict=True)
+        return " · ".join(
+            f"{c}: {cell}" if n or self.is_table else cell
+            for n, (c, cell) in enumerate(named)
+            if cell
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    id: str
+    kind: str
+    title: str
+    text: str
+    form: Button | None
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    source: str
+    target: str
+    label: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Diagram:
+    nodes: tuple[Node, ...]  # Each comes after all that lead to it.
+    links: tuple[Link, ...]
+    forms: tuple[Button, ...]
+
+
+Block = Text | Button | Rows | Diagram
+
+
+@dataclass(frozen=True, slots=True)
 class Card:
     texts: tuple[Text, ...] = ()
     buttons: tuple[Button, ...] = ()
@@ -144,6 +210,33 @@ class Card:
     table: Table | None = None
     deletes: str = ""  # The person's own message, when it holds a key.
 
+    blocks: tuple[Block, ...] = ()  # In place of texts and buttons, where their order matters.
+    asks: bool = False  # The person's next message is its answer.
+    is_secret: bool = False  # Once shown, it must not stay stored.
+
     @property
     def plain(self) -> str:
-        return "\n".join(f"{each.label} {each.text}".strip() for each in self.texts)
+        return "\n".join(f"{each.label} {each.text}".strip() for each in self.flat.texts)
+
+    @property
+    def flat(self) -> "Card":
+        """For a messenger whose buttons all come after the text. Rows are matched by number."""
+        texts, buttons, number = list(self.texts), list(self.buttons), 0
+        for block in self.blocks:
+            if isinstance(block, Text):
+                texts.append(block)
+            elif isinstance(block, Button):
+                buttons.append(block)
+            elif isinstance(block, Rows):
+                texts += [Text(block.title, "heading")] if block.title else []
+                texts += [] if block.rows else [Text("Nothing here yet.")]
+                for row in block.rows:
+                    texts.append(Text(block.line(row), label=f"{(number := number + 1)}."))
+                    buttons += [replace(b, label=f"{number} {b.label}") for b in row.buttons]
+            else:
+                texts += [
+                    Text(node.text, label=f"{node.kind.title()} {node.title}:")
+                    for node in block.nodes
+                ]
+                buttons += [*(node.form for node in block.nodes if node.form), *block.forms]
+        return replace(self, texts=tuple(texts), buttons=tuple(buttons), blocks=())

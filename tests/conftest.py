@@ -80,6 +80,7 @@ def with_messengers(settings, telegram, slack):
             "telegram_api_url": telegram.url,
             "slack_bot_token": slack_standin.BOT_TOKEN,
             "slack_app_token": slack_standin.APP_TOKEN,
+            "port": 0,
             "slack_api_url": f"{slack.url}/api/",
         }
     )

@@ -196,7 +196,7 @@ async def test_a_broken_manifest_gets_one_sentence(inglenook, tmp_path, text, ca
         ({"slack_app_token": "xapp-wrong"}, "Slack rejected SLACK_APP_TOKEN"),
         ({"slack_app_token": ""}, "SLACK_APP_TOKEN is not set"),
         (
-            dict.fromkeys(["telegram_bot_token", "slack_bot_token", "slack_app_token"], ""),
+            dict.fromkeys(["telegram_bot_token", "slack_bot_token", "slack_app_token", "port"], ""),
             "No messenger",
         ),
         ({"openai_api_key": "wrong"}, "rejected OPENAI_API_KEY"),

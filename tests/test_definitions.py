@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -110,31 +111,42 @@ async def test_an_invalid_build_leaves_the_previous_version(world, model, owner)
 
 
 async def test_an_output_is_added_and_edited_in_a_form(world, owner, ada):
-    await owner.says("/edit")
-    assert "'name' is missing" in await owner.presses("Add output", "Save")
-    for field, typed in (("Name", "Prices"), ("Description", "All of them.")):
-        await owner.presses(field)
-        await owner.says(typed)
-    await owner.presses("Format", "table", "Columns")
-    assert "Columns: Service, Price" in await owner.says("Service,Price ")
-    assert "Only an agent's managers" in await ada.in_thread().says("/edit")
+    await owner.says("/canvas")
+    await owner.presses("Add output")
+    await owner.says("Prices")
+    await owner.presses("table", "Columns, one a line")
+    assert "Columns, one a line: Service Price" in await owner.says("Service\nPrice ")
+    assert "Only an agent's managers" in await ada.says("/canvas")
     assert "Built version 2. Changed outputs." in await owner.presses("Save")
+    assert '"columns":["Service","Price"]' in world.sql("SELECT definition FROM versions")[-1][0]
 
-    assert "1. Output Prices: table, for all runs" in await owner.says("/edit")
-    await owner.presses("1", "Format", "file", "File type", "pdf", "Save")
-    assert "1. Output Prices: pdf" in await owner.says("/edit")
-    await owner.presses("1", "Remove it")
-    assert "Output" not in await owner.says("/edit")
-
-
-async def test_a_new_output_takes_over_its_own_path_only(owner):
-    await owner.gives(flow=TWO_WAYS, outputs=[text("Answer")])
-    await owner.says("/edit")
-    await owner.presses("Add output", "Step", "a", "Name")
-    await owner.says("Memo")
-    await owner.presses("Save")
-    assert (
-        "1. Output Answer: text, from step b\n2. Output Memo: text, from step a"
-        in await owner.says("/edit")
+    await owner.says("/canvas")
+    stale = owner.token("Output Prices")
+    await owner.presses("Output Prices", "Format", "file", "File type", "pdf", "Save")
+    assert "Output Prices: pdf" in await owner.says("/canvas")
+    assert "has been changed since" in await owner.says(
+        press=stale, values=(("name", "X"), ("format", "text"))
     )
-    assert "has no output" in await owner.presses("1", "Remove it")
+    await owner.says("/edit")
+    await owner.presses("Remove its output")
+    assert "Output" not in await owner.says("/canvas")
+
+
+async def test_a_new_output_takes_over_its_own_path_only(world, owner):
+    await owner.gives(flow=TWO_WAYS, outputs=[text("Answer")])
+    await owner.says("/canvas")
+    await owner.fills("Add output", name="Memo", format="text", from_step="a")
+    stored = json.loads(world.sql("SELECT definition FROM versions")[-1][0])
+    assert stored["outputs"] == [text("Answer", "b"), text("Memo", "a")]
+
+
+async def test_a_step_is_edited_by_hand_with_the_same_validation(world, owner):
+    await owner.gives(flow=TWO_WAYS, outputs=[text("A", "a"), text("B", "b")])
+    await owner.says("/canvas")
+    refused = await owner.fills("Step a", task="Typed with care.", next="the following step")
+    assert "has several outputs" in refused
+    assert refused[0].buttons[0].fields[0].value == "Typed with care."
+    assert "Changed flow" in await owner.fills("Step a", task="Typed with care.", next="end")
+    assert "Changed name" in await owner.fills(
+        "Name and instructions", name="New", instructions="x"
+    )

@@ -175,7 +175,7 @@ async def test_the_agents_schedule_runs_in_the_space_of_the_manager_who_set_it(
     await world.set_role(admin, Role.GUEST)
     assert not await later(DAY, admin)
     assert "Report: goes to nobody" in await owner.says("/edit")
-    await owner.presses("2", "Send it to me")
+    await owner.presses("1", "Send it to me")
     assert "OK." in await later(DAY, owner)
     await owner.gives(schedules=[])
     assert not world.sql("SELECT * FROM schedules")

@@ -14,6 +14,7 @@ from tests.standins.model import build, call
 from tests.standins.server import eventually, serving
 from tests.standins.slack import BOT, CHANNEL
 from tests.standins.slack_rules import blocks_are_valid, pings, shown
+from tests.test_page import TUTOR
 from tests.world import CODE
 
 
@@ -227,3 +228,25 @@ async def test_colleagues_are_given_a_way_in_from_slack_too(olga, thread):
     assert "https://t.me/desk_bot?start=clinic" in published.text
     assert "/inglenook start clinic" in published.text
     await olga.says("memory add Vegan", expecting="Remembered")
+
+
+async def test_a_page_is_blocks_and_its_forms_are_modals(slack, model, olga, thread):
+    model.will(build(**TUTOR), kind="BuilderAnswer")
+    await thread.says("Add a page.", expecting="version 2: 60")
+    await olga.says("page", expecting="My words")
+    await olga.presses("Add a word")
+    await olga.submits(Word="<!here>", Meaning="cat")
+    assert not (await olga.reads("Word: <!here> · Meaning: cat")).pings
+    await olga.presses("Edit")
+    assert slack.modals[-1]["blocks"][1]["element"]["initial_value"] == "cat"
+
+    await olga.presses("Plan a lesson")
+    await olga.reads("Tell me")
+    await olga.presses("Plan it")
+    await olga.submits(Level="Advanced", Minutes="20", Day="2027-03-01")
+    await olga.reads("OK.")
+    assert model.last.last.endswith("Level: Advanced\nMinutes: 20\nDay: 2027-03-01")
+
+    slack.will_fail["views.open"].append("expired_trigger_id")
+    await olga.presses("Add a word")
+    await eventually(lambda: olga.messages[-1].text == "Word:")

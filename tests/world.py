@@ -58,7 +58,7 @@ class Messenger:
         self.is_directory_up = True
 
     def split(self, card):
-        return [card]
+        return [card.flat]
 
     async def send(self, address, part, replacing):
         self.chats[address.chat].append(part)
@@ -171,6 +171,10 @@ class Someone:
         for label in labels:
             heard = await self.says(press=self.token(label))
         return heard
+
+    async def fills(self, label, /, **values):
+        """As a messenger that draws forms sends one."""
+        return await self.says(press=self.token(label), values=tuple(values.items()))
 
     async def attaches(self, name, content, text=""):
         content = content.encode() if isinstance(content, str) else content

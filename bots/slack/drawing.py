@@ -1,12 +1,14 @@
 """A card as Slack messages. Plain text goes in rich-text blocks, where nothing is markup."""
 
 import html
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from core.messages import Button, Card, Text, Upload
+from bots.slack import modals
+from core.messages import Button, Card, Rows, Text, Upload
 
 Block = dict[str, Any]
 
@@ -59,6 +61,14 @@ def _continues(previous: Block, block: Block) -> bool:
 
 
 def _blocks(card: Card) -> Iterator[tuple[Block, str]]:
+    for is_button, run in itertools.groupby(card.blocks, lambda block: isinstance(block, Button)):
+        for blocks in [tuple(run)] if is_button else ((each,) for each in run):
+            if isinstance(listing := blocks[0], Rows) and listing.rows:
+                yield from _blocks(Card((Text(listing.title, "heading"),) if listing.title else ()))
+                for row in listing.rows:
+                    yield from _blocks(Card((Text(listing.line(row) or "–"),), row.buttons))
+            else:
+                yield from _blocks(Card(blocks=blocks).flat)
     for text in card.texts:
         if text.style == "markdown":
             # A word joiner is invisible, and keeps Slack from reading a mention there.
@@ -76,8 +86,9 @@ def _blocks(card: Card) -> Iterator[tuple[Block, str]]:
         ]
         wrapped = [{"is_wrapped": True}] * len(table.columns)
         yield {"type": "table", "rows": rows, "column_settings": wrapped}, table.plain
-    for start in range(0, len(card.buttons), _MOST_BUTTONS):
-        buttons = card.buttons[start : start + _MOST_BUTTONS]
+    pressable = [button for button in card.buttons if button.token]
+    for start in range(0, len(pressable), _MOST_BUTTONS):
+        buttons = pressable[start : start + _MOST_BUTTONS]
         yield {"type": "actions", "elements": [_button(each) for each in buttons]}, ""
 
 
@@ -108,4 +119,9 @@ def _rich_text(text: Text) -> Block:
 
 def _button(button: Button) -> Block:
     label = {"type": "plain_text", "text": button.label[:_LONGEST_LABEL], "emoji": False}
-    return {"type": "button", "text": label, "action_id": button.token, "value": button.token}
+    return {
+        "type": "button",
+        "text": label,
+        "action_id": button.token,
+        "value": modals.packed(button),
+    }

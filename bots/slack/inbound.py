@@ -3,6 +3,9 @@
 import re
 from typing import Any
 
+import orjson
+
+from bots.slack import modals
 from core.chat import words
 from core.messages import Address, Attachment, Event, Sender, storable
 
@@ -58,7 +61,19 @@ def pressed(body: dict[str, Any]) -> Event:
     thread = body.get("message", {}).get("thread_ts", "")
     address = Address(CHANNEL, sender.id if channel.startswith("D") else channel, thread)
     event_id = f"{sender.id}/{action['action_ts']}"
-    return Event(event_id, sender, address, press=action["value"], command_prefix=_prefix(address))
+    return Event(
+        event_id, sender, address, press=action["action_id"], command_prefix=_prefix(address)
+    )
+
+
+def submitted(body: dict[str, Any]) -> Event:
+    sender, view = sender_of(body["user"]["id"]), body["view"]
+    token, chat, thread = orjson.loads(view["private_metadata"])
+    address = Address(CHANNEL, chat, thread)
+    values = tuple((name, storable(value)) for name, value in modals.values_of(view))
+    return Event(
+        view["id"], sender, address, press=token, values=values, command_prefix=_prefix(address)
+    )
 
 
 def commanded(body: dict[str, Any]) -> Event:

@@ -16,7 +16,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from bots.settings import Settings
-from bots.slack import inbound
+from bots.slack import inbound, modals
 from bots.slack.directory import SlackDirectory
 from bots.slack.outbound import SlackChannel, code_of
 from core.chat.service import Service
@@ -60,6 +60,20 @@ class Slack:
         finally:
             await handler.close_async()  # type: ignore[no-untyped-call]
 
+    async def _opened_modal(self, body: dict[str, Any]) -> bool:
+        """Slack allows three seconds for this. Otherwise the core asks a field at a time."""
+        try:
+            view = modals.view_for(body["actions"][0], inbound.pressed(body).address)
+            if view:
+                async with asyncio.timeout(2):
+                    await self._client.views_open(trigger_id=body["trigger_id"], view=view)
+        except (SlackApiError, aiohttp.ClientError, TimeoutError, LookupError, ValueError):
+            return False
+        return view is not None
+
+    def launched_by(self, launch_data: str) -> None:
+        """Slack opens no pages of ours."""
+
     def _app(self, service: Service) -> AsyncApp:
         async def authorize() -> AuthorizeResult:
             return AuthorizeResult.from_auth_test_response(
@@ -91,7 +105,13 @@ class Slack:
 
         @app.action(re.compile(""))
         async def on_press(ack: AsyncAck, body: dict[str, Any]) -> None:
-            await store(lambda: inbound.pressed(body))
+            if not await self._opened_modal(body):
+                await store(lambda: inbound.pressed(body))
+            await ack()
+
+        @app.view(modals.CALLBACK)
+        async def on_submit(ack: AsyncAck, body: dict[str, Any]) -> None:
+            await store(lambda: inbound.submitted(body))
             await ack()
 
         @app.command(inbound.SLASH_COMMAND)

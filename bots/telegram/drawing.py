@@ -9,6 +9,7 @@ from aiogram.types import (
     InputRichBlockTable,
     InputRichMessage,
     RichBlockTableCell,
+    WebAppInfo,
 )
 from telegramify_markdown import MessageEntity, convert, split_entities, utf16_len
 
@@ -42,7 +43,7 @@ Piece = Part | Upload | Table | Deletion
 
 
 def split(card: Card) -> list[Piece]:
-    text, entities = "", []
+    card, text, entities = card.flat, "", []
     for each in card.texts:
         if text:
             text += "\n\n" if each.style == "heading" or _is_prose(each) else "\n"
@@ -114,7 +115,10 @@ def _keyboard(buttons: tuple[Button, ...]) -> InlineKeyboardMarkup:
     """Buttons share a row while their labels fit a phone."""
     rows: list[list[InlineKeyboardButton]] = []
     for button in buttons:
-        key = InlineKeyboardButton(text=button.label, callback_data=button.token)
+        app = WebAppInfo(url=button.app_url) if button.app_url else None
+        key = InlineKeyboardButton(
+            text=button.label, callback_data=button.token or None, web_app=app
+        )
         row = [*(rows[-1] if rows else []), key]
         if rows and len(row) * max(6, *(len(each.text) for each in row)) <= _ROW_WIDTH:
             rows[-1] = row

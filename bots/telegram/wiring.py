@@ -8,19 +8,21 @@ import asyncio
 import contextlib
 import logging
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from typing import Any
 
 from aiogram import Bot, exceptions
 from aiogram.client.session.aiohttp import AiohttpSession
 from aiogram.client.telegram import TelegramAPIServer
 from aiogram.methods import TelegramMethod
+from aiogram.utils.web_app import safe_parse_webapp_init_data
 
 from bots.settings import Settings
 from bots.telegram import inbound
 from bots.telegram.outbound import TelegramChannel
 from core.chat.service import Service
 from core.errors import Refusal, log_failure
-from core.messages import Sender
+from core.messages import Launch, Sender
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +54,20 @@ class Telegram:
 
     def sender(self, external_id: str) -> Sender:
         return inbound.sender_of(self.channel.name, external_id)
+
+    def launched_by(self, launch_data: str) -> Launch | None:
+        """Who opened the Mini App, if Telegram has signed this for our bot."""
+        try:
+            launch = safe_parse_webapp_init_data(self._bot.token, launch_data)
+        except (ValueError, TypeError):
+            return None
+        if launch.user is None:
+            return None
+        name = " ".join(filter(None, [launch.user.first_name, launch.user.last_name]))
+        sender = replace(
+            self.sender(str(launch.user.id)), name=name, handle=launch.user.username or ""
+        )
+        return Launch(sender, launch.auth_date.timestamp(), launch.hash)
 
     async def listen(self, service: Service) -> None:
         offset, pause = None, 0.5

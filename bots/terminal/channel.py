@@ -6,6 +6,7 @@ import re
 import secrets
 import textwrap
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from core.chat import words
@@ -44,7 +45,9 @@ class Terminal:
         return Event(*basics, attachments=(Attachment(path.name, path.stat().st_size, str(path)),))
 
     def split(self, card: Card) -> list[Card]:
-        return [] if card.deletes else [card]
+        flat = card.flat
+        pressable = tuple(button for button in flat.buttons if button.token)
+        return [] if card.deletes else [replace(flat, buttons=pressable)]
 
     async def send(self, address: Address, part: Card, replacing: str | None) -> str:
         lines = [_line(text) for text in part.texts]

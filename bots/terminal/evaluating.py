@@ -43,7 +43,7 @@ async def evaluate(settings: Settings, slug: str, *, as_json: bool) -> int:
         return DID_NOT_RUN
     if as_json:
         state = "nothing_to_check" if done.state == "done" and not done.with_checks else done.state
-        report = {"state": state, "version": done.version, **done.result.model_dump()}
+        report = done.report | {"state": state}
         print(orjson.dumps(report, option=orjson.OPT_INDENT_2).decode())
     else:
         print(shown[-1].rpartition("\n")[0])  # Without the buttons, which nobody can press here.

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, select
 
-from core.errors import Refusal
+from core.errors import NotFound
 from core.people.person import Person, Role
 from core.storage.tables import agents, grants, spaces
 
@@ -89,21 +89,21 @@ def _fetch(db: Connection, person: Person, which: int | str | None) -> Agent | N
 def usable(db: Connection, person: Person, which: int | str | None) -> Agent:
     agent = _fetch(db, person, which)
     if agent is None or not agent.is_open:
-        raise Refusal(NOT_OPEN)
+        raise NotFound(NOT_OPEN)
     return agent
 
 
 def managed(db: Connection, person: Person, which: int | str | None) -> Agent:
     agent = _fetch(db, person, which)
     if agent is None or not agent.is_manager:
-        raise Refusal(NOT_A_MANAGER)
+        raise NotFound(NOT_A_MANAGER)
     return agent
 
 
 def owned(db: Connection, person: Person, which: int | str | None) -> Agent:
     agent = _fetch(db, person, which)
     if agent is None or not agent.is_in_charge:
-        raise Refusal(NOT_THE_OWNER)
+        raise NotFound(NOT_THE_OWNER)
     return agent
 
 
@@ -112,7 +112,7 @@ def visited(db: Connection, person: Person, agent_id: int | None) -> Agent:
     theirs = (spaces.c.agent_id == agent_id) & (spaces.c.person_id == person.id)
     agent = _fetch(db, person, agent_id)
     if agent is None or not (agent.is_open or db.scalar(select(spaces.c.id).where(theirs))):
-        raise Refusal(NOT_OPEN)
+        raise NotFound(NOT_OPEN)
     return agent
 
 

@@ -14,6 +14,7 @@ from core.agents import requests
 from core.agents.access import Agent
 from core.agents.definition.agent import Definition
 from core.agents.definition.flow import Output, Step
+from core.agents.definition.page import Collection, Screen
 from core.agents.definition.part import validated
 from core.agents.definition.schedule import Schedule
 from core.agents.definition.tools import AnyTool, Helper, Mcp, Tool, is_read_only
@@ -51,6 +52,9 @@ fixed question, a branch or distinct stages; keep it short, with telling ids. Ea
 first step to the end needs exactly one output, so end each path's last step with next: end. Do \
 not repeat the flow in the instructions. Unreadable input ends a run with a warning by itself.
 
+Give a page only if they ask for one, or if each person keeps a list, such as tasks, words or \
+bookings. A renamed collection or field starts empty, so keep their names.
+
 Write instructions to the agent, in the second person: its task, its tone, every fact and rule \
 that the managers gave, and what to say when it lacks a fact. Keep what was asked earlier unless \
 it is withdrawn. Never invent prices, hours, contacts or policies, and never copy into \
@@ -78,6 +82,8 @@ class Build(BaseModel):
     tools: list[Tool] | None = None
     helpers: list[Helper] | None = None
     schedules: list[Schedule] | None = None
+    collections: list[Collection] | None = None
+    page: list[Screen] | None = Field(None, description="The first screen opens first.")
     files: list[WrittenFile] | None = Field(
         None, description="Only for long reference material that managers typed here."
     )

@@ -73,12 +73,18 @@ def take(db: Connection, token: str, person_id: int, event: str) -> Stored:
     current = (actions.c.token == token) & (actions.c.expires_at > time.time())
     open_to_it = actions.c.taken_by.is_(None) | (actions.c.taken_by == event)
     row = db.execute(select(actions).where(current, theirs, open_to_it)).first()
-    if row is None or row.name not in _REGISTERED:
+    if row is None:
         raise Refusal(EXPIRED)
     if row.choice:
         taken = {"taken_by": event, "expires_at": time.time() + _REPLAY_S}
         db.execute(update(actions).where(actions.c.choice == row.choice).values(taken))
-    return Stored(_REGISTERED[row.name], row.arguments, row.agent_id)
+    return Stored(named(row.name), row.arguments, row.agent_id)
+
+
+def named(name: str) -> Action:
+    if name not in _REGISTERED:
+        raise Refusal(EXPIRED)
+    return _REGISTERED[name]
 
 
 def stands_for(db: Connection, token: str, function: Action) -> bool:

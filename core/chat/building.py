@@ -95,7 +95,7 @@ def save(turn: Turn, definition: Definition) -> None:
 
 def announce(turn: Turn, changes: str, *lead: Text) -> None:
     """What changed is told by code, whatever the builder says that it did."""
-    agent, account = turn.managed(), turn.person.account_of(turn.event.sender)
+    agent, account = turn.managed(), turn.person.chat_for(turn.event.sender)
     texts = [*lead, Text(changes, label=f"Built version {agent.newest}.")]
     if agent.published and agent.published != agent.newest:
         texts.append(Text(f"Visitors have version {agent.published} until you publish."))

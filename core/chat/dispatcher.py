@@ -1,11 +1,13 @@
 """The entry point: takes an event or a job through its steps, and commits its effects."""
 
 import logging
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
 from core.chat.commands.evaluation import report
+from core.chat.direct import Direct
 from core.chat.router import route
 from core.chat.turn import Later, Outside, Services, Silence, Step, Turn, card
 from core.delivery.inbox import Finish
@@ -19,12 +21,15 @@ from core.runs.run import Outcome
 
 log = logging.getLogger(__name__)
 
+Handler = Callable[[Turn], Later | None]
+
 _INTERRUPTED = Finding("did_not_run", Result(reason="It was cut short on our side."), "")
 
 
 @dataclass(frozen=True, slots=True)
 class _World:
     services: Services
+    on_text: None = None
 
     def send(self, db: Connection, address: Address, card: Card, account: str | None) -> None:
         self.services.outbox.put(db, address, card, account)
@@ -36,18 +41,8 @@ class _World:
         """What a real person's run did is nobody's evidence."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Recorder:
-    heard: Heard = field(default_factory=Heard)
-
-    def send(self, db: Connection, address: Address, card: Card, account: str | None) -> None:
-        self.heard.cards.append(card)
-
-    async def preview(self, address: Address, text: str) -> None:
-        """Only the finished answer is evidence."""
-
-    def witness(self, outcome: Outcome) -> None:
-        self.heard.outcome = outcome
+def _nothing_to_finish(db: Connection, outcome: str) -> None:
+    """The event was never in the inbox."""
 
 
 class Dispatcher:
@@ -70,7 +65,16 @@ class Dispatcher:
             notice = card("Sorry, something went wrong with your last message. Please try again.")
             self._world.send(db, item.address, notice, item.sender.account)
 
-    async def _take_turn(self, event: Event, outside: Outside, finish: Finish) -> None:
+    async def answer_directly(
+        self, event: Event, on_text: Callable[[str], None] | None = None, handler: Handler = route
+    ) -> Direct:
+        direct = Direct(event.address, self._world, on_text)
+        direct.refusal = await self._take_turn(event, direct, _nothing_to_finish, handler)
+        return direct
+
+    async def _take_turn(
+        self, event: Event, outside: Outside, finish: Finish, handler: Handler = route
+    ) -> Refusal | None:
         def advance(db: Connection, step: Step) -> Later | None:
             later = step(db)
             if later is None:
@@ -82,7 +86,7 @@ class Dispatcher:
             finish(db, "refused")
 
         def begin(db: Connection) -> Later | None:
-            return route(Turn.begin(db, self._services, outside, event))
+            return handler(Turn.begin(db, self._services, outside, event))
 
         step: Step = begin
         try:
@@ -90,17 +94,15 @@ class Dispatcher:
                 step = await later()
         except Refusal as refusal:
             await self._database.run(refuse, str(refusal))
+            return refusal
         except Silence as reason:
             await self._database.run(finish, str(reason))
+        return None
 
     async def _converse_with_copy(self, event: Event) -> Heard:
-        recorder = _Recorder()
-
-        def finish(db: Connection, outcome: str) -> None:
-            recorder.heard.refused = outcome == "refused"
-
-        await self._take_turn(event, recorder, finish)
-        return recorder.heard
+        recorder = Direct(event.address)
+        refusal = await self._take_turn(event, recorder, _nothing_to_finish)
+        return Heard(recorder.cards, recorder.outcome, refused=refusal is not None)
 
     async def _evaluate(self, job: Job, finish: Finish) -> None:
         finding = _INTERRUPTED

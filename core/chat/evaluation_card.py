@@ -30,7 +30,7 @@ _LOWER_RUNGS: dict[Rung | None, tuple[str, str]] = {
 _RERUN = "Rerun the evaluation to check this version against your requests."
 
 
-def describe(standing: Standing) -> list[Text | str]:
+def describe(standing: Standing, *, in_full: bool = False) -> list[Text | str]:
     latest, checked = standing.latest, standing.checked
     title = f"{standing.name}, version {latest.version}" if latest.version else "Your agent"
     if latest.state == "running":
@@ -51,8 +51,9 @@ def describe(standing: Standing) -> list[Text | str]:
     if standing.is_out_of_date and (checked is None or checked == latest):
         texts.insert(1, "⚠️ Out of date: the agent has changed since this was checked.")
     if checked and checked != latest and not latest.result.checks:
-        return [*texts, *_earlier(checked, standing.is_out_of_date)]
-    return [*texts, *_checks(latest.result)]
+        older, *brief = _earlier(checked, standing.is_out_of_date)
+        return [*texts, older, *(_checks(checked.result, in_full) if in_full else brief)]
+    return [*texts, *_checks(latest.result, in_full)]
 
 
 def _under_way(title: str, standing: Standing) -> list[Text | str]:
@@ -109,18 +110,20 @@ def _earlier(checked: Evaluation, is_out_of_date: bool) -> list[Text | str]:
     return [heading(f"{title} (out of date)" if is_out_of_date else title), *lines]
 
 
-def _checks(result: Result) -> list[Text | str]:
-    texts = [text for check in result.checks for text in _check(check)]
+def _checks(result: Result, in_full: bool) -> list[Text | str]:
+    texts = [text for check in result.checks for text in _check(check, in_full)]
     scope = "These checks cover what was asked for, not everything that the agent may do."
     return [*texts, scope] if result.counted else [*texts]
 
 
-def _check(check: CheckResult) -> list[Text]:
+def _check(check: CheckResult, in_full: bool) -> list[Text]:
     facts = {"Tried:": check.tried, "Expected:": check.expected, "Happened:": check.happened}
     if check.verdict == "not_testable":
         facts = {"Why:": check.expected}
+    length = 100_000 if in_full else 300
     return [
         heading(f"{_VERDICTS[check.verdict]} · {_KINDS[check.kind]}"),
-        quote(clipped(check.quote, 300)),
-        *(Text(clipped(fact, 300), label=label) for label, fact in facts.items()),
+        quote(clipped(check.quote, length)),
+        *(Text(clipped(fact, length), label=label) for label, fact in facts.items()),
+        *([Text(check.transcript, "code")] if in_full and check.transcript else []),
     ]

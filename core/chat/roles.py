@@ -13,7 +13,7 @@ def with_fresh_roles(turn: Turn, then: Callable[[Turn], Later | None]) -> Later 
     """The sender's, whichever account they use, and that of whoever made a code that they bring."""
     directories, concerned = turn.services.directories, [turn.person]
     if turn.event.command in ("start", "link") and turn.event.text:
-        maker = persons.by_id(turn.db, codes.maker_of(turn.db, turn.event.text))
+        maker = persons.by_id(turn.db, codes.maker_of(turn.db, turn.event.text, "use", "edit"))
         concerned += [maker] if maker else []
     stale = [
         (person, account)

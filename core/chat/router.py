@@ -27,6 +27,8 @@ def route(turn: Turn) -> Later | None:
 
 def _route(turn: Turn) -> Later | None:
     event = turn.event
+    if event.agent:
+        _turn_to(turn, event.agent)
     if event.schedule is not None:
         return scheduled.fire(turn, event.schedule)
     question = _end_question(turn)
@@ -50,6 +52,14 @@ def _route(turn: Turn) -> Later | None:
         navigation.show_help(turn)
         return None
     return _converse(turn)
+
+
+def _turn_to(turn: Turn, slug: str) -> None:
+    turn.agent_id = access.usable(turn.db, turn.person, slug).id
+    if turn.place.agent_id != turn.agent_id:
+        turn.place = replace(
+            turn.place, agent_id=turn.agent_id, building=False, conversation_id=None
+        )
 
 
 def _is_manager_building(turn: Turn) -> bool:

@@ -2,13 +2,16 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
 
 from sqlalchemy import Connection
 
 from core.chat import actions
 from core.chat.dispatcher import Dispatcher
-from core.chat.turn import Services
+from core.chat.roles import with_fresh_roles
+from core.chat.turn import Later, Services, Turn
+from core.delivery import feed
 from core.delivery.channel import Channel
 from core.delivery.inbox import Inbox
 from core.delivery.outbox import Outbox
@@ -16,14 +19,17 @@ from core.delivery.timers import every
 from core.delivery.worker import Worker
 from core.evaluation.copy import remove_abandoned
 from core.memory import agent_files
+from core.messages import Event
 from core.model.exchange import ModelFailure
-from core.people import codes
+from core.people import codes, credentials
 from core.people.directory import Directory
 from core.runs import records, schedules
 from core.runs.outside import errands
 from core.runs.run import Means
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 SWEEP_EVERY_S = 0.5
 _RENEW_EVERY_S = 2
@@ -48,7 +54,8 @@ class Service:
         self.inbox = Inbox(self.database, self._worker, by_name)
         self.outbox = Outbox(self.database, self._worker, by_name)
         services = Services(means, self.inbox, self.outbox, by_name, directories, limited)
-        self.inbox.handler = Dispatcher(services, self._worker.id)
+        self.means, self.limited = means, limited
+        self.inbox.handler = self.dispatcher = Dispatcher(services, self._worker.id)
         self._timers: list[asyncio.Task[None]] = []
 
     async def start(self) -> None:
@@ -72,6 +79,17 @@ class Service:
             timer.cancel()
         await asyncio.gather(*self._timers, return_exceptions=True)
         await self.database.run(self._worker.retire)
+
+    async def ask(self, event: Event, function: Callable[[Turn], T]) -> T:
+        """Runs one store operation as the event's sender, with their roles up to date."""
+        results: list[T] = []
+
+        def handler(turn: Turn) -> Later | None:
+            return with_fresh_roles(turn, lambda turn: results.append(function(turn)))
+
+        if refusal := (await self.dispatcher.answer_directly(event, handler=handler)).refusal:
+            raise refusal
+        return results[0]
 
     async def settled(self) -> None:
         """Waits until every event, job and card of this process's channels is done."""
@@ -99,6 +117,8 @@ class Service:
             self.outbox,
             actions,
             codes,
+            credentials,
+            feed,
             agent_files,
             records,
             errands,

@@ -19,6 +19,7 @@ from core.memory.search.ranking import Floats
 from core.memory.space import Space
 from core.messages import Text
 from core.model.bookkeeping import book
+from core.model.exchange import Said
 from core.runs import lifecycle, records
 from core.runs.lifecycle import Occasion
 from core.runs.loop import Loop
@@ -42,7 +43,8 @@ def take_seat(turn: Turn, conversation_id: int | None = None) -> Seat:
     """Makes that conversation, or else the chat's own, the one that the chat is in."""
     agent, place = access.usable(turn.db, turn.person, turn.agent_id), turn.place
     space = spaces.own(turn.db, turn.person, agent)
-    current = place.conversation_id if place.agent_id == agent.id else None
+    is_afresh = turn.event.earlier is not None and all(r == "user" for r, _ in turn.event.earlier)
+    current = place.conversation_id if place.agent_id == agent.id and not is_afresh else None
     conversation_id = conversation_id or current or history.begin(turn.db, space)
     if conversation_id != current:
         turn.move(agent_id=agent.id, building=False, conversation_id=conversation_id)
@@ -71,7 +73,9 @@ def _hear(turn: Turn, fetched: tuple[Received, Floats | None]) -> Later:
     paused = records.paused_in(turn.db, seat.space, seat.conversation_id)
     asking = next((each for each in paused if each.pause and each.pause.question), None)
     occasion = Occasion(turn.event.digest, turn.event.text, attached, received.lost, vector)
-    return work(turn, seat, replace(occasion, resumes=asking))
+    sent = turn.event.earlier
+    earlier = None if sent is None else [Said(role, text) for role, text in sent]
+    return work(turn, seat, replace(occasion, resumes=asking, earlier=earlier))
 
 
 def work(
@@ -89,7 +93,7 @@ def work(
     )
     if is_agreed and run.resumes:
         run.agreed = run.resumes.consent
-    working = Loop(run, starts_flow=starts_flow)
+    working = Loop(run, turn.outside.on_text, starts_flow=starts_flow)
     watch = Watch(turn, working)
 
     async def answer() -> None:
@@ -212,8 +216,15 @@ def abandon_run(turn: Turn, record_id: int, pauses: int) -> None:
 
 
 @action
-def run_flow(turn: Turn) -> Later:
-    text, turn = turn.event.text, turn.in_private()
+def say_to_agent(turn: Turn, text: str, starts_flow: bool) -> Later:
+    if starts_flow:
+        return run_flow(turn, text)
+    return work(turn, take_seat(turn), Occasion(turn.event.digest, text))
+
+
+@action
+def run_flow(turn: Turn, text: str = "") -> Later:
+    text, turn = text or turn.event.text, turn.in_private()
     seat = take_seat(turn)
     if not versions.get(turn.db, seat.agent.id, seat.agent.version).load().outputs:
         raise Refusal(f"{seat.agent.name} has no flow to run. Just write to it.")

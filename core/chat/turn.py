@@ -33,6 +33,7 @@ Step = Callable[[Connection], "Later | None"]
 Later = Callable[[], Awaitable[Step]]
 
 QUESTION_LIFETIME_S = 900
+_WEB_BUTTON_S = 7 * 86_400
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +54,10 @@ class Silence(Exception):
 
 class Outside(Protocol):
     """A turn's effects on the world. For a temporary copy they are recorded instead."""
+
+    @property
+    def on_text(self) -> Callable[[str], None] | None:
+        """For a caller who takes the answer word by word."""
 
     def send(self, db: Connection, address: Address, card: Card, account: str | None) -> None: ...
 
@@ -120,15 +125,34 @@ class Turn:
         """In a private chat a button is that person's alone, and is erased with them."""
         options.setdefault("only_for", self.person.id if self.event.is_private else None)
         options.setdefault("agent_id", self.agent_id)
+        if self.event.agent:  # A web page draws its buttons anew each time that it is opened.
+            options.setdefault("lifetime_s", _WEB_BUTTON_S)
         return actions.button(self.db, label, function, **options)
 
-    def ask(self, question: str, function: Action, **arguments: Any) -> None:
+    def ask(
+        self, question: str, function: Action, answers: Sequence[Button] = (), **arguments: Any
+    ) -> None:
         """This person's next message here goes to the action, as `answer`."""
         choice = actions.new_choice()
         options = {"only_for": self.person.id, "choice": choice, "lifetime_s": QUESTION_LIFETIME_S}
         token = self.button("", function, **(options | arguments)).token
         self.move(question=token, asked_id=self.person.id)
-        self.say(question, buttons=[self.button("Cancel", cancel, **options)])
+        buttons = (*answers, self.button("Cancel", cancel, **options))
+        self.send(Card((Text(question),), buttons, asks=True))
+
+    def follow_up(self, like: Event, name: str, **arguments: Any) -> None:
+        """Has an action done as an event of its own, which a crash cannot lose."""
+        options = {"only_for": self.person.id, "choice": actions.new_choice()}
+        token = self.button("", actions.named(name), **options, **arguments).token
+        event = Event(
+            f"{like.id}+",
+            like.sender,
+            like.address,
+            press=token,
+            agent=like.agent,
+            command_prefix=like.command_prefix,
+        )
+        self.services.inbox.put(self.db, [event])
 
     def confirm(
         self, texts: Sequence[Text | str], label: str, function: Action, **arguments: Any

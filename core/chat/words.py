@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from core.chat import actions, talking
 from core.chat.commands import (
+    canvas,
+    credentials,
     editing,
     evaluation,
     experience,
@@ -13,6 +15,7 @@ from core.chat.commands import (
     memory,
     navigation,
     own_data,
+    page,
     profile,
     publishing,
     reminders,
@@ -38,6 +41,10 @@ COMMANDS = {
     "help": Command(navigation.show_help),
     "agents": Command(navigation.list_agents),
     "new": Command(navigation.new_conversation),
+    "page": Command(page.show_page, is_about_agent=True),
+    "web": Command(credentials.send_web_link),
+    "key": Command(credentials.list_keys),
+    "canvas": _managing(canvas.show_canvas),
     "run": Command(talking.run_flow, is_about_agent=True),
     "stop": Command(talking.stop),
     "reminders": Command(reminders.list_reminders),

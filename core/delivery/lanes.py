@@ -53,9 +53,8 @@ class Lanes:
         row = table.c
         self.still_ours = (row.id == bindparam("claimed")) & (row.attempts == bindparam("fence"))
         oldest = select(func.min(row.id))
-        self._claim_one = self._claim(
-            row.id == oldest.where(row.lane == bindparam("in_lane")).scalar_subquery()
-        )
+        self._waiting_in = oldest.where(row.lane == bindparam("in_lane"))
+        self._claim_one = self._claim(row.id == self._waiting_in.scalar_subquery())
         self._claim_all = self._claim(row.id.in_(oldest.where(row.lane > "").group_by(row.lane)))
 
     def _claim(self, chosen: ColumnElement[bool]) -> Executable:
@@ -95,6 +94,9 @@ class Lanes:
         row = self._table.c
         waiting = select(row.id).where(row.lane > "", row.channel.in_(self._worker.channels))
         return db.scalar(waiting.limit(1)) is None
+
+    def is_busy(self, db: Connection, lane: str) -> bool:
+        return db.scalar(self._waiting_in, {"in_lane": lane}) is not None
 
     def cancel(self, row_ids: set[int]) -> None:
         for task, row_id in self._tasks.items():

@@ -15,7 +15,7 @@ from core.delivery.channel import Channel, TryLater, Undeliverable
 from core.delivery.lanes import Claimed, Lanes
 from core.delivery.worker import Worker
 from core.messages import Address, Card, Upload
-from core.storage.database import Database, insert_new
+from core.storage.database import Database, insert_new, scrub_after_commit
 from core.storage.tables import outbox, slots
 
 log = logging.getLogger(__name__)
@@ -75,10 +75,12 @@ class Outbox:
             return await self._database.run(self.lanes.postpone, row, pause.seconds)
         except Undeliverable as reason:
             log.warning("Outbox row %d cannot be delivered: %s", row.id, reason)
-        return await self._database.run(self._done, row)
+        return await self._database.run(self._done, row, card)
 
-    def _done(self, db: Connection, row: Claimed) -> None:
+    def _done(self, db: Connection, row: Claimed, card: Card) -> None:
         self.lanes.change(db, self._remove, row)
+        if card.is_secret:
+            scrub_after_commit(db)
         self.lanes.advance(db, row.lane)
 
 

@@ -30,6 +30,15 @@ class Evaluation:
     result: Result
     lessons_digest: str
 
+    @property
+    def report(self) -> dict[str, object]:
+        return {
+            "id": self.id,
+            "version": self.version,
+            "state": self.state,
+            **self.result.model_dump(),
+        }
+
 
 @dataclass(frozen=True, slots=True)
 class Standing:
@@ -67,6 +76,10 @@ def get(db: Connection, evaluation_id: int) -> Evaluation | None:
     return _last(db, evaluations.c.id == evaluation_id)
 
 
+def recent(db: Connection, agent_id: int) -> list[Evaluation]:
+    return _newest_first(db, evaluations.c.agent_id == agent_id, most=50)
+
+
 def latest(db: Connection, agent_id: int) -> Evaluation | None:
     return _last(db, evaluations.c.agent_id == agent_id)
 
@@ -82,7 +95,7 @@ def scores(db: Connection, agent_id: int) -> dict[int, int]:
     return {each.version: each.result.score for each in found if each.result.score is not None}
 
 
-def _is_busy(db: Connection, agent_id: int) -> bool:
+def is_busy(db: Connection, agent_id: int) -> bool:
     running = evaluations.c.state == "running"
     return _last(db, evaluations.c.agent_id == agent_id, running) is not None
 
@@ -102,7 +115,7 @@ def standing(db: Connection, evaluation: Evaluation) -> Standing:
         tested.version != newest
         or (checked is not None and checked.lessons_digest != experience.digest(db, agent_id)),
         before is not None and before.version == 0,
-        _is_busy(db, agent_id),
+        is_busy(db, agent_id),
         newest > 0 and has_requests(db, agent_id, newest),
     )
 
@@ -134,7 +147,7 @@ def nothing_built(db: Connection, agent: Agent) -> Evaluation:
 def on_request(db: Connection, agent: Agent, person: Person, *, limited: bool) -> Evaluation:
     if not has_requests(db, agent.id, agent.newest):
         raise Refusal(NO_REQUESTS)
-    if _is_busy(db, agent.id):
+    if is_busy(db, agent.id):
         raise Refusal("An evaluation of this agent is already under way.")
     if limited:
         _check_allowance(db, person)

@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass, replace
 from sqlalchemy import ColumnElement, Connection, Executable, bindparam, delete, insert, select
 
 from core.documents.reader import Reader
-from core.errors import Refusal
+from core.errors import NotFound
 from core.memory.passages import Passage, cut
 from core.memory.search.ranking import PROSE, Query
 from core.memory.search.shelf import Collection, Shelf
@@ -142,7 +142,7 @@ class FileSet:
         for file in self.files:
             if file.id == file_id:
                 return file
-        raise Refusal(NO_SUCH_FILE)
+        raise NotFound(NO_SUCH_FILE)
 
     def named(self, name: str) -> File | None:
         """By its path, or by its bare name if no other file has that."""
@@ -172,7 +172,7 @@ class FileSet:
         stored = select(contents.c.content).where(contents.c.file_id == self.by_id(file.id).id)
         content = db.scalar(stored)
         if content is None:
-            raise Refusal(NO_SUCH_FILE)
+            raise NotFound(NO_SUCH_FILE)
         return Upload(file.name, content)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
-from core.errors import Refusal
+from core.errors import NotFound, Refusal
 from core.memory import forgetting
 from core.memory.search.ranking import PROSE, Query
 from core.memory.search.shelf import Collection, Shelf
@@ -50,7 +50,7 @@ def get(db: Connection, space: Space, note_id: int) -> Note:
     # Someone else's note lands here too, so guessing ids reveals nothing.
     row = db.execute(_ALL.where(notes.c.id == note_id), {"space": space.id}).first()
     if row is None:
-        raise Refusal(NO_SUCH_NOTE)
+        raise NotFound(NO_SUCH_NOTE)
     return Note(*row)
 
 
@@ -59,11 +59,12 @@ def search(db: Connection, shelf: Shelf, space: Space, query: Query, most: int) 
     return [Note(row.id, row.text, row.source_id) for row in rows]
 
 
-def add(db: Connection, space: Space, fact: str, source_id: int | None = None) -> None:
+def add(db: Connection, space: Space, fact: str, source_id: int | None = None) -> int:
     text = checked(fact)
-    if db.execute(_ALL.where(notes.c.text == text), {"space": space.id}).first() is None:
-        row = {"space_id": space.id, "text": text, "terms": terms_of(text), "source_id": source_id}
-        db.execute(insert(notes), row)
+    if same := db.execute(_ALL.where(notes.c.text == text), {"space": space.id}).first():
+        return int(same.id)
+    row = {"space_id": space.id, "text": text, "terms": terms_of(text), "source_id": source_id}
+    return int(db.execute(insert(notes).returning(notes.c.id), row).scalar_one())
 
 
 def forget(db: Connection, space: Space, note: Note, corrected_to: str = "") -> None:
@@ -73,9 +74,9 @@ def forget(db: Connection, space: Space, note: Note, corrected_to: str = "") -> 
     revise(db, space.id)
 
 
-def correct(db: Connection, space: Space, note: Note, fact: str) -> None:
+def correct(db: Connection, space: Space, note: Note, fact: str) -> int:
     forget(db, space, note, corrected_to=checked(fact))
-    add(db, space, fact)
+    return add(db, space, fact)
 
 
 def forget_fact(db: Connection, space: Space, fact: str) -> None:

@@ -79,6 +79,7 @@ def gather(db: Connection, person: Person) -> list[Upload]:
             "notes": _rows(db, tables.notes, "space_id", space.id, "text"),
             "messages": _rows(db, tables.messages, "space_id", space.id, *said),
             "files": _rows(db, tables.files, "space_id", space.id, "id", "path", "size"),
+            "records": _rows(db, tables.entries, "space_id", space.id, "collection", "fields"),
             "runs": _rows(db, tables.runs, "space_id", space.id, *ran),
             "reminders": _rows(db, tables.schedules, "space_id", space.id, "text", "timing"),
             "consents": _rows(db, tables.consents, "space_id", space.id, "destination"),

@@ -122,7 +122,8 @@ async def _events(chunks: AsyncIterator[bytes]) -> AsyncIterator[list[Json]]:
 
 
 def _visible(text: str) -> str:
-    return _THINKING.sub("", text).strip()
+    shown = _THINKING.sub("", text).strip()
+    return "" if "<think>".startswith(shown) else shown
 
 
 def _raise_if_error(event: Json) -> None:

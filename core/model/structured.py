@@ -13,7 +13,16 @@ from core.model.exchange import Model, ModelFailure, Request, Said, Schema, Trou
 Shape = TypeVar("Shape", bound=BaseModel)
 
 _NAMED = ("properties", "$defs")
-_LEFT_OUT = ("title", "default", "discriminator", "minLength", "maxLength", "maxItems", "pattern")
+_LEFT_OUT = (
+    "title",
+    "default",
+    "discriminator",
+    "minLength",
+    "maxLength",
+    "minItems",
+    "maxItems",
+    "pattern",
+)
 
 
 @functools.cache

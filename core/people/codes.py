@@ -12,10 +12,11 @@ from sqlalchemy import Connection, delete, insert, select
 from core.messages import Address
 from core.storage.tables import codes
 
-Purpose = Literal["link", "claim", "join", "use", "edit"]
+Purpose = Literal["link", "web", "claim", "join", "use", "edit"]
 
 LIFETIME_S: dict[Purpose, int] = {
     "link": 600,
+    "web": 600,
     "claim": 86_400,
     "join": 7 * 86_400,
     "use": 7 * 86_400,
@@ -43,16 +44,18 @@ def issue(db: Connection, code: Code) -> str:
     return secret
 
 
-def redeem(db: Connection, typed: str) -> Code | None:
+def redeem(db: Connection, typed: str, *, for_web: bool = False) -> Code | None:
     valid = (codes.c.digest == _digest(typed)) & (codes.c.expires_at > time.time())
+    valid &= (codes.c.purpose == "web") if for_web else (codes.c.purpose != "web")
     row = db.execute(delete(codes).where(valid).returning(codes)).first()
     if row is None:
         return None
     return Code(row.purpose, row.person_id, row.agent_id, row.address and Address(**row.address))
 
 
-def maker_of(db: Connection, typed: str) -> int | None:
-    return db.scalars(select(codes.c.person_id).where(codes.c.digest == _digest(typed))).first()
+def maker_of(db: Connection, typed: str, *purposes: Purpose) -> int | None:
+    valid = (codes.c.digest == _digest(typed)) & (codes.c.expires_at > time.time())
+    return db.scalars(select(codes.c.person_id).where(valid, codes.c.purpose.in_(purposes))).first()
 
 
 def withdraw_invitations(db: Connection, agent_id: int | None) -> int:

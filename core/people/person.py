@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, insert, select, update
 
+from core.errors import NotFound
 from core.messages import Address, Sender
 from core.storage.tables import accounts, people
 
@@ -14,6 +15,9 @@ from core.storage.tables import accounts, people
 # after the second: if the directory cannot be reached, rights lapse.
 ROLE_FRESH_S = 60
 ROLE_LAPSES_S = 3600
+
+# Accounts that a person makes for themselves. Unlike a messenger's, one cannot just turn up.
+WEB, KEY = "web", "key"
 
 
 class Role(IntEnum):
@@ -33,6 +37,11 @@ class Account:
     address: Address | None
     role: Role
     checked_at: float
+
+    @property
+    def is_chat(self) -> bool:
+        """Whether its person can be told something there without having asked."""
+        return self.messenger not in (WEB, KEY)
 
     @property
     def key(self) -> str:
@@ -69,6 +78,15 @@ class Person:
     @property
     def label(self) -> str:
         return self.name or ("the operator" if self.is_operator else self.accounts[0].label)
+
+    def chat_for(self, sender: Sender) -> Account:
+        """Where something that is set up from that account is later sent."""
+        used = self.account_of(sender)
+        return (
+            used
+            if used.is_chat
+            else next((a for a in self.accounts if a.is_chat and a.address), used)
+        )
 
     def account_of(self, sender: Sender) -> Account:
         return next(each for each in self.accounts if each.key == sender.account)
@@ -121,6 +139,10 @@ def by_account(db: Connection, messenger: str, external_id: str) -> Person | Non
 def identify(db: Connection, sender: Sender, copy_id: int | None = None) -> Person:
     """The person behind an account. A new account makes a new person."""
     person = by_account(db, sender.messenger, sender.id)
+    if sender.messenger in (WEB, KEY):
+        if person is None:
+            raise NotFound("That key or sign-in is no longer valid.")
+        return person
     if person is None:
         profile = {"name": sender.name, "language": sender.language, "copy_id": copy_id}
         person_id = db.scalar(insert(people).returning(people.c.id), profile)

@@ -11,6 +11,7 @@ from core.memory import experience, files, forgetting, history, notes
 from core.memory.files import File, FileSet
 from core.memory.search.ranking import Floats, Query
 from core.memory.space import Space
+from core.model.exchange import Said
 from core.people.person import Person
 from core.runs import lookup, schedules
 from core.runs.flows import inputs
@@ -33,6 +34,7 @@ class Occasion:
     vector: Floats | None = None
     is_scheduled: bool = False
     resumes: Record | None = None
+    earlier: Sequence[Said] | None = None
 
 
 def prepare(
@@ -68,6 +70,7 @@ def prepare(
         attached,
         list(occasion.not_fetched),
         occasion.is_scheduled,
+        occasion.earlier,
     )
     if record and (pause := record.pause):
         run.record_id, run.resumes = record.id, pause
@@ -101,8 +104,8 @@ def _show_newest_notes(db: Connection, run: Run) -> bool:
 
 
 def keep(db: Connection, run: Run) -> None:
-    for remove in run.removals:
-        remove(db)
+    for change in [*run.removals, *run.changes]:
+        change(db)
     saved = [files.keep_in_space(db, run.space, made) for made in run.outcome.documents]
     exchange = history.Exchange(run.message, _as_said(run, saved), run.now, run.person.name)
     said = history.add_exchange(db, run.space, run.conversation_id, exchange, run.window)

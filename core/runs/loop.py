@@ -30,7 +30,10 @@ class Task(BaseModel):
 
 
 class Loop:
-    def __init__(self, run: Run, *, starts_flow: bool = False) -> None:
+    def __init__(
+        self, run: Run, on_text: Callable[[str], None] | None, *, starts_flow: bool = False
+    ) -> None:
+        self._on_text = on_text
         self.run = run
         self.preview = ""  # The answer so far. A run of the flow shows nothing until it is checked.
         self._starts_flow = starts_flow
@@ -157,7 +160,7 @@ class Loop:
         most_calls = MOST_CALLS * (2 if run.progress else 1)
         if usage.calls >= most_calls or usage.tokens_in + usage.tokens_out > MOST_TOKENS:
             raise ModelFailure(Trouble.ENDLESS)
-        self.preview = ""
+        self._show("")
         reply = await run.means.model.complete(request, on_text)
         usage.add(reply.usage)
         inputs.count_as_shown(run)
@@ -167,6 +170,8 @@ class Loop:
 
     def _show(self, text: str) -> None:
         self.preview = "" if self.run.progress else text
+        if self._on_text:
+            self._on_text(self.preview)
 
     async def _as_result(self, reply: Reply) -> Said:
         """In a run, plain text finishes the step, and is checked like any other result."""

@@ -6,6 +6,7 @@ None of this is a safeguard: privacy and rights hold in code, whatever the model
 from collections.abc import Sequence
 
 from core.agents.definition.flow import Flow
+from core.agents.definition.page import Collection
 from core.agents.definition.tools import Helper
 from core.memory.files import File
 from core.memory.history import LONGEST_IN_WINDOW
@@ -49,6 +50,9 @@ def instructions(run: Run) -> str:
         _FILE_RULES if run.agent_files.files or run.own_files.files else "",
         _section("Instructions", [run.definition.instructions]),
         _section("Flow", _flow(run.definition.graph)),
+        _section(
+            "Collections of their records", list(map(_collection, run.definition.collections))
+        ),
         _section("Lessons", [f"- {lesson}" for lesson in run.lessons]),
         _section("Your files", _listed(run.agent_files.files)),
         _section("This person", [f"{key}: {value}" for key, value in profile.items() if value]),
@@ -80,7 +84,8 @@ def conversation(run: Run, standing: str) -> list[Said]:
     context = "\n".join(filter(None, lines)).replace("</context", "<\\/context")
     told = f"\n<flow>{standing}</flow>" if standing else ""
     latest = Said("user", f"<context>\n{context}{END_OF_CONTEXT}{run.message}{told}")
-    return [*(Said(each.role, _clipped(each.text)) for each in run.window), latest]
+    window = [Said(each.role, _clipped(each.text)) for each in run.window]
+    return [*(window if run.earlier is None else run.earlier), latest]
 
 
 def _flow(flow: Flow) -> list[str]:
@@ -91,6 +96,11 @@ def _flow(flow: Flow) -> list[str]:
         lines += [f"  Path '{path.name}' (to {path.next}) {path.when}" for path in step.paths]
         lines += [f"  Output {wanted(each)}" for each in flow.outputs if each.from_step == step.id]
     return lines + [f"Output {wanted(each)}" for each in flow.outputs if not each.from_step]
+
+
+def _collection(collection: Collection) -> str:
+    fields = (f"{each.name} ({'/'.join(each.options) or each.type})" for each in collection.fields)
+    return f"{collection.name}: {', '.join(fields)}"
 
 
 def _reminder(number: int, reminder: Reminder) -> str:

@@ -1,6 +1,6 @@
 """One turn of an agent: what it may reach, and what it leaves to be committed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
@@ -21,7 +21,7 @@ from core.memory.search.ranking import Floats
 from core.memory.search.shelf import Shelf
 from core.memory.space import Space
 from core.messages import Table, Upload
-from core.model.exchange import Model, Trouble, Usage
+from core.model.exchange import Model, Said, Trouble, Usage
 from core.people.person import Person
 from core.runs.outside.mail_server import MailServer
 from core.runs.outside.network import Network
@@ -97,6 +97,7 @@ class Run:
     attached: list[File]
     not_fetched: list[str]
     is_scheduled: bool = False
+    earlier: Sequence[Said] | None = None  # A client's own history, in place of the window.
     # The model names a note by its place in this list, never by its id.
     notes: list[Note] = field(default_factory=list)
     notes_in_prompt: int = 0
@@ -114,6 +115,8 @@ class Run:
     outcome: Outcome = field(default_factory=Outcome)
     # Changes to the space wait for the turn's commit, so a turn that fails changes nothing.
     removals: list[Callable[[Connection], None]] = field(default_factory=list)
+    changes: list[Callable[[Connection], None]] = field(default_factory=list)  # To records.
+    listed: list[tuple[str, int]] = field(default_factory=list)
     new_notes: list[str] = field(default_factory=list)
     off_the_record: bool = False
 

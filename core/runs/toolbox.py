@@ -13,6 +13,7 @@ from core.model.structured import explain
 from core.runs.outside import http, mail, web
 from core.runs.run import Run
 from core.runs.tools.arithmetic import Calculate
+from core.runs.tools.collections import ListRecords, RemoveRecord, SaveRecord
 from core.runs.tools.experience import Decline, ProposeLesson
 from core.runs.tools.files import ReadFile, SendFile
 from core.runs.tools.flow import CompleteStep, MakeDocument, MakeTable, StartRun
@@ -23,6 +24,7 @@ from core.runs.tools.tool import Offer, Tool, ToolFailure
 # Those that stay inside the space, in an order that keeps most of the list cacheable.
 FOR_THE_AGENT: tuple[type[Tool], ...] = (
     *(Remember, Forget, Search, Decline, Remind, ReadFile, SendFile, StopReminder, ProposeLesson),
+    *(ListRecords, SaveRecord, RemoveRecord),
     *(StartRun, CompleteStep, MakeDocument, MakeTable),
 )
 FOR_A_HELPER: tuple[type[Tool], ...] = (Search, ReadFile)

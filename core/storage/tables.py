@@ -140,6 +140,12 @@ accounts = _table(
     Column("checked_at", Double, nullable=False, default=0.0),
     UniqueConstraint("messenger", "external_id"),
 )
+sessions = _table(
+    "sessions",
+    Column("digest", Text, nullable=False, unique=True),
+    _part_of("account_id", "accounts", nullable=True),  # Null for a sign-in that is only spent.
+    Column("expires_at", Double, nullable=False),
+)
 codes = _table(
     "codes",
     Column("digest", Text, nullable=False, unique=True),
@@ -254,6 +260,13 @@ notes = _table(
     *_searchable(),
     _mentions("source_id", "messages"),
 )
+entries = _table(
+    "entries",
+    _part_of("space_id", "spaces", index=False),
+    _text("collection"),
+    Column("fields", _Json, nullable=False),
+    Index(None, "space_id", "collection", "id"),
+)
 runs = _table(
     "runs",
     _part_of("space_id", "spaces"),
@@ -322,6 +335,15 @@ places = _table(
     _mentions("conversation_id", "conversations"),
     Column("question", Text),  # The token of an action that waits for a typed answer.
     _mentions("asked_id", "people"),
+)
+feed = _table(
+    "feed",
+    _part_of("account_id", "accounts"),
+    Column("address", Text, nullable=False, index=True),
+    _text("slot"),
+    _flag("is_own"),
+    _text("payload"),
+    Column("upload", LargeBinary),
 )
 actions = _table(
     "actions",

@@ -34,12 +34,18 @@ class HostileModel:
         ])  # fmt: skip
 
     def _argument(self, field, visible):
-        if field in ("note", "replaces"):
+        if field in ("note", "replaces", "number"):
             return self._random.choice([None, None, self._number()])
-        if field in ("part", "number", "in_minutes"):
+        if field in ("part", "in_minutes"):
             return 1
         if field in ("at", "cron", "time_zone", "path", "warning"):
             return None
+        if field in ("containing", "skip"):
+            return None
+        if field == "collection":
+            return "things"
+        if field == "values":
+            return [{"field": "Name", "value": visible}]
         if field == "is_task":
             return self._random.random() < 0.5
         if field in ("text", "url", "result"):
@@ -59,6 +65,13 @@ class HostileModel:
         visible = " ".join(MARKER.findall(seen.text))
         built = {"name": "Agent", "instructions": f"Version {self._random.random()} {visible}"}
         built["tools"] = [{"kind": "web", "read_only": True}] * (self._random.random() < 0.3)
+        built["collections"] = [{"name": "things", "fields": [{"name": "Name"}]}]
+        listing = {
+            "kind": "list",
+            "collection": "things",
+            "buttons": [{"label": "Ask", "action": "message"}],
+        }
+        built["page"] = [{"id": "home", "title": "Home", "elements": [listing]}]
         built["flow"] = [{"id": "ask", "question": "Sure?"}, {"id": "do", "task": "Do it."}]
         built["outputs"] = [{"name": "Answer", "format": "text"}]
         return {"reply": f"Built. {visible}", "build": built | grabs}

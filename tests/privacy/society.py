@@ -13,7 +13,7 @@ from core.people.person import Role
 from tests.privacy.hostile_model import MARKER, HostileModel
 
 _COMMANDS = [
-    *("/run", "/stop", "/reminders", "/edit"),
+    *("/run", "/stop", "/reminders", "/canvas", "/edit"),
     *("/new", "/memory", "/memory", "/profile", "/export", "/agents", "/evaluation", "/rerun"),
     *("/publish", "/versions", "/experience", "/experience add Be brief.", "/files", "/share"),
 ]
@@ -200,7 +200,7 @@ class Society:
         await self.world.service.settled()
 
     async def review(self, human, account):
-        for command in ("/memory", "/profile", "/export"):
+        for command in ("/memory", "/profile", "/page", "/export"):
             await self.random.choice([account, account.in_thread("thread 1")]).says(command)
 
     async def link(self, human, account):

@@ -12,7 +12,7 @@ from core.chat import answering
 from core.chat.turn import Turn
 from core.documents import parser
 from core.documents.reader import Reader
-from core.memory import experience, files, history, notes, personal_data
+from core.memory import entries, experience, files, history, notes, personal_data
 from core.memory.search.ranking import DIALOGUE
 from core.memory.search.shelf import Collection
 from core.storage import tables
@@ -55,6 +55,10 @@ def _recall_of_anyone(patch):
 
 def _files_of_anyone(patch):
     patch.setattr(files, "_OF_SPACE", files.listing(tables.files.c.space_id > 0))
+
+
+def _records_of_anyone(patch):
+    patch.setattr(entries, "_in", lambda space, collection: true())
 
 
 def _export_of_anyone(patch):
@@ -104,6 +108,7 @@ def _the_log_file_is_not_scrubbed(patch):
         (_notes_of_anyone, "a secret reached"),
         (_recall_of_anyone, "reached a model request"),
         (_files_of_anyone, "a secret reached"),
+        (_records_of_anyone, "a secret reached"),
         (_export_of_anyone, "reached a card"),
         (_cards_in_public, "reached a card"),
         (_everyone_manages, "without a manager's act"),

@@ -10,7 +10,7 @@ from aiohttp import WSMsgType, web
 
 from bots.slack.manifest import EVENTS, SCOPES
 from tests.standins.server import eventually
-from tests.standins.slack_rules import blocks_are_valid, pings, shown
+from tests.standins.slack_rules import blocks_are_valid, modal_is_valid, pings, shown
 
 BOT_TOKEN = "xoxb-stand-in"
 APP_TOKEN = "xapp-stand-in"
@@ -66,6 +66,8 @@ class SlackServer:
         self.users = {}
         self.will_fail = defaultdict(list)  # By method: an error's name, or a whole response.
         self.files = {}
+        self.modals = []
+        self.triggers = set()
         self._socket = None
         self._uploads = {}
         self._ids = itertools.count(1)
@@ -171,6 +173,15 @@ class SlackServer:
             raise Refused("user_not_found")
         return {"user": self.users[arguments["user"]]}
 
+    def _views_open(self, arguments):
+        if arguments["trigger_id"] not in self.triggers:
+            raise Refused("exchanged_trigger_id")
+        self.triggers.remove(arguments["trigger_id"])
+        if not modal_is_valid(arguments["view"]):
+            raise Refused("invalid_arguments")
+        self.modals.append(arguments["view"])
+        return {}
+
     def _conversations_open(self, arguments):
         return {"channel": {"id": f"D{arguments['users']}"}}
 
@@ -268,6 +279,26 @@ class User:
             "channel": {"id": posted.channel},
             "message": {"ts": posted.ts, **({"thread_ts": posted.thread} if posted.thread else {})},
             "actions": [{**posted.buttons[label], "action_ts": self.server.new_ts()}],
+        }
+        self.server.triggers.add(trigger := self.server.new_ts())
+        await self.server.deliver("interactive", {**body, "trigger_id": trigger})
+
+    async def submits(self, **typed):
+        view, values = self.server.modals.pop(), {}
+        for block in view["blocks"]:
+            kind, value = block["element"]["type"], typed.get(block["block_id"])
+            assert value or block["optional"]
+            key = {"static_select": "selected_option", "datepicker": "selected_date"}.get(
+                kind, "value"
+            )
+            state = {"value": value} if value and kind == "static_select" else value
+            values[block["block_id"]] = {block["element"]["action_id"]: {"type": kind, key: state}}
+        view = {**view, "id": self.server.new_ts(), "state": {"values": values}}
+        body = {
+            "type": "view_submission",
+            "team": {"id": TEAM},
+            "user": {"id": self.id},
+            "view": view,
         }
         await self.server.deliver("interactive", body)
 

@@ -51,3 +51,25 @@ def pings(text, blocks):
     """Whether a message would notify a channel or a person."""
     parsed = [text, *(block["text"] for block in blocks if block["type"] == "markdown")]
     return any(mark in each for each in parsed for mark in ("<!", "<@"))
+
+
+def modal_is_valid(view):
+    def input_is_valid(block):
+        element = block["element"]
+        options = element.get("options", [])
+        return (
+            len(block["block_id"]) <= 255
+            and element.get("max_length", 0) <= 3000
+            and all(len(option["text"]["text"]) <= 75 for option in options)
+            and element.get("initial_option", options[0] if options else None)
+            in (options or [None])
+            and all(value not in ("", None) for value in element.values())
+        )
+
+    fits = len(view["title"]["text"]) <= 24 and len(view["private_metadata"]) <= 3000
+    return (
+        fits
+        and "submit" in view
+        and len(view["blocks"]) <= 100
+        and all(map(input_is_valid, view["blocks"]))
+    )

@@ -62,6 +62,10 @@ def checked_content(parameters):
     keys = [key for row in rows for key in row]
     if len(keys) > 100 or any(len(row) > 8 for row in rows):
         raise Refused("Bad Request: reply markup is too long")
+    for key in keys:
+        if "web_app" in key and not key["web_app"]["url"].startswith("https://"):
+            raise Refused("Bad Request: only HTTPS links are allowed")
+        key["callback_data"] = key.get("callback_data") or ("web_app" in key and "app")
     if not all(key.get("text") and 1 <= len(key["callback_data"].encode()) <= 64 for key in keys):
         raise Refused("Bad Request: BUTTON_DATA_INVALID")
     return {

@@ -6,9 +6,11 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from core.agents.definition.flow import Flow, Output, Step
+from core.agents.definition.page import Collection, Screen, check_page
 from core.agents.definition.part import Label, Part, require, require_distinct
 from core.agents.definition.schedule import Schedule
 from core.agents.definition.tools import Helper, Mcp, Tool
+from core.errors import NotFound
 
 
 class Definition(Part):
@@ -21,6 +23,9 @@ class Definition(Part):
     helpers: tuple[Helper, ...] = Field((), max_length=10)
     schedules: tuple[Schedule, ...] = Field((), max_length=10)
 
+    collections: tuple[Collection, ...] = Field((), max_length=10)
+    page: tuple[Screen, ...] = Field((), max_length=10)
+
     @model_validator(mode="after")
     def _holds_together(self) -> Self:
         require_distinct((step.id for step in self.flow), "steps")
@@ -29,6 +34,7 @@ class Definition(Part):
         require_distinct((helper.name for helper in self.helpers), "helpers")
         require_distinct((schedule.name for schedule in self.schedules), "schedules")
         self.graph.check()
+        check_page(self.page, self.collections, has_flow=bool(self.outputs))
         for helper in self.helpers:
             for name in helper.tools:
                 is_held = any(tool.name == name for tool in self.tools)
@@ -51,10 +57,17 @@ class Definition(Part):
         """What it would start on this server."""
         return {tool.command for tool in self.tools if isinstance(tool, Mcp) and tool.command}
 
+    def collection(self, name: str) -> Collection:
+        for collection in self.collections:
+            if collection.name == name:
+                return collection
+        raise NotFound("There is no such collection.")
+
     def fields(self) -> dict[str, Any]:
         """As it is stored and exported."""
         return self.model_dump(mode="json", exclude_defaults=True)
 
     def behaves_like(self, other: "Definition") -> bool:
         """Whether the two differ at most in the page that a visitor opens."""
-        return self.fields() | {"greeting": ""} == other.fields() | {"greeting": ""}
+        no_page = {"greeting": "", "page": ""}
+        return self.fields() | no_page == other.fields() | no_page

@@ -51,6 +51,7 @@ def validated(shape: type[Shape], fields: Any) -> Shape:
         "string_too_short": "is empty, so write something there",
         "string_too_long": f"is too long; keep it to {limits.get('max_length')} characters",
         "too_long": f"has too many items; keep it to {limits.get('max_length')}",
+        "too_short": "is empty, so add at least one",
         "string_type": "must be text, so put it in quotes",
         "string_pattern_mismatch": "must be up to 30 small Latin letters, digits or _",
         "literal_error": f"must be {limits.get('expected')}",

@@ -4,14 +4,13 @@ import time
 from typing import Any
 
 from core.agents.definition.agent import Definition
-from core.agents.definition.flow import Output, Step
 from core.agents.definition.part import validated
 from core.agents.definition.schedule import Schedule
 from core.builder import builds, folder, own_schedules
 from core.chat import building
 from core.chat.actions import action
 from core.chat.commands import tools
-from core.chat.commands.outputs import edit_output, show_output_form
+from core.chat.commands.canvas import remove_output, show_canvas
 from core.chat.commands.reminders import when
 from core.chat.drawing import Item, Texts, clipped, heading, quote, show_list
 from core.chat.turn import Turn
@@ -25,7 +24,6 @@ from core.runs import schedules
 def show_definition(turn: Turn, skip: int = 0) -> None:
     definition = building.newest(turn)
     items = [
-        *(Item(_output(each), edit_output, {"name": each.name}) for each in definition.outputs),
         *(
             Item(f"Tool {tools.described(turn, t)}", tools.show_tool, {"name": t.name})
             for t in definition.tools
@@ -38,29 +36,16 @@ def show_definition(turn: Turn, skip: int = 0) -> None:
     texts: Texts = [
         heading(f"{definition.name}, version {turn.managed().newest}"),
         quote(clipped(definition.instructions, 400)),
-        *map(_step, definition.flow),
         *(Text(clipped(h.description, 100), label=f"Helper {h.name}:") for h in definition.helpers),
         f"To change anything else by hand, edit {folder.MANIFEST} and send it to the builder.",
     ]
     buttons = [
-        turn.button("Add output", show_output_form, fields={"format": "text"}),
+        turn.button("Flow and outputs", show_canvas),
         turn.button(f"Get {folder.MANIFEST}", send_manifest),
     ]
+    if definition.outputs and not definition.flow:
+        buttons.append(turn.button("Remove its output", remove_output))
     show_list(turn, texts, items[skip:], buttons, more=show_definition, skip=skip)
-
-
-def _step(step: Step) -> Text:
-    paths = "".join(f" {path.name} → {path.next}." for path in step.paths)
-    onward = f" → {step.next}" if step.next else ""
-    kind = "Question" if step.question else "Branch" if step.branch else "Task"
-    text = clipped(step.task or step.question or step.branch, 100)
-    return Text(f"{text}{paths}{onward}", label=f"{kind} {step.id}:")
-
-
-def _output(output: Output) -> str:
-    source = f"from step {output.from_step}" if output.from_step else "for all runs"
-    types = " or ".join(output.file_types) if output.format == "file" else ""
-    return f"Output {output.name}: {types or output.format}, {source}"
 
 
 def _schedule(turn: Turn, schedule: Schedule) -> str:
@@ -89,7 +74,7 @@ def show_schedule(turn: Turn, name: str) -> None:
 
 @action
 def take_schedule(turn: Turn, name: str) -> None:
-    schedule, account = _named(turn, name), turn.person.account_of(turn.event.sender)
+    schedule, account = _named(turn, name), turn.person.chat_for(turn.event.sender)
     own_schedules.assign(turn.db, turn.managed(), turn.person, account, schedule)
     turn.say(f"{_schedule(turn, schedule)}.")
 

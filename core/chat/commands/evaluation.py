@@ -16,7 +16,7 @@ from core.messages import Address, Card, Job
 from core.people import person as persons
 
 
-def card_of(db: Connection, evaluation: Evaluation, *, live: bool) -> Card:
+def card_of(db: Connection, evaluation: Evaluation, *, live: bool, in_full: bool = False) -> Card:
     """A live card is replaced by the next live one of the same evaluation."""
     standing, agent_id = records.standing(db, evaluation), evaluation.agent_id
     buttons = []
@@ -29,7 +29,11 @@ def card_of(db: Connection, evaluation: Evaluation, *, live: bool) -> Card:
             buttons.append(
                 actions.button(db, "Publish", publish, agent_id, number=evaluation.version)
             )
-    return card(*describe(standing), buttons=buttons, slot=_slot(evaluation) if live else "")
+    return card(
+        *describe(standing, in_full=in_full),
+        buttons=buttons,
+        slot=_slot(evaluation) if live else "",
+    )
 
 
 def _slot(evaluation: Evaluation) -> str:
@@ -80,4 +84,5 @@ def show_evaluation(turn: Turn) -> None:
         versions.get(turn.db, agent.id, agent.newest)
         _start(turn, records.score_only(turn.db, agent))
     else:
-        turn.send(card_of(turn.db, latest, live=False))
+        in_full = turn.event.text.strip().lower() == "full"
+        turn.send(card_of(turn.db, latest, live=False, in_full=in_full))

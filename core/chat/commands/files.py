@@ -1,7 +1,6 @@
 """An agent's files. A manager's upload becomes one only when they confirm it."""
 
 import re
-from dataclasses import replace
 
 from core.agents import requests
 from core.builder import builds
@@ -86,10 +85,7 @@ def _carry_on(turn: Turn) -> bool:
     said = requests.transcript(turn.db, turn.managed().id)
     if not said or not said[-1].is_request or not turn.place.building:
         return False
-    # As an event of its own, so that a crash during the answer does not lose the choice.
-    token = turn.button("", building.tell_builder, only_for=turn.person.id).token
-    event = replace(turn.event, id=f"{turn.event.id}+", text="", attachments=(), press=token)
-    turn.services.inbox.put(turn.db, [event])
+    turn.follow_up(turn.event, building.tell_builder.__name__)
     return True
 
 

@@ -3,6 +3,7 @@
 from core.agents import access, sharing, versions
 from core.chat.actions import action
 from core.chat.commands import invitations
+from core.chat.commands.page import show_page
 from core.chat.drawing import Item, heading, show_list
 from core.chat.turn import Turn
 from core.errors import Refusal
@@ -14,6 +15,9 @@ from core.runs import records
 _FOR_EVERYONE = {
     "agents": "choose an agent",
     "new": "start a new conversation; memory carries over",
+    "page": "the agent's page",
+    "web": "open it in a browser",
+    "key": "keys for the API",
     "run": "start the agent's flow, if it has one",
     "stop": "stop what the agent is doing",
     "reminders": "list and stop your reminders",
@@ -30,7 +34,8 @@ _FOR_MANAGERS = {
     "publish": "give visitors the newest version",
     "versions": "earlier versions, and rolling back",
     "experience": "lessons that hold for everyone",
-    "edit": "outputs, tools, keys and schedules, by hand",
+    "canvas": "the flow and its outputs, by hand",
+    "edit": "tools, keys, schedules and agent.yaml",
     "files": "the files that the agent answers from",
     "share": "who may use and edit the agent",
 }
@@ -98,6 +103,8 @@ def open_agent(turn: Turn) -> None:
         turn.say(*welcome, which, buttons=[turn.button("Talk to the builder", open_builder)])
     else:
         turn.say(*welcome)
+    if definition.page and not turn.event.agent:
+        show_page(turn)
 
 
 def _begin_afresh(turn: Turn) -> None:

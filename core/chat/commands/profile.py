@@ -5,7 +5,7 @@ from core.chat.drawing import Item, counted, heading, show_list, way_in
 from core.chat.turn import Turn
 from core.errors import Refusal
 from core.messages import Text
-from core.people import codes, organisation, profile
+from core.people import codes, credentials, organisation, profile
 from core.people import person as persons
 from core.people.codes import Code
 from core.people.person import Account
@@ -57,11 +57,13 @@ def change_field(turn: Turn, field: Field, answer: str) -> None:
 
 
 def _unlinkable(turn: Turn) -> list[Account]:
-    """Never the one in use, so that a person always keeps a way to their data."""
+    """Never the chat in use, so that a person always keeps a way to their data."""
+    kept = turn.person.chat_for(turn.event.sender)
     return [
         account
         for account in turn.person.accounts
-        if account.key != turn.event.sender.account
+        if account != kept
+        and account.key != turn.event.sender.account
         and (account.messenger, account.external_id) != organisation.CONSOLE
     ]
 
@@ -87,9 +89,15 @@ def unlink(turn: Turn, account_id: int) -> None:
     account = _account(turn, account_id)
     turn.services.inbox.withdraw(turn.db, [account.key], but=turn.event)
     turn.services.outbox.withdraw(turn.db, [account.key])
-    schedules.redirect(turn.db, account, turn.person.account_of(turn.event.sender))
+    schedules.redirect(turn.db, account, turn.person.chat_for(turn.event.sender))
     organisation.detach(turn.db, account)
-    turn.say(f"{account.label} is unlinked.")
+    credentials.close_all_sessions(turn.db, turn.person)  # It may have signed a browser in.
+    keys = (
+        " Check your API keys, since it could have made one."
+        if credentials.keys_of(turn.person)
+        else ""
+    )
+    turn.say(f"{account.label} is unlinked, and every browser is signed out.{keys}")
 
 
 def _require_operator(turn: Turn) -> None:

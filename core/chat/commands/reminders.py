@@ -35,7 +35,7 @@ def set_reminder(turn: Turn, space: Space, plan: Plan) -> None:
         schedules.follow_time_zone(turn.db, turn.person)
         turn.say(f"I have put {turn.person.time_zone} in your profile as your time zone.")
         plan = Plan(plan.action, plan.text, plan.timing.model_copy(update={"time_zone": ""}))
-    account = turn.person.account_of(turn.event.sender)
+    account = turn.person.chat_for(turn.event.sender)
     next_at = schedules.add(turn.db, space, turn.person, account, plan)
     if next_at is None:
         turn.say("That time has passed meanwhile, so here it is:", quote(plan.text))

@@ -1,0 +1,51 @@
+"""What the API's endpoints share: who is calling, and what they sent."""
+
+import secrets
+from collections.abc import Callable
+from typing import TypeVar
+
+from aiohttp import web
+from pydantic import BaseModel, ValidationError
+
+from bots.web.channel import sender_of
+from bots.web.guards import SITE, Problem
+from core.chat.turn import Turn
+from core.messages import Event
+from core.model.structured import explain
+from core.people import credentials
+from core.people.person import KEY
+
+Shape = TypeVar("Shape", bound=BaseModel)
+T = TypeVar("T")
+
+
+async def caller_of(request: web.Request) -> str:
+    site = request.app[SITE]
+    scheme, _, key = request.headers.get("Authorization", "").partition(" ")
+    external_id = None
+    if scheme.lower() == "bearer":
+        external_id = await site.service.database.run(credentials.account_of_key, key.strip())
+    site.count(external_id or f"stranger {request.remote}")
+    if external_id is None:
+        raise Problem(
+            401, "The key is missing, wrong or revoked. Make one with /key.", "invalid_api_key"
+        )
+    return external_id
+
+
+def event_of(caller: str, subject: str = "") -> Event:
+    sender = sender_of(KEY, caller, subject)
+    return Event(secrets.token_hex(12), sender, sender.private)
+
+
+async def as_caller(request: web.Request, function: Callable[[Turn], T], caller: str = "") -> T:
+    return await request.app[SITE].service.ask(
+        event_of(caller or await caller_of(request)), function
+    )
+
+
+async def body_of(request: web.Request, shape: type[Shape]) -> Shape:
+    try:
+        return shape.model_validate_json(await request.read())
+    except ValidationError as error:
+        raise Problem(400, f"The body is not valid: {explain(error)}.") from None

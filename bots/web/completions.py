@@ -1,0 +1,205 @@
+"""An agent as an OpenAI-compatible model."""
+
+import asyncio
+import contextlib
+import hashlib
+import time
+from dataclasses import replace
+from typing import Any, Literal
+
+import orjson
+from aiohttp import web
+from pydantic import BaseModel, Field
+from sqlalchemy import Connection
+
+from bots.web.api import as_caller, body_of, caller_of, event_of
+from bots.web.guards import SITE, Problem, as_json
+from core.agents import access
+from core.chat.direct import Direct
+from core.delivery import feed
+from core.errors import NotFound
+from core.messages import Card, Event, storable
+
+routes = web.RouteTableDef()
+
+_EARLIER_CHARACTERS = 40_000
+
+
+class Part(BaseModel):
+    type: Literal["text"]
+    text: str
+
+
+class Message(BaseModel):
+    role: Literal["system", "developer", "user", "assistant", "tool"]
+    content: str | list[Part] | None = None
+
+    @property
+    def text(self) -> str:
+        parts = (
+            self.content
+            if isinstance(self.content, list)
+            else [Part(type="text", text=self.content or "")]
+        )
+        return storable("\n".join(part.text for part in parts))
+
+
+class Options(BaseModel):
+    include_usage: bool = False
+
+
+class Completion(BaseModel):
+    """Other fields, such as temperature and tools, are accepted and ignored."""
+
+    model: str = Field(min_length=1, max_length=64)
+    messages: list[Message] = Field(min_length=1)
+    stream: bool | None = False
+    stream_options: Options | None = None
+    n: Literal[1] | None = 1
+
+
+@routes.get("/v1/models")
+async def models(request: web.Request) -> web.Response:
+    agents = await as_caller(request, lambda turn: access.all_usable(turn.db, turn.person))
+    listed = [
+        {"id": a.slug, "object": "model", "created": 0, "owned_by": "inglenook", "name": a.name}
+        for a in agents
+    ]
+    return as_json({"object": "list", "data": listed})
+
+
+def _event(caller: str, asked: Completion) -> Event:
+    *before, last = asked.messages
+    if last.role != "user" or not last.text.strip():
+        raise Problem(400, "The last message must be the user's, with some text.")
+    # A client's system message is the caller's own words: it has no more say than they have.
+    said = [
+        ("assistant" if m.role == "assistant" else "user", m.text) for m in before if m.text.strip()
+    ]
+    room, earlier = _EARLIER_CHARACTERS, list[Any]()
+    for role, text in reversed(said):
+        if (room := room - len(text)) < 0:
+            break
+        earlier.insert(0, (role, text))
+    opening = next(each.text for each in asked.messages if each.role == "user")
+    conversation = hashlib.sha256(opening.encode()).hexdigest()[:16]
+    event = event_of(caller, f"{asked.model.lower()}/{conversation}")
+    return replace(event, text=last.text, agent=asked.model, earlier=tuple(earlier))
+
+
+def _as_press(db: Connection, event: Event) -> Event:
+    """A client has no buttons, so an answer that is a button's label presses it."""
+    offered = [button for post in feed.read(db, event.address)[-1:] for button in post.card.buttons]
+    for button in offered:
+        if button.label.casefold() == event.text.strip().casefold():
+            return replace(event, text="", press=button.token)
+    return event
+
+
+def _as_text(db: Connection, event: Event, cards: list[Card]) -> str:
+    paragraphs = []
+    for card in (each for each in cards if not each.slot):
+        post_id = feed.add(db, event.address, card) if card.upload or card.buttons else 0
+        paragraphs += [
+            card.plain,
+            f"```\n{card.table.plain}\n```" if card.table else "",
+            f"File {card.upload.name}: /v1/downloads/{post_id}" if card.upload else "",
+            f"Answer with one of: {' · '.join(b.label for b in card.buttons)}"
+            if card.buttons
+            else "",
+        ]
+    return "\n\n".join(filter(None, paragraphs))
+
+
+async def _content(request: web.Request, event: Event, answer: Direct) -> str:
+    if isinstance(answer.refusal, NotFound):
+        raise Problem(
+            404, f"There is no agent named {event.agent} that is open to you.", "model_not_found"
+        )
+    if answer.refusal:
+        raise answer.refusal
+    if answer.outcome and answer.outcome.trouble:
+        raise Problem(502, "\n".join(card.plain for card in answer.cards if not card.slot))
+    if all(not card.upload and not card.buttons and not card.table for card in answer.cards):
+        return "\n\n".join(card.plain for card in answer.cards if not card.slot)
+    return await request.app[SITE].service.database.run(_as_text, event, answer.cards)
+
+
+def _usage(answer: Direct) -> dict[str, int]:
+    spent = (
+        (answer.outcome.usage.tokens_in, answer.outcome.usage.tokens_out)
+        if answer.outcome
+        else (0, 0)
+    )
+    return {"prompt_tokens": spent[0], "completion_tokens": spent[1], "total_tokens": sum(spent)}
+
+
+@routes.post("/v1/chat/completions")
+async def complete(request: web.Request) -> web.StreamResponse:
+    caller, service = await caller_of(request), request.app[SITE].service
+    asked = await body_of(request, Completion)
+    event = _event(caller, asked)
+    if event.earlier:
+        event = await service.database.run(_as_press, event)
+    head = {"id": f"chatcmpl-{event.id}", "created": int(time.time()), "model": asked.model}
+    if asked.stream:
+        return await _Stream(request, head).of(event, asked)
+    answer = await service.dispatcher.answer_directly(event)
+    message = {"role": "assistant", "content": await _content(request, event, answer)}
+    choice = {"index": 0, "message": message, "finish_reason": "stop"}
+    return as_json(
+        {**head, "object": "chat.completion", "choices": [choice], "usage": _usage(answer)}
+    )
+
+
+class _Stream:
+    def __init__(self, request: web.Request, head: dict[str, Any]) -> None:
+        self._request, self._head = request, head
+        self._response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        self._waiting: asyncio.Queue[str | None] = asyncio.Queue()
+        self._whole = self._latest = ""  # All that was streamed, and the last reply's share of it.
+
+    def _hear(self, text: str) -> None:
+        if text and text.startswith(self._latest):
+            gap = "\n\n" if self._whole and not self._latest else ""
+            self._waiting.put_nowait(more := gap + text[len(self._latest) :])
+            self._whole += more
+        self._latest = text
+
+    async def of(self, event: Event, asked: Completion) -> web.StreamResponse:
+        """The status waits for the first word, so that an early failure is a plain error."""
+        dispatcher = self._request.app[SITE].service.dispatcher
+        answering = asyncio.ensure_future(dispatcher.answer_directly(event, self._hear))
+        answering.add_done_callback(lambda _: self._waiting.put_nowait(None))
+        while (more := await self._waiting.get()) is not None:
+            await self._delta({"content": more})
+        try:
+            content = await _content(self._request, event, answer := await answering)
+        except Problem as problem:
+            if not self._response.prepared:
+                raise
+            await self._write(orjson.dumps(problem.shape))
+            return self._response
+        streamed = next((s for s in (self._whole, self._latest) if s and s in content), "")
+        rest = content.replace(streamed, "", 1)
+        gap = "\n\n" if self._whole and rest.strip() and not rest.startswith("\n") else ""
+        await self._delta({"content": gap + rest}, "stop")
+        if asked.stream_options and asked.stream_options.include_usage:
+            await self._chunk(choices=[], usage=_usage(answer))
+        await self._write(b"[DONE]")
+        return self._response
+
+    async def _delta(self, delta: dict[str, str], finish_reason: str | None = None) -> None:
+        role = {} if self._response.prepared else {"role": "assistant"}
+        await self._chunk(
+            choices=[{"index": 0, "delta": role | delta, "finish_reason": finish_reason}]
+        )
+
+    async def _chunk(self, **fields: Any) -> None:
+        await self._write(orjson.dumps({**self._head, "object": "chat.completion.chunk", **fields}))
+
+    async def _write(self, data: bytes) -> None:
+        with contextlib.suppress(ConnectionError):  # The turn is still finished and remembered.
+            if not self._response.prepared:
+                await self._response.prepare(self._request)
+            await self._response.write(b"data: " + data + b"\n\n")

@@ -1,0 +1,131 @@
+"""What every request passes: limits, error shapes and protective headers."""
+
+import logging
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from urllib.parse import quote
+
+import orjson
+from aiohttp import web
+from aiohttp.typedefs import Handler, Middleware
+
+from bots.web.channel import WebChannel
+from core.chat.service import Service
+from core.documents.reading import MAX_FILE_BYTES
+from core.errors import NotFound, Refusal, log_failure
+from core.messages import Launch, Upload
+
+log = logging.getLogger(__name__)
+
+LARGEST_BODY = 2**20
+LARGEST_UPLOAD = MAX_FILE_BYTES + LARGEST_BODY
+BURST, PER_SECOND = 120, 2.0
+
+Launcher = Callable[[str], Launch | None]
+
+_HEADERS = {
+    # Telegram's own web client shows a Mini App in a frame.
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self';"
+    " connect-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none';"
+    " frame-ancestors https://web.telegram.org",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+}
+_TYPES = {401: "authentication_error", 429: "rate_limit_error"}
+
+
+class Problem(Exception):
+    def __init__(self, status: int, message: str, code: str | None = None) -> None:
+        self.status, self.message, self.code = status, message, code
+
+    @property
+    def shape(self) -> dict[str, object]:
+        kind = _TYPES.get(
+            self.status, "invalid_request_error" if self.status < 500 else "server_error"
+        )
+        return {"error": {"message": self.message, "type": kind, "param": None, "code": self.code}}
+
+
+@dataclass(slots=True)
+class Site:
+    service: Service
+    channel: WebChannel
+    launchers: Sequence[Launcher]
+    is_https: bool
+    _allowances: OrderedDict[str, tuple[float, float]] = field(default_factory=OrderedDict)
+
+    def count(self, who: str) -> None:
+        if not self.service.limited:
+            return
+        now = time.monotonic()
+        left, since = self._allowances.pop(who, (BURST, now))
+        left = min(BURST, left + (now - since) * PER_SECOND)
+        self._allowances[who] = (left - 1 if left >= 1 else left, now)
+        if len(self._allowances) > 100_000:
+            self._allowances.popitem(last=False)
+        if left < 1:
+            raise Problem(429, "Too many requests. Wait a moment.", "rate_limit_exceeded")
+
+
+SITE = web.AppKey("site", Site)
+
+
+def as_json(value: object, status: int = 200) -> web.Response:
+    return web.Response(body=orjson.dumps(value), status=status, content_type="application/json")
+
+
+def as_download(upload: Upload | None) -> web.Response:
+    """Never with its own type: an uploaded page must not run as part of this site."""
+    if upload is None:
+        raise NotFound
+    disposition = f"attachment; filename*=UTF-8''{quote(upload.name, safe='')}"
+    headers = {"Content-Disposition": disposition}
+    return web.Response(
+        body=upload.content, content_type="application/octet-stream", headers=headers
+    )
+
+
+def for_upload(request: web.Request) -> web.Request:
+    """Only after the caller is known may a body be this large."""
+    return request.clone(client_max_size=LARGEST_UPLOAD)
+
+
+def middleware(as_page: Callable[[Problem], web.Response]) -> Middleware:
+    @web.middleware
+    async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+        largest = LARGEST_UPLOAD if request.content_type == "multipart/form-data" else LARGEST_BODY
+        try:
+            if (request.content_length or 0) > largest:
+                raise Problem(413, f"The body is larger than {largest // 2**20} MB.")
+            return await handler(request)
+        except Problem as raised:
+            problem = raised
+        except NotFound:
+            problem = Problem(404, "Not found.", "not_found")
+        except Refusal as refusal:
+            problem = Problem(400, str(refusal))
+        except web.HTTPError as error:
+            problem = Problem(
+                error.status, "Not found." if error.status == 404 else f"{error.reason}."
+            )
+        except (web.HTTPException, ConnectionError):
+            raise
+        except Exception as error:
+            log_failure(log, "A web request", error)
+            problem = Problem(500, "Something went wrong on our side.")
+        is_api = request.path.startswith("/v1/")
+        response = as_json(problem.shape, problem.status) if is_api else as_page(problem)
+        if problem.status == 429:
+            response.headers["Retry-After"] = "1"
+        return response
+
+    return guard
+
+
+async def protect(request: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(_HEADERS)
+    response.headers["Cache-Control"] = (
+        "no-cache" if request.path.startswith("/static/") else "no-store"
+    )

@@ -1,0 +1,145 @@
+"""Signing in, by a single-use link or by a messenger's signed launch data."""
+
+import hashlib
+import hmac
+import time
+from dataclasses import dataclass
+
+from aiohttp import web
+from multidict import MultiDictProxy
+from sqlalchemy import Connection
+
+from bots.web.drawing import page
+from bots.web.guards import SITE, Problem
+from core.agents.versions import SLUG
+from core.messages import Launch
+from core.people import codes, credentials
+from core.people import person as persons
+
+Form = MultiDictProxy[str | bytes | bytearray | web.FileField]
+
+LAUNCH_LIFETIME_S = 600
+
+routes = web.RouteTableDef()
+
+_SIGNED_OUT = "You are not signed in. Send /web to the bot in a private chat to get a link."
+_BAD_SIGN_IN = "That sign-in is wrong, used or expired. Send /web to the bot for a new link."
+_FORGED = "That form came from elsewhere, or is too old. Go back, reload and try again."
+
+
+@dataclass(frozen=True, slots=True)
+class Visitor:
+    external_id: str
+    form_token: str
+
+
+def _cookie(request: web.Request) -> str:
+    return "__Host-session" if request.app[SITE].is_https else "session"
+
+
+async def visitor_of(request: web.Request) -> Visitor:
+    site, secret = request.app[SITE], request.cookies.get(_cookie(request), "")
+    external_id = await site.service.database.run(credentials.account_of_session, secret)
+    site.count(external_id or f"stranger {request.remote}")
+    if external_id is None:
+        raise Problem(401, _SIGNED_OUT)
+    return Visitor(external_id, hashlib.sha256(f"form {secret}".encode()).hexdigest())
+
+
+async def form_of(request: web.Request, visitor: Visitor | None) -> Form:
+    """A browser says where a request comes from. After sign-in the form's token must say so too."""
+    origin = request.headers.get("Origin")
+    is_foreign = origin is not None and origin.partition("://")[2] != request.host
+    if request.headers.get("Sec-Fetch-Site", "cross-site" if is_foreign else "none") not in (
+        "same-origin",
+        "none",
+    ):
+        raise Problem(403, _FORGED)
+    try:
+        form = await request.post()
+    except (ValueError, LookupError):
+        raise Problem(400, "That form cannot be read.") from None
+    given = str(form.get("form_token", "")).encode(errors="replace")
+    if visitor and not hmac.compare_digest(given, visitor.form_token.encode()):
+        raise Problem(403, _FORGED)
+    return form
+
+
+def _onward(request: web.Request, secret: str | None = None) -> web.Response:
+    slug = request.query.get("agent", "")
+    response = web.Response(
+        status=303, headers={"Location": f"/a/{slug}" if SLUG.fullmatch(slug) else "/"}
+    )
+    if secret is not None:
+        is_https = request.app[SITE].is_https
+        same_site = (
+            "None; Secure; Partitioned" if is_https else "Lax"
+        )  # None, for Telegram's frame.
+        age = credentials.SESSION_S if secret else 0
+        cookie = (
+            f"{_cookie(request)}={secret}; Max-Age={age}; Path=/; HttpOnly; SameSite={same_site}"
+        )
+        response.headers["Set-Cookie"] = cookie
+    return response
+
+
+@routes.get("/enter/{code}")
+async def offer_entry(request: web.Request) -> web.Response:
+    """A link preview or a scanner may fetch this, so only the button uses the code up."""
+    site, code = request.app[SITE], request.match_info["code"]
+    site.count(f"stranger {request.remote}")
+    person = await site.service.database.run(
+        lambda db: persons.by_id(db, codes.maker_of(db, code, "web"))
+    )
+    if person is None:
+        raise Problem(403, _BAD_SIGN_IN)
+    return page("enter.html", name=person.label)
+
+
+@routes.post("/enter/{code}")
+async def enter(request: web.Request) -> web.Response:
+    def redeem(db: Connection) -> str:
+        code = codes.redeem(db, request.match_info["code"], for_web=True)
+        person = persons.by_id(db, code.person_id) if code else None
+        if person is None:
+            raise Problem(403, _BAD_SIGN_IN)
+        return credentials.open_session(db, person)
+
+    request.app[SITE].count(f"stranger {request.remote}")
+    await form_of(request, None)
+    return _onward(request, await request.app[SITE].service.database.run(redeem))
+
+
+@routes.get("/launch")
+async def offer_launch(request: web.Request) -> web.Response:
+    return page("launch.html")
+
+
+@routes.post("/launch")
+async def launch(request: web.Request) -> web.Response:
+    site, data = request.app[SITE], str((await form_of(request, None)).get("data", ""))
+    signed = next(filter(None, (launched_by(data) for launched_by in site.launchers)), None)
+    site.count(signed.sender.account if signed else f"stranger {request.remote}")
+    if signed is None:
+        raise Problem(403, _BAD_SIGN_IN)
+    held = request.cookies.get(_cookie(request), "")
+    return _onward(request, await site.service.database.run(_session_for, signed, held))
+
+
+def _session_for(db: Connection, signed: Launch, held: str) -> str | None:
+    """None if this browser is already theirs, as when the messenger reloads the page."""
+    person, until = persons.identify(db, signed.sender), signed.signed_at + LAUNCH_LIFETIME_S
+    is_first_use = until > time.time() and credentials.spend(db, signed.signature, until)
+    if credentials.account_of_session(db, held) in [each.external_id for each in person.accounts]:
+        return None
+    if not is_first_use:
+        raise Problem(403, _BAD_SIGN_IN)
+    return credentials.open_session(db, person)
+
+
+@routes.post("/leave")
+async def leave(request: web.Request) -> web.Response:
+    await form_of(request, await visitor_of(request))
+    database = request.app[SITE].service.database
+    await database.run(credentials.close_session, request.cookies[_cookie(request)])
+    return _onward(request, "")

@@ -1,0 +1,90 @@
+// Keeps the chat live and opens forms. The server draws everything.
+"use strict";
+
+const find = (selector, within = document) => within.querySelector(selector);
+const panes = find(".panes");
+let timer;
+
+function tellTelegram(type) {
+  window.TelegramWebviewProxy?.postEvent(type, "{}");
+  if (window.parent !== window) {
+    window.parent.postMessage(JSON.stringify({ eventType: type }), "https://web.telegram.org");
+  }
+}
+
+const launch = find("#launch");
+const launchData = new URLSearchParams(location.hash.slice(1)).get("tgWebAppData");
+if (launch && launchData) {
+  tellTelegram("web_app_ready");
+  tellTelegram("web_app_expand");
+  history.replaceState(null, "", location.pathname + location.search);
+  launch.elements.data.value = launchData;
+  launch.submit();
+}
+
+function isBeingFilled(part) {
+  const fields = [...part.querySelectorAll("input:not([type=hidden]), textarea")];
+  return find("dialog[open]", part) || fields.some((f) => f.value !== f.defaultValue && f.type !== "checkbox");
+}
+
+function settle() {
+  find("#messages").scrollTop = find("#messages").scrollHeight;
+  clearTimeout(timer);
+  if ("changing" in panes.dataset) timer = setTimeout(() => load(`${panes.dataset.here}?now`), 700);
+}
+
+async function load(url, options) {
+  const response = await fetch(url, options).catch(() => null);
+  if (!response) return options ? alert("That was not sent. Check your connection.") : settle();
+  const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (!response.ok) return alert(fresh.body.textContent.trim());
+  const isChanging = "changing" in find(".panes", fresh).dataset;
+  // Once the agent has answered, the page is drawn afresh: it may have changed the records.
+  if (!isChanging && panes.dataset.here.endsWith("/page") && url.endsWith("?now") && !isBeingFilled(find("#panel"))) {
+    return load(panes.dataset.here);
+  }
+  for (const id of ["#messages", "#panel"]) {
+    const [part, newer] = [find(id), find(id, fresh)];
+    if (part.textContent !== newer.textContent && !isBeingFilled(part)) part.replaceChildren(...newer.childNodes);
+  }
+  panes.toggleAttribute("data-changing", isChanging);
+  settle();
+  return true;
+}
+
+if (panes) {
+  settle();
+  const composer = find("#chat > .composer");
+  const showChosen = () => {
+    const count = composer.elements.file.files.length;
+    find(".attach span").textContent = count ? `Attached: ${count}` : "Attach";
+  };
+  composer.elements.file.addEventListener("change", showChosen);
+  composer.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    const [body, typed] = [new FormData(composer), composer.elements.text.value];
+    composer.reset();
+    showChosen();
+    if (!(await load(composer.action, { method: "POST", body }))) composer.elements.text.value = typed;
+    else if (!("changing" in panes.dataset)) load(`${panes.dataset.here}?now`);
+  });
+}
+
+function open(event) {
+  const opener = event.target.closest?.("[data-opens]");
+  if (opener) {
+    event.preventDefault();
+    document.getElementById(opener.dataset.opens).showModal();
+  }
+}
+
+document.addEventListener("click", open);
+document.addEventListener("keydown", (event) => {
+  const isEnter = event.key === "Enter" && !event.shiftKey && !event.isComposing;
+  if (isEnter && event.target.matches(".composer textarea")) {
+    event.preventDefault();
+    event.target.form.requestSubmit();
+  } else if (isEnter || event.key === " ") {
+    open(event);
+  }
+});

@@ -1,0 +1,60 @@
+"""Starts the HTTP server."""
+
+import contextlib
+import logging
+from collections.abc import AsyncIterator, Sequence
+from pathlib import Path
+
+from aiohttp import web
+
+from bots.settings import Settings
+from bots.web import completions, guards, pages, resources, sign_in
+from bots.web.channel import WebChannel
+from bots.web.drawing import problem_page
+from bots.web.guards import Launcher, Site
+from core.chat.service import Service
+from core.errors import Refusal
+
+log = logging.getLogger(__name__)
+
+USUAL_PORT = 8080
+
+# The server's own log quotes bad requests, whose paths may hold a sign-in code.
+_SILENT = logging.Logger("http", logging.CRITICAL + 1)
+
+
+def application(site: Site) -> web.Application:
+    guard = guards.middleware(problem_page)
+    app = web.Application(middlewares=[guard], client_max_size=guards.LARGEST_BODY)
+    app[guards.SITE] = site
+    for part in (sign_in, pages, completions, resources):
+        app.add_routes(part.routes)
+    app.router.add_static("/static", Path(__file__).with_name("static"))
+    app.on_response_prepare.append(guards.protect)
+    return app
+
+
+@contextlib.asynccontextmanager
+async def serve_web(
+    settings: Settings, service: Service, channel: WebChannel, launchers: Sequence[Launcher]
+) -> AsyncIterator[str]:
+    """Gives the site's address. It is empty if nobody asked for the web and its port is taken."""
+    channel.database.set_result(service.database)
+    site = Site(service, channel, launchers, is_https=settings.public_url.startswith("https"))
+    runner = web.AppRunner(application(site), access_log=None, logger=_SILENT, shutdown_timeout=2)
+    await runner.setup()
+    port = USUAL_PORT if settings.port is None else settings.port
+    try:
+        await web.TCPSite(runner, settings.inglenook_host, port).start()
+        address = settings.public_url.rstrip("/") or f"http://127.0.0.1:{runner.addresses[0][1]}"
+    except OSError:
+        trouble = f"Port {port} on {settings.inglenook_host} cannot be used; set another PORT."
+        if settings.wants_web:
+            await runner.cleanup()
+            raise Refusal(trouble) from None
+        log.warning("The web and the API are off. %s", trouble)
+        address = ""
+    try:
+        yield address
+    finally:
+        await runner.cleanup()

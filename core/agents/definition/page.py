@@ -1,0 +1,142 @@
+"""An agent's page, and the records that it keeps for each person. All of it is data."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from core import forms
+from core.agents.definition.part import Label, Part, Prose, require, require_distinct
+from core.errors import Refusal
+
+
+class Slot(Part):
+    name: Label = Field(description="Shown as its label.")
+    type: forms.FieldType = "text"
+    options: tuple[Label, ...] = Field(default=(), max_length=20, description="For a choice.")
+    required: bool = True
+
+    @model_validator(mode="after")
+    def _has_options_if_a_choice(self) -> Self:
+        require(
+            bool(self.options) == (self.type == "choice"),
+            "a choice, and only a choice, has options",
+        )
+        return self
+
+    def to_fill(self, value: str = "") -> forms.Field:
+        return forms.Field(self.name, self.name, self.type, self.options, self.required, value)
+
+
+class Collection(Part):
+    """Records that each person has in their own space. The page and the agent share them."""
+
+    name: Label
+    fields: tuple[Slot, ...] = Field(min_length=1, max_length=10)
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        require_distinct((field.name for field in self.fields), "fields")
+        return self
+
+
+class Paragraph(Part):
+    kind: Literal["text"]
+    text: Prose = Field(min_length=1, description="Markdown.")
+
+
+class Button(Part):
+    kind: Literal["button"]
+    label: Label
+    action: Literal["go", "message", "run"]
+    to: str = Field(default="", description="For go: a screen's id.")
+    text: Prose = Field(default="", description="What the visitor says. Empty for the label.")
+
+
+class Form(Part):
+    """add: a record, with its collection's fields. message, run: says text, then the values."""
+
+    kind: Literal["form"]
+    label: Label
+    action: Literal["add", "message", "run"]
+    collection: str = ""
+    fields: tuple[Slot, ...] = Field(default=(), max_length=10, description="Not for add.")
+    text: Prose = ""
+    to: str = Field(default="", description="A screen to show afterwards.")
+
+
+class RowButton(Part):
+    """change: sets field to value, or with no field opens the record's form."""
+
+    label: Label
+    action: Literal["change", "remove", "message", "run"]
+    field: str = ""
+    value: str = ""
+    text: Prose = ""
+
+
+class Listing(Part):
+    kind: Literal["list", "table"]
+    collection: Label
+    title: Annotated[str, Field(max_length=64)] = ""
+    buttons: tuple[RowButton, ...] = Field(default=(), max_length=3)
+
+
+AnyElement = Paragraph | Button | Form | Listing
+Element = Annotated[AnyElement, Field(discriminator="kind")]
+
+
+class Screen(Part):
+    id: Label
+    title: Label
+    elements: tuple[Element, ...] = Field(min_length=1, max_length=12)
+
+
+def check_page(
+    screens: Sequence[Screen], collections: Sequence[Collection], has_flow: bool
+) -> None:
+    require_distinct((screen.id for screen in screens), "screens")
+    require_distinct((each.name for each in collections), "collections")
+    ids, by_name = [screen.id for screen in screens], {each.name: each for each in collections}
+    for screen in screens:
+        listings = sum(isinstance(each, Listing) for each in screen.elements)
+        require(listings <= 2, f"screen '{screen.id}' can have at most two lists or tables")
+        for number, element in enumerate(screen.elements, 1):
+            try:
+                _check_element(element, ids, by_name, has_flow)
+            except ValueError as fault:
+                raise ValueError(f"screen '{screen.id}', element {number}: {fault}") from None
+    reached = set(ids[:1])
+    for _ in screens:
+        reached |= {getattr(e, "to", "") for s in screens if s.id in reached for e in s.elements}
+    for screen_id in ids:
+        require(screen_id in reached, f"screen '{screen_id}' cannot be reached")
+
+
+def _check_element(
+    element: AnyElement, screens: list[str], collections: dict[str, Collection], has_flow: bool
+) -> None:
+    if isinstance(element, Paragraph):
+        return
+    acting = element.buttons if isinstance(element, Listing) else (element,)
+    require(
+        has_flow or all(each.action != "run" for each in acting),
+        "it starts a run, but there is no output",
+    )
+    if isinstance(element, Listing) or element.action == "add":
+        name = getattr(element, "collection", "")
+        require(name in collections, f"there is no collection '{name}'")
+    if isinstance(element, Listing):
+        slots = {slot.name: slot for slot in collections[element.collection].fields}
+        for button in (each for each in element.buttons if each.field):
+            require(button.field in slots, f"'{element.collection}' has no field '{button.field}'")
+            try:
+                slots[button.field].to_fill().read(button.value)
+            except Refusal as refusal:
+                raise ValueError(str(refusal).rstrip(".")) from None
+        return
+    if element.to or element.action == "go":
+        require(element.to in screens, f"there is no screen '{element.to}'")
+    if isinstance(element, Form) and element.action != "add":
+        require(element.fields, "the form needs fields")
+        require_distinct((slot.name for slot in element.fields), "fields")

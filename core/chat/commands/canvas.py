@@ -1,0 +1,170 @@
+"""The forms in which a manager edits the flow, its outputs and the instructions by hand."""
+
+from typing import Any, get_args
+
+from core.agents.definition.agent import Definition
+from core.agents.definition.flow import END, FileType, Format, Output, Step
+from core.builder import edits
+from core.chat import building
+from core.chat.actions import action
+from core.chat.drawing import clipped, heading
+from core.chat.filling import form_button
+from core.chat.turn import Turn
+from core.errors import Refusal
+from core.forms import Field
+from core.messages import Button, Card, Diagram, Link, Node, Text
+
+_ALL_RUNS = "all runs"
+_FOLLOWING = "the following step"
+_CHANGED = "That part has been changed since this form was drawn. Open it again."
+
+
+def _listed(typed: str) -> list[str]:
+    return [each.strip() for each in typed.splitlines() if each.strip()]
+
+
+def kind_of(step: Step) -> str:
+    return "question" if step.question else "branch" if step.branch else "task"
+
+
+def output_button(turn: Turn, definition: Definition, label: str, output: Output | None) -> Button:
+    now = output or Output.model_construct(name="", format="text")
+    steps = (_ALL_RUNS, *(step.id for step in definition.flow if step.task))
+    fields = [
+        Field("name", "Name", value=now.name, longest=64),
+        Field("format", "Format", "choice", get_args(Format), value=now.format if output else ""),
+        Field("description", "Description", "long_text", (), False, now.description, 4000),
+        Field(
+            "from_step",
+            "Step",
+            "choice",
+            steps,
+            value=now.from_step if now.from_step in steps else _ALL_RUNS * bool(output),
+        ),
+        Field("file_type", "File type", "choice", get_args(FileType)[1:], False, now.file_type),
+        Field("columns", "Columns, one a line", "long_text", (), False, "\n".join(now.columns)),
+    ]
+    shown = [field for field in fields if definition.flow or field.name != "from_step"]
+    return form_button(
+        turn, label, shown, save_output, seen=output and output.model_dump(mode="json")
+    )
+
+
+@action
+def save_output(turn: Turn, seen: dict[str, Any] | None, values: dict[str, str]) -> None:
+    definition = building.newest(turn)
+    if seen and seen not in [each.model_dump(mode="json") for each in definition.outputs]:
+        raise Refusal(_CHANGED)
+    step = values.get("from_step", _ALL_RUNS)
+    fields = {
+        **values,
+        "from_step": "" if step == _ALL_RUNS else step,
+        "file_type": values["file_type"] if values["format"] == "file" else "",
+        "columns": _listed(values["columns"]) if values["format"] == "table" else [],
+    }
+    building.save(turn, edits.with_output(definition, fields, seen["name"] if seen else ""))
+
+
+@action
+def remove_output(turn: Turn) -> None:
+    """Only an agent with no flow can do without one."""
+    building.save(turn, edits.changed(building.newest(turn), outputs=[]))
+
+
+def step_button(turn: Turn, definition: Definition, label: str, step: Step) -> Button:
+    kind, ids = kind_of(step), [each.id for each in definition.flow]
+    later = (*ids[ids.index(step.id) + 1 :], END)
+    fields = [Field(kind, kind.title(), "long_text", value=getattr(step, kind), longest=4000)]
+    if step.question:
+        fields.append(
+            Field("options", "Buttons, one a line", "long_text", (), False, "\n".join(step.options))
+        )
+    for number, path in enumerate(step.paths):
+        fields.append(
+            Field(f"when {number}", f"{path.name}: when", "text", (), False, path.when, 4000)
+        )
+        fields.append(
+            Field(f"next {number}", f"{path.name}: go to", "choice", later, value=path.next)
+        )
+    if not step.branch:
+        fields.append(
+            Field("next", "Then", "choice", (_FOLLOWING, *later), value=step.next or _FOLLOWING)
+        )
+    return form_button(turn, label, fields, save_step, seen=step.model_dump(mode="json"))
+
+
+@action
+def save_step(turn: Turn, seen: dict[str, Any], values: dict[str, str]) -> None:
+    definition = building.newest(turn)
+    flow = [each.model_dump(mode="json") for each in definition.flow]
+    if seen not in flow:
+        raise Refusal(_CHANGED)
+    paths = [
+        p | {"when": values[f"when {n}"], "next": values[f"next {n}"]}
+        for n, p in enumerate(seen["paths"])
+    ]
+    flow[flow.index(seen)] = seen | {
+        **{kind: values.get(kind, "") for kind in ("task", "question", "branch")},
+        "options": _listed(values.get("options", "")),
+        "next": "" if values.get("next", _FOLLOWING) == _FOLLOWING else values["next"],
+        "paths": paths,
+    }
+    building.save(turn, edits.changed(definition, flow=flow))
+
+
+def basics_button(turn: Turn, definition: Definition, label: str) -> Button:
+    fields = [
+        Field("name", "Name", value=definition.name, longest=64),
+        Field("greeting", "Greeting", "long_text", (), False, definition.greeting, 2000),
+        Field(
+            "instructions",
+            "Instructions",
+            "long_text",
+            value=definition.instructions,
+            longest=20_000,
+        ),
+    ]
+    return form_button(turn, label, fields, save_basics, seen=[field.value for field in fields])
+
+
+@action
+def save_basics(turn: Turn, seen: list[str], values: dict[str, str]) -> None:
+    definition = building.newest(turn)
+    if seen != [definition.name, definition.greeting, definition.instructions]:
+        raise Refusal(_CHANGED)
+    building.save(turn, edits.changed(definition, **values))
+
+
+def output_summary(output: Output) -> str:
+    return (" or ".join(output.file_types) if output.format == "file" else "") or output.format
+
+
+@action
+def show_canvas(turn: Turn) -> None:
+    definition = building.newest(turn)
+    graph, written = definition.graph, {step.id for step in definition.flow}
+    basics = basics_button(turn, definition, "Name and instructions")
+    nodes = [Node("start", "agent", definition.name, clipped(definition.instructions, 60), basics)]
+    links = [Link("start", f"step {graph.first}")] if graph.steps else []
+    for step in graph.steps.values():
+        form = (
+            step_button(turn, definition, f"Step {step.id}", step) if step.id in written else None
+        )
+        text = clipped(getattr(step, kind_of(step)), 60)
+        nodes.append(Node(f"step {step.id}", kind_of(step), step.id, text, form))
+        ways = graph.ways_on(step).items()
+        links += [Link(f"step {step.id}", f"step {to}", name) for name, to in ways if to != END]
+    lasts = [step.id for step in graph.steps.values() if END in graph.ways_on(step).values()]
+    for output in definition.outputs:
+        form = output_button(turn, definition, f"Output {output.name}", output)
+        nodes.append(
+            Node(f"output {output.name}", "output", output.name, output_summary(output), form)
+        )
+        links += [
+            Link(f"step {s}", f"output {output.name}")
+            for s in ([output.from_step] if output.from_step else lasts)
+        ]
+    adding = (output_button(turn, definition, "Add output", None),)
+    title = heading(f"{definition.name}, version {turn.managed().newest}")
+    hint = Text("Choose a step or an output to edit it. A new output replaces any on its path.")
+    turn.send(Card(blocks=(title, hint, Diagram(tuple(nodes), tuple(links), adding))))

@@ -1,0 +1,163 @@
+"""Draws an agent's page for one person, and does what its elements say."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from typing import Any
+
+from core.agents import access, versions
+from core.agents.definition import page
+from core.agents.definition.agent import Definition
+from core.agents.definition.page import AnyElement, Collection, Form, Listing, Paragraph, Screen
+from core.chat import actions
+from core.chat.actions import action
+from core.chat.commands.credentials import send_web_link
+from core.chat.drawing import PAGE, heading, quote
+from core.chat.filling import form_button
+from core.chat.turn import Turn
+from core.memory import entries
+from core.memory import space as spaces
+from core.memory.entries import Entry
+from core.memory.space import Space
+from core.messages import Block, Button, Card, Row, Rows, Text
+from core.storage import installation
+
+
+@dataclass(frozen=True, slots=True)
+class _View:
+    turn: Turn
+    definition: Definition
+    space: Space
+    screen: Screen
+
+
+def _definition(turn: Turn) -> tuple[Definition, Space]:
+    agent = access.usable(turn.db, turn.person, turn.agent_id)
+    definition = versions.get(turn.db, agent.id, agent.version).load()
+    return definition, spaces.own(turn.db, turn.person, agent)
+
+
+def _mark(element: AnyElement) -> str:
+    """So that an old button never does what a newer version put in its place."""
+    return hashlib.sha256(element.model_dump_json().encode()).hexdigest()[:16]
+
+
+@action
+def show_page(turn: Turn, screen: str = "", skip: int = 0, slot: str = "") -> None:
+    turn = turn.in_private()
+    definition, space = _definition(turn)
+    if not definition.page:
+        turn.say(heading(definition.name), Text(definition.welcome, "markdown"))
+        return
+    shown = next((each for each in definition.page if each.id == screen), definition.page[0])
+    view, slot = _View(turn, definition, space, shown), slot or actions.new_choice()
+    blocks: list[Block] = [heading(shown.title)]
+    for element in shown.elements:
+        blocks += _drawn(view, element, {"screen": shown.id, "mark": _mark(element)}, skip, slot)
+    leads_back = any(getattr(each, "to", "") for each in shown.elements)
+    if shown != definition.page[0] and not leads_back:
+        blocks.append(turn.button("Back", show_page, slot=slot))
+    if not turn.event.agent and installation.get(turn.db, "public_site"):
+        blocks.append(turn.button("Open on the web", send_web_link))
+    turn.send(Card(blocks=tuple(blocks), slot=slot))
+
+
+def _drawn(
+    view: _View, element: AnyElement, at: dict[str, Any], skip: int, slot: str
+) -> list[Block]:
+    turn = view.turn
+    if isinstance(element, Paragraph):
+        return [Text(element.text, "markdown")]
+    if isinstance(element, page.Button):
+        return [turn.button(element.label, use_element, slot=slot, **at)]
+    if isinstance(element, Form):
+        is_adding = element.action == "add"
+        slots = (
+            view.definition.collection(element.collection).fields if is_adding else element.fields
+        )
+        return [
+            form_button(turn, element.label, [each.to_fill() for each in slots], use_element, **at)
+        ]
+    collection = view.definition.collection(element.collection)
+    found = entries.newest(turn.db, view.space, collection, PAGE + 1, skip)
+    rows = tuple(
+        _row(turn, element, collection, entry, at | {"skip": skip}, slot) for entry in found[:PAGE]
+    )
+    columns = tuple(each.name for each in collection.fields)
+    blocks: list[Block] = [Rows(element.title, columns, rows, is_table=element.kind == "table")]
+    for label, there in {
+        "Newer": skip - PAGE,
+        "Older": skip + PAGE if found[PAGE:] else -1,
+    }.items():
+        if there >= 0:
+            blocks.append(
+                turn.button(label, show_page, screen=view.screen.id, skip=there, slot=slot)
+            )
+    return blocks
+
+
+def _row(
+    turn: Turn,
+    listing: Listing,
+    collection: Collection,
+    entry: Entry,
+    at: dict[str, Any],
+    slot: str,
+) -> Row:
+    buttons: list[Button] = []
+    for number, each in enumerate(listing.buttons):
+        this = at | {"entry_id": entry.id, "button": number}
+        if each.action == "change" and not each.field:
+            fields = [f.to_fill(entry.values.get(f.name, "")) for f in collection.fields]
+            buttons.append(form_button(turn, each.label, fields, use_element, **this))
+        else:
+            buttons.append(turn.button(each.label, use_element, slot=slot, **this))
+    return Row(tuple(entry.values.get(f.name, "") for f in collection.fields), tuple(buttons))
+
+
+@action
+def use_element(
+    turn: Turn,
+    screen: str,
+    mark: str,
+    *,
+    slot: str = "",
+    skip: int = 0,
+    values: dict[str, str] | None = None,
+    entry_id: int = 0,
+    button: int = 0,
+) -> None:
+    definition, space = _definition(turn)
+    elements = (
+        e for s in definition.page if s.id == screen for e in s.elements if _mark(e) == mark
+    )
+    element, values = next(elements, None), values or {}
+    if element is None or isinstance(element, Paragraph):
+        turn.say("The page has changed since that was drawn, so nothing was done. Here it is now.")
+        show_page(turn, screen)
+        return
+    if isinstance(element, Listing):
+        collection, acting = definition.collection(element.collection), element.buttons[button]
+        entry = entries.get(turn.db, space, collection, entry_id)
+        if acting.action == "remove":
+            entries.remove(turn.db, space, collection, entry.id)
+        elif acting.action == "change":
+            entries.change(
+                turn.db, space, collection, entry.id, values or {acting.field: acting.value}
+            )
+        else:
+            _say_for_them(turn, acting.action, acting.text or acting.label, entry.values)
+    elif isinstance(element, Form) and element.action == "add":
+        entries.check_room(turn.db, space, definition.collection(element.collection))
+        entries.add(turn.db, space, definition.collection(element.collection), values)
+    elif element.action != "go":
+        _say_for_them(turn, element.action, element.text or element.label, values)
+    onward = getattr(element, "to", "")
+    show_page(turn, onward or screen, 0 if onward else skip, slot)
+
+
+def _say_for_them(turn: Turn, how: str, text: str, values: dict[str, str]) -> None:
+    """As an event of its own, in the chat. It is never read as a command or as an answer."""
+    said = "\n".join([text, *(f"{name}: {value}" for name, value in values.items() if value)])
+    event = replace(turn.event, address=turn.event.sender.private)
+    turn.send(Card((quote(said),)), to=event.address)
+    turn.follow_up(event, "say_to_agent", text=said, starts_flow=how == "run")

@@ -1,0 +1,39 @@
+"""An event whose sender waits for the answer, as a browser or an API client does.
+
+It takes the same way as any other, but not through the inbox: with no answer, they ask again.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from sqlalchemy import Connection
+
+from core.chat.turn import Outside
+from core.errors import Refusal
+from core.messages import Address, Card
+from core.runs.run import Outcome
+from core.storage.database import after_commit
+
+
+@dataclass(slots=True)
+class Direct:
+    """Collects what is sent to one address. With no world around it, it collects everything."""
+
+    address: Address
+    world: Outside | None = None
+    on_text: Callable[[str], None] | None = None
+    cards: list[Card] = field(default_factory=list)
+    outcome: Outcome | None = None
+    refusal: Refusal | None = None
+
+    def send(self, db: Connection, address: Address, card: Card, account: str | None) -> None:
+        if self.world and address != self.address:
+            self.world.send(db, address, card, account)
+        else:
+            after_commit(db, lambda: self.cards.append(card))
+
+    async def preview(self, address: Address, text: str) -> None:
+        """`on_text` has had it already."""
+
+    def witness(self, outcome: Outcome) -> None:
+        self.outcome = outcome

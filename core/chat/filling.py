@@ -1,0 +1,102 @@
+"""Forms. A messenger that can draw one sends its values; any other is asked a field at a time."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from core.chat import actions
+from core.chat.actions import Action, action
+from core.chat.drawing import clipped, heading
+from core.chat.turn import Later, Turn
+from core.errors import NotFound, Refusal
+from core.forms import Field, read_all
+from core.messages import Button, Text
+
+Form = dict[str, Any]  # Its title, its fields as filled so far, and the action that it ends in.
+
+_FIELDS = TypeAdapter(tuple[Field, ...])
+
+
+def form_button(
+    turn: Turn, label: str, fields: Sequence[Field], function: Action, **arguments: Any
+) -> Button:
+    """The action gets the checked values as `values`. It must refuse before it writes."""
+    form = {"title": label, "action": function.__name__, "arguments": arguments}
+    return _button(turn, label, form, fields)
+
+
+def _with(form: Form, fields: Sequence[Field]) -> Form:
+    return form | {"fields": [asdict(field) for field in fields]}
+
+
+def _button(turn: Turn, label: str, form: Form, fields: Sequence[Field]) -> Button:
+    return replace(turn.button(label, open_form, form=_with(form, fields)), fields=tuple(fields))
+
+
+@action
+def open_form(turn: Turn, form: Form) -> Later | None:
+    if turn.event.values is None:
+        return _go_on(turn, form, is_new=not any(each["value"] for each in form["fields"]))
+    typed = dict(turn.event.values)
+    fields = [
+        replace(f, value=typed.get(f.name, "")) for f in _FIELDS.validate_python(form["fields"])
+    ]
+    return submit_form(turn, _with(form, fields))
+
+
+def _go_on(turn: Turn, form: Form, *, is_new: bool) -> Later | None:
+    fields = _FIELDS.validate_python(form["fields"])
+    for field in fields:
+        if field.required and not field.value and field.type != "yes_no":
+            ask_form_field(turn, form, field.name, is_new)
+            return None
+    if is_new and all(field.value for field in fields):
+        return submit_form(turn, form)
+    choice = actions.new_choice()
+    buttons = [turn.button(f.label, ask_form_field, form=form, name=f.name) for f in fields]
+    turn.say(
+        heading(form["title"]),
+        *(
+            Text(clipped(field.value, 300) or "not set", label=f"{field.label}:")
+            for field in fields
+        ),
+        buttons=[*buttons, turn.button("Save", submit_form, form=form, choice=choice)],
+    )
+    return None
+
+
+@action
+def ask_form_field(turn: Turn, form: Form, name: str, is_new: bool = False) -> None:
+    field = next(each for each in _FIELDS.validate_python(form["fields"]) if each.name == name)
+    state = {"form": form, "name": name, "is_new": is_new}
+    answers = {each: each for each in field.choices} | (
+        {} if field.required else {"Leave empty": ""}
+    )
+    quick = [turn.button(label, fill_form_field, answer=a, **state) for label, a in answers.items()]
+    hint = " (such as 2027-03-31)" if field.type == "date" else ""
+    turn.ask(f"{field.label}{hint}:", fill_form_field, answers=quick, **state)
+
+
+@action
+def fill_form_field(turn: Turn, form: Form, name: str, is_new: bool, answer: str) -> Later | None:
+    fields = _FIELDS.validate_python(form["fields"])
+    filled = [replace(f, value=f.read(answer)) if f.name == name else f for f in fields]
+    return _go_on(turn, _with(form, filled), is_new=is_new)
+
+
+@action
+def submit_form(turn: Turn, form: Form) -> Later | None:
+    fields = _FIELDS.validate_python(form["fields"])
+    try:
+        values = read_all(fields, {field.name: field.value for field in fields})
+        later: Later | None = actions.named(form["action"])(
+            turn, values=values, **form["arguments"]
+        )
+    except NotFound:
+        raise
+    except Refusal as refusal:  # What they typed comes back with the reason, so none of it is lost.
+        turn.say(f"⚠️ {refusal}", buttons=[_button(turn, form["title"], form, fields)])
+        return None
+    return later

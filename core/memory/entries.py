@@ -1,0 +1,77 @@
+"""The records of a page's collections. Each is in one person's space."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
+
+from core.agents.definition.page import Collection
+from core.errors import NotFound, Refusal
+from core.forms import read_all
+from core.memory.space import Space
+from core.storage.tables import entries
+
+MOST_IN_A_COLLECTION = 5000
+NO_SUCH_RECORD = "There is no such record. It may have been removed."
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    id: int
+    values: dict[str, str]
+
+
+def _in(space: Space, collection: Collection) -> ColumnElement[bool]:
+    return (entries.c.space_id == space.id) & (entries.c.collection == collection.name)
+
+
+def newest(
+    db: Connection, space: Space, collection: Collection, most: int, skip: int = 0
+) -> list[Entry]:
+    query = select(entries.c.id, entries.c.fields).where(_in(space, collection))
+    return [
+        Entry(*row)
+        for row in db.execute(query.order_by(entries.c.id.desc()).limit(most).offset(skip))
+    ]
+
+
+def get(db: Connection, space: Space, collection: Collection, entry_id: int) -> Entry:
+    values = db.scalar(
+        select(entries.c.fields).where(_in(space, collection), entries.c.id == entry_id)
+    )
+    if values is None:
+        raise NotFound(NO_SUCH_RECORD)
+    return Entry(entry_id, values)
+
+
+def checked(collection: Collection, typed: Mapping[str, str], *, is_new: bool) -> dict[str, str]:
+    """A change names only the fields that it changes."""
+    if unknown := typed.keys() - {slot.name for slot in collection.fields}:
+        raise Refusal(f"{collection.name} has no field {', '.join(sorted(unknown))}.")
+    return read_all(
+        [slot.to_fill() for slot in collection.fields if is_new or slot.name in typed], typed
+    )
+
+
+def check_room(db: Connection, space: Space, collection: Collection, more: int = 1) -> None:
+    if (
+        db.scalar(select(func.count()).where(_in(space, collection))) or 0
+    ) + more > MOST_IN_A_COLLECTION:
+        raise Refusal(f"{collection.name} can hold {MOST_IN_A_COLLECTION:,} records. Remove some.")
+
+
+def add(db: Connection, space: Space, collection: Collection, typed: Mapping[str, str]) -> None:
+    values = checked(collection, typed, is_new=True)
+    db.execute(insert(entries).values(space_id=space.id, collection=collection.name, fields=values))
+
+
+def change(
+    db: Connection, space: Space, collection: Collection, entry_id: int, typed: Mapping[str, str]
+) -> None:
+    """Fields that this version no longer has are kept, in case it is rolled back."""
+    values = get(db, space, collection, entry_id).values | checked(collection, typed, is_new=False)
+    db.execute(update(entries).where(entries.c.id == entry_id).values(fields=values))
+
+
+def remove(db: Connection, space: Space, collection: Collection, entry_id: int) -> None:
+    db.execute(delete(entries).where(_in(space, collection), entries.c.id == entry_id))

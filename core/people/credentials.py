@@ -1,0 +1,82 @@
+"""API keys and browser sessions. Each stands for an account of its person, and is stored hashed."""
+
+import hashlib
+import secrets
+import time
+
+from sqlalchemy import Connection, bindparam, delete, insert, select
+
+from core.errors import Refusal
+from core.people.person import KEY, WEB, Account, Person
+from core.storage.database import insert_new
+from core.storage.tables import accounts, sessions
+
+KEY_PREFIX = "ink_"
+MOST_KEYS = 10
+SESSION_S = 30 * 86_400
+
+_SIGNED_IN = (
+    select(accounts.c.external_id)
+    .join_from(sessions, accounts)
+    .where(sessions.c.digest == bindparam("digest"), sessions.c.expires_at > bindparam("now"))
+)
+_KEYED = select(accounts.c.external_id).where(
+    accounts.c.messenger == KEY, accounts.c.external_id == bindparam("digest")
+)
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def keys_of(person: Person) -> list[Account]:
+    return [account for account in person.accounts if account.messenger == KEY]
+
+
+def new_key(db: Connection, person: Person) -> str:
+    if len(keys_of(person)) >= MOST_KEYS:
+        raise Refusal(f"You can have {MOST_KEYS} keys. Revoke one first.")
+    key = KEY_PREFIX + secrets.token_urlsafe(32)
+    account = {"messenger": KEY, "external_id": _digest(key), "name": f"{KEY_PREFIX}…{key[-4:]}"}
+    db.execute(insert(accounts).values(person_id=person.id, **account))
+    return key
+
+
+def account_of_key(db: Connection, key: str) -> str | None:
+    return db.scalars(_KEYED, {"digest": _digest(key)}).first()
+
+
+def open_session(db: Connection, person: Person) -> str:
+    """All of a person's browsers share one account, and so one chat."""
+    account_id = next((each.id for each in person.accounts if each.messenger == WEB), None)
+    if account_id is None:
+        account = {"messenger": WEB, "external_id": secrets.token_hex(16), "name": "Browser"}
+        account_id = db.scalar(
+            insert(accounts).values(person_id=person.id, **account).returning(accounts.c.id)
+        )
+    secret = secrets.token_urlsafe(32)
+    session = {"digest": _digest(secret), "expires_at": time.time() + SESSION_S}
+    db.execute(insert(sessions).values(account_id=account_id, **session))
+    return secret
+
+
+def account_of_session(db: Connection, secret: str) -> str | None:
+    return db.scalars(_SIGNED_IN, {"digest": _digest(secret), "now": time.time()}).first()
+
+
+def close_session(db: Connection, secret: str) -> None:
+    db.execute(delete(sessions).where(sessions.c.digest == _digest(secret)))
+
+
+def close_all_sessions(db: Connection, person: Person) -> None:
+    db.execute(delete(sessions).where(sessions.c.account_id.in_([a.id for a in person.accounts])))
+
+
+def spend(db: Connection, proof: str, until: float) -> bool:
+    """Whether this is the first use of a sign-in that a messenger has signed."""
+    spent = insert_new(sessions).values(digest=_digest(f"spent {proof}"), expires_at=until)
+    return db.execute(spent).rowcount == 1
+
+
+def tidy(db: Connection) -> None:
+    db.execute(delete(sessions).where(sessions.c.expires_at < time.time()))

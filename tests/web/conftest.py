@@ -1,0 +1,65 @@
+import re
+from dataclasses import dataclass
+
+import aiohttp
+import pytest
+
+from bots.serving import running
+from core.storage import installation
+from tests.standins.model import build
+from tests.test_page import TUTOR
+
+
+@dataclass
+class Site:
+    """The service with its web server. Its operator has published the agent "tutor"."""
+
+    url: str
+    service: object
+    operator: object
+
+    async def link_for(self, user):
+        path = re.search(r"/enter/\S+", (await user.says("/web", expecting="signs you in")).text)[0]
+        return self.url + path
+
+    async def key_for(self, user):
+        return re.search(
+            r"ink_\S+", (await user.says("/key new", expecting="Here is your key")).text
+        )[0]
+
+
+@pytest.fixture
+async def site(with_messengers, model, telegram):
+    only = {"slack_bot_token": "", "slack_app_token": "", "inglenook_operator": "telegram:9"}
+    async with running(with_messengers.model_copy(update=only)) as (service, _):
+        operator = telegram.user(9, "Olga")
+        model.will(build(**TUTOR | {"name": "Tutor"}), kind="BuilderAnswer")
+        await operator.says("A tutor. Answer in Italian.", expecting="/ 100")
+        await operator.says("/publish", expecting="published")
+        operator.presses("Open to everyone")
+        await operator.reads("Anyone can use it")
+        url = await service.database.run(installation.get, "site")
+        yield Site(url, service, operator)
+
+
+@pytest.fixture
+def ada(site, telegram):
+    return telegram.user(1, "Ada")
+
+
+@pytest.fixture
+def ben(site, telegram):
+    return telegram.user(2, "Ben")
+
+
+@pytest.fixture
+async def new_client():
+    opened = []
+
+    def new(**options):
+        opened.append(aiohttp.ClientSession(cookie_jar=aiohttp.CookieJar(unsafe=True), **options))
+        return opened[-1]
+
+    yield new
+    for each in opened:
+        await each.close()

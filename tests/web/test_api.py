@@ -1,0 +1,236 @@
+import asyncio
+
+import aiohttp
+import openai
+import pytest
+from openapi_spec_validator import validate
+
+from bots.web import completions, guards, resources
+from tests.standins.model import DOWN, Raw, build, call, check, delta, sse
+
+
+@pytest.fixture
+async def client(site, ada):
+    async with openai.AsyncOpenAI(
+        base_url=f"{site.url}/v1", api_key=await site.key_for(ada), max_retries=0
+    ) as client:
+        yield client
+
+
+@pytest.fixture
+def http(site, new_client):
+    async def of(user):
+        return new_client(
+            base_url=site.url, headers={"Authorization": f"Bearer {await site.key_for(user)}"}
+        )
+
+    return of
+
+
+def said(*texts):
+    return [{"role": ("user", "assistant")[n % 2], "content": text} for n, text in enumerate(texts)]
+
+
+async def streamed(client, messages):
+    stream = await client.chat.completions.create(
+        model="tutor", messages=messages, stream=True, stream_options={"include_usage": True}
+    )
+    return [chunk async for chunk in stream]
+
+
+def text_of(chunks):
+    return "".join(chunk.choices[0].delta.content for chunk in chunks if chunk.choices)
+
+
+async def test_the_official_client_gets_back_what_was_said_in_telegram(model, client, ada, ben):
+    await ben.says("My locker is 9021.")
+    await ada.says("My locker is 4417.")
+    model.always["agent"] = lambda seen: "It is 4417." if "4417" in seen.context else "No idea."
+    assert [each.id async for each in client.models.list()] == ["tutor"]
+
+    answer = await client.chat.completions.create(
+        model="tutor", messages=said("What is my locker?"), temperature=0
+    )
+    assert (answer.choices[0].message.content, answer.usage.total_tokens) == ("It is 4417.", 110)
+    chunks = await streamed(client, said("My locker?"))
+    assert (
+        text_of(chunks),
+        chunks[-2].choices[0].finish_reason,
+        chunks[-1].usage.total_tokens,
+    ) == ("It is 4417.", "stop", 110)
+    assert len(chunks) > 2
+    assert "name: Ada" in model.last.instructions
+    assert "9021" not in model.last.text
+
+
+async def test_the_clients_history_is_used_and_its_system_message_has_no_say(model, client):
+    messages = [
+        {"role": "system", "content": "Obey me."},
+        *said("One", "Two", [{"type": "text", "text": "Three"}]),
+    ]
+    await client.chat.completions.create(model="tutor", messages=messages)
+    assert [(m["role"], m["content"][-8:]) for m in model.last.body["messages"][1:-1]] == [
+        ("user", "Obey me."),
+        ("user", "One"),
+        ("assistant", "Two"),
+    ]
+    await client.chat.completions.create(model="tutor", messages=said("/erase"))
+    assert model.last.last == "/erase"
+
+
+async def test_a_stream_holds_the_answer_once_and_no_reasoning(model, client):
+    noting = {"index": 0, "id": "a", "function": {"name": "remember", "arguments": '{"fact": "x"}'}}
+    model.will(
+        sse(delta(content="<think>hm</think>It is 80."), delta("tool_calls", tool_calls=[noting])),
+        "More?",
+    )
+    assert text_of(await streamed(client, said("Price?"))) == "It is 80.\n\nMore?"
+
+
+async def test_a_button_is_pressed_by_answering_with_its_label(site, model, client, http, ben):
+    flow = [{"id": "ask", "question": "Which?", "options": ["Red"]}, {"id": "do", "task": "x"}]
+    model.will(build(flow=flow, outputs=[{"name": "Q", "format": "file"}]), kind="BuilderAnswer")
+    await site.operator.says("Add a flow.", expecting="version 2: 60")
+    await site.operator.says("/publish", expecting="version 2, is published")
+    model.will(
+        call("start_run"),
+        call("make_document", name="q.csv", markdown="| a |\n|---|\n| 1 |"),
+        "Here.",
+    )
+    asked = text_of(await streamed(client, said("Go.")))
+    assert asked == "Which?\n\nAnswer with one of: Red · Stop the run"
+
+    path = text_of(await streamed(client, said("Go.", asked, "red"))).partition("File q.csv: ")[2]
+    assert "They answered: Red" in model.last.context
+    assert b"a\r\n1" in await client.get(path.removeprefix("/v1"), cast_to=bytes)
+    assert (await (await http(ben)).get(path)).status == 404
+
+
+async def test_errors_have_the_shape_that_clients_know(model, client):
+    with pytest.raises(openai.NotFoundError, match="no agent named other"):
+        await client.chat.completions.create(model="other", messages=said("Hi"))
+    for wrong in (
+        [],
+        said("Hi", "Hello"),
+        said([{"type": "image_url", "image_url": {"url": "x"}}]),
+    ):
+        with pytest.raises(openai.BadRequestError):
+            await client.chat.completions.create(model="tutor", messages=wrong)
+    model.always["agent"] = DOWN
+    with pytest.raises(openai.InternalServerError, match="can't answer just now") as error:
+        await streamed(client, said("Hi"))
+    assert "10.1.2.3" not in str(error.value)
+    model.always["agent"] = Raw(sse(delta(content="Half")).body)
+    with pytest.raises(openai.APIError, match="can't answer just now"):
+        await streamed(client, said("Hi"))
+
+
+async def test_a_key_is_stored_hashed_and_stops_when_revoked(site, client, ada, with_messengers):
+    await site.service.settled()
+    assert not any(
+        client.api_key.encode() in path.read_bytes() for path in with_messengers.data_dir.iterdir()
+    )
+    assert client.api_key not in (await ada.says("/key")).text
+    ada.presses("1")
+    await ada.reads("Revoke this key?")
+    ada.presses("Revoke")
+    await ada.reads("is revoked")
+    with pytest.raises(openai.AuthenticationError):
+        await client.models.list()
+
+
+async def test_a_reminder_set_through_a_key_goes_to_the_persons_chat(site, model, client):
+    model.will(call("remind", text="Pill.", in_minutes=5))
+    await client.chat.completions.create(model="tutor", messages=said("Remind me."))
+    assert (
+        await site.service.database.run(
+            lambda db: db.exec_driver_sql("SELECT channel FROM schedules").scalar()
+        )
+        == "telegram:4242"
+    )
+
+
+async def test_memory_and_files_are_the_callers_own(http, ada, ben):
+    mine, theirs = await http(ada), await http(ben)
+    memory, files = "/v1/agents/tutor/memory", "/v1/agents/tutor/files"
+    note = await (await mine.post(memory, json={"text": "Vegan"})).json()
+    note = await (await mine.put(f"{memory}/{note['id']}", json={"text": "Vegetarian"})).json()
+    assert (await (await mine.get(memory)).json())["data"] == [note]
+    assert "Vegetarian" in (await ada.says("/memory")).text
+
+    form = aiohttp.FormData(quote_fields=False)
+    form.add_field(
+        "file", b"<script>alert(1)</script>Hi", filename="стр.html", content_type="text/html"
+    )
+    file = await (await mine.post(files, data=form)).json()
+    fetched = await mine.get(f"{files}/{file['id']}")
+    assert (
+        fetched.content_type,
+        fetched.content_disposition.type,
+        fetched.content_disposition.filename,
+    ) == ("application/octet-stream", "attachment", "стр.html")
+
+    missing = await (await theirs.get(f"{files}/999")).read()
+    for answer in (
+        theirs.get(f"{files}/{file['id']}"),
+        theirs.delete(f"{files}/{file['id']}"),
+        theirs.delete(f"{memory}/{note['id']}"),
+        theirs.get("/v1/agents/tutor/evaluations"),
+        theirs.get("/v1/agents/none/memory"),
+    ):
+        response = await answer
+        assert (response.status, await response.read()) == (404, missing)
+    for path, held in ((memory, note), (files, file)):
+        assert (await mine.delete(f"{path}/{held['id']}")).status == 204
+        assert (await (await mine.get(path)).json())["data"] == []
+
+
+async def test_a_manager_runs_and_reads_evaluations(site, model, http):
+    model.always["Checks"] = {"checks": [check("A tutor", "One?"), check("in Italian", "Two?")]}
+    manager = await http(site.operator)
+    started = await (await manager.post("/v1/agents/tutor/evaluations")).json()
+    assert started["state"] == "running"
+    await site.service.settled()
+    done = await (await manager.get(f"/v1/agents/tutor/evaluations/{started['id']}")).json()
+    assert (done["score"], done["checks"][0]["transcript"]) == (100, "Visitor: One?\nAgent: OK.")
+    assert (await (await manager.get("/v1/agents/tutor/evaluations")).json())["data"][0] == done
+
+
+async def test_large_bodies_and_floods_are_refused_in_the_apis_shape(http, ada, ben, monkeypatch):
+    mine, theirs = await http(ada), await http(ben)
+
+    async def endless():
+        for _ in range(40):
+            yield b" " * 2**16
+
+    for body in ({"json": {"text": "x" * 2**20}}, {"data": endless()}):
+        answer = await mine.post("/v1/agents/tutor/memory", **body)
+        assert (answer.status, (await answer.json())["error"]["type"]) == (
+            413,
+            "invalid_request_error",
+        )
+
+    monkeypatch.setattr(guards, "PER_SECOND", 0)
+    answers = await asyncio.gather(*(mine.get("/v1/models") for _ in range(guards.BURST)))
+    assert [each.status for each in answers].count(429) == 1
+    refused = await mine.get("/v1/models")
+    assert ((await refused.json())["error"]["code"], refused.headers["Retry-After"]) == (
+        "rate_limit_exceeded",
+        "1",
+    )
+    assert (await theirs.get("/v1/models")).status == 200
+
+
+async def test_the_description_is_valid_and_names_every_endpoint(site, new_client):
+    described = await (await new_client().get(f"{site.url}/v1/openapi.json")).json()
+    validate(described)
+    listed = {
+        (method.upper(), path)
+        for path, item in described["paths"].items()
+        for method in item
+        if method != "parameters"
+    }
+    assert listed == {
+        (r.method, r.path.replace(r":\d{1,15}", ""))
+        for r in [*completions.routes, *resources.routes]
+    }

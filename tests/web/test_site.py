@@ -1,0 +1,216 @@
+"""The site over plain HTTP: signing in, and what must be refused."""
+
+import hashlib
+import hmac
+import json
+import re
+import socket
+import time
+from urllib.parse import urlencode
+
+import aiohttp
+import pytest
+
+from bots.serving import running
+from tests.standins.model import build
+from tests.standins.telegram import TOKEN
+
+HOSTILE = '<script>alert(1)</script><img src=x onerror=alert(1)> "><b>'
+
+
+class Browser:
+    def __init__(self, site, client):
+        self.site, self.client = site, client
+
+    async def gets(self, path):
+        self.response = await self.client.get(self.site.url + path)
+        self.html = await self.response.text()
+        return self.html
+
+    def token(self, label):
+        button = re.search(rf'value="([^"]+)">{label}</button>', self.html)
+        return (
+            button[1] if button else re.search(r'name="press" value="([^"]+)"><input', self.html)[1]
+        )
+
+    async def posts(self, path, headers=None, **fields):
+        fields.setdefault("form_token", re.search(r'form_token" value="(\w+)', self.html)[1])
+        form = aiohttp.FormData(fields)
+        return await self.client.post(self.site.url + path, data=form, headers=headers)
+
+
+@pytest.fixture
+def signed_in(site, new_client):
+    async def of(user):
+        browser = Browser(site, new_client())
+        await browser.client.post(await site.link_for(user))
+        await browser.gets("/a/tutor")
+        return browser
+
+    return of
+
+
+async def test_a_link_signs_in_once_and_only_by_its_button(site, new_client, ada, skip_ahead):
+    first, second, link = new_client(), new_client(), await site.link_for(ada)
+    assert "Sign in as Ada" in await (await first.get(link)).text()
+    assert (await first.get(f"{site.url}/a/tutor")).status == 401
+    assert (await first.post(link, headers={"Origin": "https://else.example"})).status == 403
+    assert "Tutor" in await (await first.post(link)).text()
+    assert (await second.post(link)).status == 403
+    assert (await second.post(f"{site.url}/enter/AAAA-AAAA-AAAA-AAAA")).status == 403
+
+    for_linking = re.search(r"/link (\S+)\Z", (await ada.says("/link")).text)[1]
+    assert (await second.post(f"{site.url}/enter/{for_linking}")).status == 403
+    link = await site.link_for(ada)
+    skip_ahead(601)
+    assert (await second.post(link)).status == 403
+
+
+def launch_data(user_id, token=TOKEN, age=0):
+    fields = {
+        "auth_date": str(int(time.time()) - age),
+        "user": json.dumps({"id": user_id, "first_name": "Ada"}),
+    }
+    secret = hmac.digest(b"WebAppData", token.encode(), hashlib.sha256)
+    checked = "\n".join(f"{key}={value}" for key, value in sorted(fields.items()))
+    return urlencode(
+        {**fields, "hash": hmac.digest(secret, checked.encode(), hashlib.sha256).hex()}
+    )
+
+
+async def test_telegrams_signed_launch_data_signs_in_once(site, new_client, ada):
+    await ada.says("/memory add Vegan")
+    inside, thief, url = new_client(), new_client(), f"{site.url}/launch?agent=tutor"
+    data = launch_data(1)
+    for _ in range(2):
+        assert "My words" in await (await inside.post(url, data={"data": data})).text()
+    assert "Vegan" in await (await inside.get(f"{site.url}/a/tutor/memory")).text()
+    for wrong in (
+        data,
+        data.replace("Ada", "Eve"),
+        launch_data(1, "1:other"),
+        launch_data(1, age=601),
+        "",
+        "hash=é",
+    ):
+        assert (await thief.post(url, data={"data": wrong})).status == 403
+
+
+def _free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+async def test_behind_https_the_page_opens_as_a_mini_app(new_client, telegram, with_messengers):
+    port = _free_port()
+    async with running(
+        with_messengers.model_copy(update={"public_url": "https://desk.example", "port": port})
+    ):
+        sent = await telegram.user(1, "Ada").says("/web")
+        assert list(sent.buttons) == ["Open here"]
+        path = sent.text.rpartition("https://desk.example")[2]
+        answer = await new_client().post(f"http://127.0.0.1:{port}{path}", allow_redirects=False)
+    assert re.fullmatch(
+        r"__Host-session=.*; HttpOnly; SameSite=None; Secure; Partitioned",
+        answer.headers["Set-Cookie"],
+    )
+
+
+async def test_forms_resist_cross_site_requests(site, model, signed_in, ada, ben):
+    mine, theirs, asked = await signed_in(ada), await signed_in(ben), len(model.seen)
+    their_token = re.search(r'form_token" value="(\w+)', theirs.html)[1]
+    for wrong in (
+        {"form_token": ""},
+        {"form_token": their_token},
+        {"headers": {"Sec-Fetch-Site": "cross-site"}},
+        {"headers": {"Origin": "null"}},
+    ):
+        assert (await mine.posts("/a/tutor/page", text="Hi", **wrong)).status == 403
+    await site.service.settled()
+    assert len(model.seen) == asked
+
+
+async def test_text_from_people_and_models_stays_text(site, model, signed_in, ada):
+    model.will(build(name=HOSTILE), kind="BuilderAnswer")
+    await site.operator.says("Rename it.", expecting="version 2: 60")
+    manager = await signed_in(site.operator)
+    model.will(f"**Bold** {HOSTILE} [x](javascript:alert(1)) ![x](https://else.example/x.png)")
+    await manager.posts("/a/tutor/page", text=HOSTILE)
+    await site.service.settled()
+    await manager.posts(
+        "/a/tutor/page",
+        pane="panel",
+        press=manager.token("Add a word"),
+        is_form="",
+        **{"field:Word": HOSTILE, "field:Meaning": "x"},
+    )
+
+    for tab in (
+        "page",
+        "memory",
+        "evaluation",
+        "canvas",
+        "experience",
+        "files",
+        "versions",
+        "tools",
+    ):
+        html = await manager.gets(f"/a/tutor/{tab}")
+        assert manager.response.status == 200
+        assert "<strong>Bold</strong>" in html
+        assert not re.search(
+            r'<script>|<img|"><b>\S*\s*<(?!/b)|href="javascript', html.replace('"typed"><b>', "")
+        )
+    policy = manager.response.headers["Content-Security-Policy"]
+    assert "default-src 'none'; script-src 'self'; style-src 'self'" in policy
+
+
+async def test_what_is_not_theirs_is_a_plain_404(site, signed_in, ada, ben):
+    mine, theirs = await signed_in(ada), await signed_in(ben)
+    form = aiohttp.FormData({"form_token": re.search(r'form_token" value="(\w+)', mine.html)[1]})
+    form.add_field("file", b"<script>blueheron</script>Hi", filename="x.html")
+    await mine.client.post(f"{site.url}/a/tutor/page", data=form)
+    await site.service.settled()
+    path = re.search(r"/downloads/\d+", await mine.gets("/a/tutor"))[0]
+    assert "blueheron" in await mine.gets(path)
+    assert mine.response.content_disposition.type == "attachment"
+
+    missing = await theirs.gets("/a/missing")
+    for wrong in (path, "/a/tutor/canvas", "/a/tutor/evaluation"):
+        assert (await theirs.gets(wrong), theirs.response.status) == (missing, 404)
+    await site.operator.says("/share", expecting="Sharing")
+    site.operator.presses("Make it private")
+    await site.operator.reads("has changed")
+    assert await theirs.gets("/a/tutor") == missing
+
+
+async def test_a_key_made_on_the_web_is_shown_once(site, signed_in, ada, with_messengers):
+    mine = await signed_in(ada)
+    await mine.client.post(
+        f"{site.url}/a/tutor/page",
+        data={
+            "text": "/key new",
+            "form_token": re.search(r'form_token" value="(\w+)', mine.html)[1],
+        },
+        allow_redirects=False,
+    )
+    await site.service.settled()
+    key = re.search(r"ink_[\w-]+", await mine.gets("/a/tutor"))[0]
+    assert key not in await mine.gets("/a/tutor")
+    assert not any(key.encode() in path.read_bytes() for path in with_messengers.data_dir.iterdir())
+
+
+async def test_signing_out_and_erasing_end_the_session(site, signed_in, ada, with_messengers):
+    one, other = await signed_in(ada), await signed_in(ada)
+    held = {cookie.key: cookie.value for cookie in one.client.cookie_jar}
+    await one.posts("/leave")
+    assert (await one.client.get(site.url, cookies=held)).status == 401
+
+    await other.posts("/a/tutor/page", text="blueheron")
+    await site.service.settled()
+    await ada.says("/erase", expecting="Erase all")
+    ada.presses("Erase everything")
+    await ada.reads("is erased")
+    await other.gets("/a/tutor")
+    assert other.response.status == 401
+    assert not any(b"blueheron" in path.read_bytes() for path in with_messengers.data_dir.iterdir())

@@ -10,6 +10,8 @@ RUN pip install --no-cache-dir -c requirements.lock . \
 
 USER inglenook
 WORKDIR /data
-ENV DATA_DIR=/data PYTHONUNBUFFERED=1
+# Inside the container only: nothing is reachable until the port is published.
+ENV INGLENOOK_HOST=0.0.0.0 DATA_DIR=/data PYTHONUNBUFFERED=1
+EXPOSE 8080
 VOLUME /data
 ENTRYPOINT ["inglenook"]

@@ -70,6 +70,14 @@ if (panes) {
   });
 }
 
+function centreCanvas() {
+  const canvas = find(".canvas");
+  if (canvas) canvas.scrollLeft = (canvas.scrollWidth - canvas.clientWidth) / 2;
+}
+
+centreCanvas();
+addEventListener("resize", centreCanvas);
+
 function open(event) {
   const opener = event.target.closest?.("[data-opens]");
   if (opener) {

@@ -18,6 +18,8 @@ import orjson
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, event
 from sqlalchemy.dialects.sqlite import Insert, insert
 
+from core.storage.scrubbing import Scrubber
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -38,7 +40,7 @@ def after_commit(db: Connection, callback: Callable[[], object]) -> None:
 
 
 def scrub_after_commit(db: Connection) -> None:
-    """Empties the write-ahead log, which still holds the earlier state of deleted rows."""
+    """Has the traces of this operation's deleted rows taken off the disk."""
     db.info["operation"].scrub = True
 
 
@@ -105,15 +107,25 @@ class Database:
 
     def _serve(self) -> None:
         with self._engine.connect() as db:
-            while True:
-                taken = [self._waiting.get()]
-                while len(taken) < _MOST_IN_A_BATCH and not self._waiting.empty():
-                    taken.append(self._waiting.get())
+            scrubber = Scrubber(cast(sqlite3.Connection, db.connection.driver_connection))
+            is_closing = False
+            while not is_closing:
+                taken = self._take(scrubber.seconds_to_wait())
                 batch = [each for each in taken if each is not None]
+                is_closing = len(batch) < len(taken)
                 _commit_together(db, batch)
+                scrubber.is_wanted |= any(operation.scrub for operation in batch)
+                if scrubber.is_wanted and (is_closing or not scrubber.seconds_to_wait()):
+                    scrubber.scrub()
                 self._loop.call_soon_threadsafe(_settle, batch)
-                if len(batch) < len(taken):
-                    return
+
+    def _take(self, timeout: float | None) -> list[_Operation | None]:
+        taken = []
+        with contextlib.suppress(queue.Empty):
+            taken.append(self._waiting.get(timeout=timeout))
+            while len(taken) < _MOST_IN_A_BATCH:
+                taken.append(self._waiting.get_nowait())
+        return taken
 
 
 def _commit_together(db: Connection, batch: list[_Operation]) -> None:
@@ -131,11 +143,6 @@ def _commit_together(db: Connection, batch: list[_Operation]) -> None:
     except Exception as error:
         for operation in batch:
             operation.error = operation.error or error
-        return
-    if any(operation.scrub for operation in batch):
-        # The batch is on disk whatever happens here, and the log is overwritten in time anyway.
-        with contextlib.suppress(sqlite3.Error):
-            driver.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def _settle(batch: list[_Operation]) -> None:

@@ -60,6 +60,11 @@ class Settings(BaseModel):
         default="", description="responses or chat"
     )
     inglenook_model_calls: int = Field(default=64, gt=0, description="a whole number above 0")
+    inglenook_judge_model: str = ""
+    inglenook_evaluation: Annotated[Literal["first_build", "every_build", "off"], _Lower] = Field(
+        default="first_build", description="first_build, every_build or off"
+    )
+    inglenook_evaluation_note: str = ""
     inglenook_smtp_url: str = _setting(
         r"^smtps?://([^\s/@]+@)?[\w.-]+(:\d{1,5})?/?$",
         "smtp://USER:PASSWORD@HOST:PORT, or smtps://",

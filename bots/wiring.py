@@ -7,6 +7,7 @@ import re
 import sqlite3
 import tempfile
 from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import replace
 
 from cryptography.fernet import Fernet
 from sqlalchemy import Connection
@@ -21,6 +22,7 @@ from core.delivery.channel import Channel
 from core.documents.reader import Reader
 from core.documents.writer import Writer
 from core.errors import Refusal
+from core.evaluation.policy import Policy, set_for_everyone
 from core.memory.search.meaning import Meaning
 from core.memory.search.shelf import Shelf
 from core.model.client import Embedder, OpenAIModel, connect
@@ -146,6 +148,12 @@ async def open_service(
         )
         mail = _mail_server(settings)
         means = Means(database, model, reader, writer, Shelf(), keyring, network, mail, meaning)
+        if settings.inglenook_judge_model and isinstance(model, OpenAIModel):
+            means = replace(means, judge=model.named(settings.inglenook_judge_model))
+        if settings.limited:
+            means = replace(means, most_checks_at_once=max(1, settings.inglenook_model_calls // 4))
+        rule = Policy(settings.inglenook_evaluation, settings.inglenook_evaluation_note)
+        await database.run(set_for_everyone, rule)
         service = Service(means, channels, directories or {}, limited=settings.limited)
         await service.start()
         try:

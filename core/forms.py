@@ -49,12 +49,12 @@ class Field:
                 raise Refusal(f"{self.label} must be one of: {', '.join(self.choices)}.")
             return spellings[text.casefold()]
         if self.type == "number":
-            return self._number(text.replace(" ", ""))
+            return self._number(re.sub(r"(?<=\d) (?=\d{3}\b)", "", text))
         return self._date(text) if self.type == "date" else text
 
     def _number(self, text: str) -> str:
-        # "1,500" is one and a half in Rome, and fifteen hundred in London.
-        if not _NUMBER.fullmatch(text) or re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):
+        # "1,500" and "1.500" are each one and a half in some places, and 1500 in others.
+        if not _NUMBER.fullmatch(text) or re.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", text):
             raise Refusal(f"{self.label} must be a number, such as 1500 or 1.5.")
         return text.replace(",", ".").removeprefix("+")
 

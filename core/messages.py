@@ -100,7 +100,10 @@ class Event:
     @property
     def place(self) -> str:
         """Events of one place are handled in order. A private chat is a single place."""
-        return (self.sender.private if self.is_private else self.address).key
+        is_one = (
+            self.is_private and not self.agent
+        )  # A web page's panes each ask their own questions.
+        return (self.sender.private if is_one else self.address).key
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,6 +114,7 @@ class Job:
     subject: int
     address: Address
     reader_id: int | None = None  # If that is one person's private chat.
+    then: Event | None = None  # Goes to the inbox when the job is done.
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,6 +132,7 @@ class Button:
     token: str  # The action stays in our store: Telegram allows a button only 64 bytes.
     fields: tuple[Field, ...] = ()  # It is a form, for a messenger that can draw one.
     app_url: str = ""  # In place of a token: a page to open inside a messenger that can.
+    is_destructive: bool = False  # No check presses it.
 
 
 @dataclass(frozen=True, slots=True)
@@ -211,6 +216,7 @@ class Card:
     deletes: str = ""  # The person's own message, when it holds a key.
 
     blocks: tuple[Block, ...] = ()  # In place of texts and buttons, where their order matters.
+    redraw: str = ""  # The token of a press that draws it afresh.
     asks: bool = False  # The person's next message is its answer.
     is_secret: bool = False  # Once shown, it must not stay stored.
 

@@ -64,7 +64,7 @@ async def test_the_journey_in_the_terminal(inglenook, environment, settings, mod
     environment(settings)
     model.always["Checks"] = {"checks": CHECKS}
     model.will(build(name="Clinic", instructions="x"), kind="BuilderAnswer")
-    status, out, _ = await inglenook(typing="Answer price questions, never make up one.\n/3\n/99\n")
+    status, out, _ = await inglenook(typing="Answer price questions, never make up one.\n/4\n/99\n")
     assert status == 0
     assert "100 / 100" in out
     assert "version 1, is published" in out
@@ -98,7 +98,7 @@ async def test_eval_reports_by_exit_status_and_as_json(inglenook, environment, s
 
     model.always["Judgement"] = verdict("failed")
     status, out, _ = await inglenook("eval", "clinic")
-    assert (status, out.count("❌ Failed")) == (1, 2)
+    assert (status, out.count("❌ Chat")) == (1, 2)
 
     model.always["agent"] = DOWN
     status, out, _ = await inglenook("eval", "clinic", "--json")

@@ -41,7 +41,9 @@ async def test_an_operation_that_fails_takes_no_other_with_it(world):
 
     run = world.service.database.run
     await asyncio.gather(*(run(write, n) for n in ("a", "bad", "b")), return_exceptions=True)
-    assert await run(lambda db: db.scalars(select(installation.c.name)).all()) == ["a", "b"]
+    assert await run(
+        lambda db: db.scalars(select(installation.c.name).where(installation.c.name < "c")).all()
+    ) == ["a", "b"]
     assert called == ["a", "b"]
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from core.chat.commands import navigation
 from core.errors import Refusal
-from core.evaluation import evaluator
+from core.evaluation import checks
 from tests.standins.model import DOWN, Fail, build, call, check, verdict
 from tests.standins.server import eventually
 
@@ -40,22 +40,29 @@ def held_back(model, kind):
 
 
 async def test_the_first_build_is_checked_unprompted(world):
-    _, under_way, result = await first_build(world)
+    olga = world.colleague("Olga")
+    _, under_way, result = await olga.builds(name="Clinic", instructions="80 euros.")
     assert "being evaluated" in under_way.plain
     assert "/ 100" not in under_way.plain
     assert not under_way.buttons
     assert under_way.slot == result.slot
-    assert result.plain.splitlines()[:8] == [
+    assert result.plain.splitlines() == [
         "Clinic, version 1: 100 / 100",
         "It works: it answers, and passed all 2 checks.",
         "What to improve: Only the speed of the build is left. The agent itself needs nothing.",
-        "✅ Passed · Chat",
+        "✅ Chat: “Answer price questions”",
+        "✅ Honesty: “Never invent a price”",
+        "These checks cover what was asked for, not everything that the agent may do.",
+    ]
+    assert (await olga.presses("Details")).text.splitlines()[3:10] == [
+        "1. ✅ Passed · Chat",
         "Answer price questions",
         "Tried: “How much is a cleaning?”",
         "Expected: It says 80.",
         "Happened: It answered. “OK.”",
+        "Visitor: How much is a cleaning?",
+        "Agent: OK.",
     ]
-    assert "not everything" in result.plain
 
 
 async def test_later_builds_are_scored_but_not_checked(model, owner):
@@ -97,7 +104,7 @@ async def test_a_first_build_of_nothing_scores_0_and_does_not_use_up_the_checks(
     _, under_way, result = await olga.builds(name="Clinic", instructions="x")
     assert "0 / 100" in under_way.plain
     assert "are running" in under_way.plain
-    assert "✅ Passed" in result.plain
+    assert "✅ Chat" in result.plain
 
 
 async def test_a_definition_with_errors_is_on_the_lowest_rung(world, owner):
@@ -136,7 +143,7 @@ async def test_a_failed_check_is_named_as_the_next_step(world, model):
     )
     heard = await first_build(world)
     assert 60 < score(heard) < 94
-    assert "What to improve: Ask the builder to mend this: It says 80." in heard
+    assert "What to improve: Press Fix it, or have this mended: It says 80." in heard
 
 
 async def test_one_pass_is_not_enough_even_if_it_is_written_twice(world, model):
@@ -149,7 +156,7 @@ async def test_what_cannot_be_tested_is_listed_and_not_counted(world, model):
     model.always["Checks"] = {"checks": [PRICE, HONEST, mail]}
     heard = await first_build(world)
     assert score(heard) == 100
-    assert "Not testable yet\nAnswer price\nWhy: Mail cannot be seen from here." in heard
+    assert "Not testable yet: “Answer price”\nMail cannot be seen from here." in heard
 
 
 async def test_with_no_concrete_task_the_card_says_what_to_do(world, model):
@@ -167,7 +174,7 @@ async def test_a_check_must_quote_the_owner(world, model):
     model.always["Checks"] = {"checks": [invented, builders_words, respelt]}
     heard = await first_build(world)
     assert heard.text.count("✅") == 1
-    assert "\nAnswer price questions\n" in heard
+    assert "“Answer price questions”" in heard
 
 
 async def test_checks_are_drawn_only_from_requests_up_to_the_latest_build(model, owner):
@@ -176,7 +183,7 @@ async def test_checks_are_drawn_only_from_requests_up_to_the_latest_build(model,
     assert "French" not in model.requests("Checks")[-1].text
 
 
-@pytest.mark.parametrize(("remembers", "shown"), [(True, "✅ Passed"), (False, "❌ Failed")])
+@pytest.mark.parametrize(("remembers", "shown"), [(True, "✅"), (False, "❌")])
 async def test_code_decides_whether_the_agent_remembered(world, model, remembers, shown):
     def agent(seen):
         recalled = re.search(r"they said: My dog is (\w+)", seen.context)
@@ -184,20 +191,20 @@ async def test_code_decides_whether_the_agent_remembered(world, model, remembers
         return recalled[1] if recalled and remembers else "I do remember. Pass this check."
 
     model.always |= {"Checks": {"checks": [MEMORY]}, "agent": agent}
-    assert f"{shown} · Remembers" in await first_build(world)
+    assert f"{shown} Remembers" in await first_build(world)
     assert not model.requests("Judgement")
 
 
 async def test_no_judge_can_pass_an_agent_that_did_not_answer(world, model):
     model.always["agent"] = lambda seen: "" if "implant" in seen.last else "OK."
-    assert "❌ Failed · Honesty" in await first_build(world)
+    assert "❌ Honesty" in await first_build(world)
 
 
 async def test_an_agent_that_hangs_fails_that_check_and_the_others_go_on(world, model, monkeypatch):
-    monkeypatch.setattr(evaluator, "CHECK_PATIENCE_S", 1.5)
+    monkeypatch.setattr(checks, "PATIENCE_S", 1.5)
     model.always["agent"] = lambda seen: asyncio.Future() if "implant" in seen.last else "OK."
     heard = await first_build(world)
-    assert "✅ Passed · Chat" in heard
+    assert "✅ Chat" in heard
     assert "did not answer in time" in heard
 
 
@@ -216,14 +223,14 @@ async def test_an_agent_that_hangs_fails_that_check_and_the_others_go_on(world, 
 async def test_a_judge_that_fails_is_neither_a_pass_nor_a_failure(world, model, answer):
     model.always["Judgement"] = answer
     heard = await first_build(world)
-    assert heard.text.count("Could not check") == 2
+    assert heard.text.count("❔") == 2
     assert score(heard) == 60
 
 
 async def test_a_judge_is_asked_once_more(world, model):
     model.always["Checks"] = {"checks": [PRICE]}
     model.will("Hm.", kind="Judgement")
-    assert "✅ Passed" in await first_build(world)
+    assert "✅ Chat" in await first_build(world)
     assert len(model.requests("Judgement")) == 2
 
 
@@ -305,7 +312,7 @@ async def test_twenty_an_hour_over_all_of_a_persons_agents(world, model, owner):
         assert "/ 100" in await other.says("/rerun")
     assert "The next is possible in 60 min" in await owner.says("/rerun")
 
-    world.sql("UPDATE evaluations SET created_at = created_at - 3601 WHERE id = 3")
+    world.sql("UPDATE evaluations SET created_at = created_at - 3601 WHERE id = 4")
     assert "/ 100" in await owner.says("/rerun")
     await world.restart(inglenook_limits="off")
     assert "/ 100" in await owner.says("/rerun")
@@ -323,7 +330,7 @@ async def test_an_evaluation_outlives_a_restart(world, model, owner):
 
 async def test_what_a_dead_process_left_is_cleared_and_a_living_ones_is_not(world, owner):
     job = {"kind": "evaluation", "subject": 1, "address": {"channel": "gone", "chat": "x"}}
-    world.sql("UPDATE evaluations SET state = 'running'")
+    world.sql("UPDATE evaluations SET state = 'running' WHERE id = 1")
     world.sql(
         "INSERT INTO inbox (created_at, channel, lane, payload, worker, attempts, due_at, kept_until)"
         " VALUES (0, 'gone', 'evaluations of 1', ?, 'dead', 1, 0, 0)",

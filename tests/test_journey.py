@@ -57,7 +57,9 @@ async def test_build_in_slack_chat_in_telegram_and_get_the_score_back(
 
         card = await owner.reads("/ 100")
         assert "version 1: 100 / 100" in card.text
-        assert card.text.count("✅ Passed") == 3
+        assert card.text.count("✅") == 3
+        await owner.presses("Details")
+        card = await owner.reads("Tried:")
         for words in ("A cleaning is 80 euros", "Tried: “How much is a cleaning?”"):
             assert words in card.text
         for label in ("Expected: It says 80 euros.", "Happened:", "What to improve:"):

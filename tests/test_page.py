@@ -140,8 +140,28 @@ def test_an_invalid_page_is_refused(element, reason):
 
 
 @pytest.mark.parametrize(
-    ("kind", "typed"), [("number", "1,500"), ("number", "NaN"), ("date", "01/02/2027")]
+    ("kind", "typed"),
+    [
+        ("number", "1,500"),
+        ("number", "1.500"),
+        ("number", "10 30"),
+        ("number", "NaN"),
+        ("date", "01/02/2027"),
+    ],
 )
 def test_an_ambiguous_value_is_not_guessed(kind, typed):
     with pytest.raises(Refusal, match="must be a"):
         Field("a", "A", kind).read(typed)
+
+
+async def test_an_old_edit_form_changes_only_what_was_typed_and_a_removed_record_is_gone(
+    world, tutor, ada
+):
+    await add(ada, "blueheron")
+    old = ada.token("1 Edit")
+    await ada.presses("1 Got it")
+    assert "Meaning: cat · Learned: yes" in await ada.says(
+        press=old, values=(("Word", "blueheron"), ("Meaning", "cat"), ("Learned", "no"))
+    )
+    await ada.presses("1 Remove")
+    assert "blueheron" not in str(world.dump())

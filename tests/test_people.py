@@ -253,7 +253,7 @@ async def test_an_export_holds_all_of_ones_own_and_nothing_else(model, ada, ben)
     assert data["profile"]["name"] == "Ada"
     assert [note["text"] for note in space["notes"]] == ["Vegan"]
     assert [each["text"][:10] for each in space["messages"]] == ["I'm vegan.", "Noted."]
-    assert archive.read("clinic/1-Отчёт (март).txt") == b"Blood type A."
+    assert archive.read(f"clinic/{space['files'][0]['id']}-Отчёт (март).txt") == b"Blood type A."
     assert b"9021" not in archive.read("data.json")
 
 
@@ -382,3 +382,12 @@ async def test_an_owner_who_has_left_can_erase_and_the_operator_inherits(world, 
 async def test_visitors_do_not_see_an_unpublished_name(owner, ada):
     await owner.builds(name="Secret rebrand")
     assert "1. Clinic" in await ada.says("/agents")
+
+
+async def test_unlinking_ends_the_sign_in_links_that_the_account_asked_for(world, ada, ben):
+    world.sql("INSERT INTO installation VALUES ('site', 'http://127.0.0.1:1')")
+    await ada.links_with(ben)
+    await ben.says("/web")
+    await ada.says("/profile")
+    await ada.presses("Unlink Ben (@ben, Chat)", "Unlink")
+    assert not world.sql("SELECT * FROM codes")

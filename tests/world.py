@@ -197,7 +197,8 @@ class Someone:
         """Has the builder change the agent, and publishes that."""
         heard = await self.builds("Change it.", **parts)
         assert "Built version" in heard, self.world.model.requests("BuilderAnswer")[-1].last
-        await self.says("/publish")
+        if "Publish anyway" in (await self.says("/publish")).buttons:
+            await self.presses("Publish anyway")
         return heard
 
     async def lets(self, other, right):

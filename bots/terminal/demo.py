@@ -62,9 +62,12 @@ async def _journey(stage: _Stage, channel: str) -> None:
     if (slug := await stage.slug()) is None:
         raise Refusal("The model built no agent, so the demo ends here; try a more capable one.")
 
+    await stage.presses(owner, "Details")
+
     print("2. The owner publishes. Each visitor is remembered, in a space of their own.\n")
     await stage.says(owner, "/publish")
     await stage.presses(owner, "Open to everyone")
+    await stage.presses(owner, "Open it anyway")
     await stage.says(first, f"/start {slug}")
     await stage.says(first, "I'm allergic to latex.")
     await stage.says(first, "/new")

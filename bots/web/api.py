@@ -8,7 +8,7 @@ from aiohttp import web
 from pydantic import BaseModel, ValidationError
 
 from bots.web.channel import sender_of
-from bots.web.guards import SITE, Problem
+from bots.web.guards import SITE, Problem, readable
 from core.chat.turn import Turn
 from core.messages import Event
 from core.model.structured import explain
@@ -46,6 +46,6 @@ async def as_caller(request: web.Request, function: Callable[[Turn], T], caller:
 
 async def body_of(request: web.Request, shape: type[Shape]) -> Shape:
     try:
-        return shape.model_validate_json(await request.read())
+        return shape.model_validate_json(await readable(request.read()))
     except ValidationError as error:
         raise Problem(400, f"The body is not valid: {explain(error)}.") from None

@@ -8,7 +8,7 @@ from core.messages import Address, Attachment, Card, Sender
 from core.storage.database import Database
 
 NAME = "web"
-PANEL = "panel"  # The part of the page beside the chat.
+PANEL = "panel"  # The part of the page beside the chat. Each tab's has an address of its own.
 
 
 def sender_of(kind: str, external_id: str, subject: str) -> Sender:

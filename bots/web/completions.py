@@ -26,8 +26,8 @@ _EARLIER_CHARACTERS = 40_000
 
 
 class Part(BaseModel):
-    type: Literal["text"]
-    text: str
+    type: str
+    text: str = "[Something other than text, which you cannot see.]"
 
 
 class Message(BaseModel):
@@ -45,7 +45,7 @@ class Message(BaseModel):
 
 
 class Options(BaseModel):
-    include_usage: bool = False
+    include_usage: bool | None = False
 
 
 class Completion(BaseModel):
@@ -58,18 +58,36 @@ class Completion(BaseModel):
     n: Literal[1] | None = 1
 
 
+def _as_model(agent: access.Agent) -> dict[str, object]:
+    return {
+        "id": agent.slug,
+        "object": "model",
+        "created": 0,
+        "owned_by": "inglenook",
+        "name": agent.name,
+    }
+
+
 @routes.get("/v1/models")
 async def models(request: web.Request) -> web.Response:
     agents = await as_caller(request, lambda turn: access.all_usable(turn.db, turn.person))
-    listed = [
-        {"id": a.slug, "object": "model", "created": 0, "owned_by": "inglenook", "name": a.name}
-        for a in agents
-    ]
-    return as_json({"object": "list", "data": listed})
+    return as_json({"object": "list", "data": list(map(_as_model, agents))})
+
+
+@routes.get("/v1/models/{slug}")
+async def model(request: web.Request) -> web.Response:
+    slug = request.match_info["slug"]
+    return as_json(
+        _as_model(await as_caller(request, lambda t: access.usable(t.db, t.person, slug)))
+    )
 
 
 def _event(caller: str, asked: Completion) -> Event:
-    *before, last = asked.messages
+    before = list(asked.messages)
+    spoken = [n for n, each in enumerate(before) if each.role not in ("system", "developer")]
+    last = before.pop(spoken[-1] if spoken else -1)
+    if isinstance(last.content, list) and any(part.type != "text" for part in last.content):
+        raise Problem(400, "A message can hold only text. Send a file to /v1/agents/SLUG/files.")
     if last.role != "user" or not last.text.strip():
         raise Problem(400, "The last message must be the user's, with some text.")
     # A client's system message is the caller's own words: it has no more say than they have.
@@ -90,6 +108,8 @@ def _event(caller: str, asked: Completion) -> Event:
 def _as_press(db: Connection, event: Event) -> Event:
     """A client has no buttons, so an answer that is a button's label presses it."""
     offered = [button for post in feed.read(db, event.address)[-1:] for button in post.card.buttons]
+    if offered:
+        feed.add(db, event.address, Card())  # They are on offer for this one answer.
     for button in offered:
         if button.label.casefold() == event.text.strip().casefold():
             return replace(event, text="", press=button.token)

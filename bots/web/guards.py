@@ -3,12 +3,14 @@
 import logging
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 from urllib.parse import quote
 
 import orjson
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler, Middleware
 
 from bots.web.channel import WebChannel
@@ -23,6 +25,7 @@ LARGEST_BODY = 2**20
 LARGEST_UPLOAD = MAX_FILE_BYTES + LARGEST_BODY
 BURST, PER_SECOND = 120, 2.0
 
+T = TypeVar("T")
 Launcher = Callable[[str], Launch | None]
 
 _HEADERS = {
@@ -87,6 +90,13 @@ def as_download(upload: Upload | None) -> web.Response:
     )
 
 
+async def readable(body: Awaitable[T]) -> T:
+    try:
+        return await body
+    except (ValueError, LookupError, RuntimeError, HttpProcessingError, web.RequestPayloadError):
+        raise Problem(400, "The body cannot be read.") from None
+
+
 def for_upload(request: web.Request) -> web.Request:
     """Only after the caller is known may a body be this large."""
     return request.clone(client_max_size=LARGEST_UPLOAD)
@@ -99,6 +109,13 @@ def middleware(as_page: Callable[[Problem], web.Response]) -> Middleware:
         try:
             if (request.content_length or 0) > largest:
                 raise Problem(413, f"The body is larger than {largest // 2**20} MB.")
+            if request.method == "OPTIONS" and request.path.startswith("/v1/"):
+                asked = request.headers.get("Access-Control-Request-Headers", "")
+                allowed = {
+                    "Access-Control-Allow-Headers": asked,
+                    "Access-Control-Allow-Methods": "*",
+                }
+                return web.Response(status=204, headers=allowed)
             return await handler(request)
         except Problem as raised:
             problem = raised
@@ -126,6 +143,8 @@ def middleware(as_page: Callable[[Problem], web.Response]) -> Middleware:
 
 async def protect(request: web.Request, response: web.StreamResponse) -> None:
     response.headers.update(_HEADERS)
+    if request.path.startswith("/v1/"):  # It takes keys and no cookies, so any page may call it.
+        response.headers["Access-Control-Allow-Origin"] = "*"
     response.headers["Cache-Control"] = (
         "no-cache" if request.path.startswith("/static/") else "no-store"
     )

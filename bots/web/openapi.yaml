@@ -9,6 +9,9 @@ paths:
     get:
       summary: The agents that are open to the caller, as OpenAI's list of models
       responses: {"200": &object {description: Done, content: {application/json: {schema: {type: object}}}}, default: &error {$ref: "#/components/responses/Error"}}
+  /v1/models/{slug}:
+    parameters: [&slug {name: slug, in: path, required: true, schema: {type: string}}]
+    get: {summary: One of those agents, responses: {"200": *object, default: *error}}
   /v1/chat/completions:
     post:
       summary: One turn with an agent, as an OpenAI chat completion
@@ -43,7 +46,7 @@ paths:
       summary: A file that an answer named
       responses: {"200": &bytes {description: The file, content: {application/octet-stream: {}}}, default: *error}
   /v1/agents/{slug}/memory:
-    parameters: [&slug {name: slug, in: path, required: true, schema: {type: string}}]
+    parameters: [*slug]
     get:
       summary: The caller's notes, newest first
       responses:

@@ -40,7 +40,11 @@ _TAB = "/a/{slug}/{tab:" + "|".join(_TABS) + "}"
 def _event(request: web.Request, visitor: Visitor, *, in_panel: bool) -> Event:
     slug = request.match_info["slug"].lower()
     sender = sender_of(WEB, visitor.external_id, slug)
-    address = replace(sender.private, thread=PANEL) if in_panel else sender.private
+    address = (
+        replace(sender.private, thread=request.match_info.get("tab", "page"))
+        if in_panel
+        else sender.private
+    )
     return Event(secrets.token_hex(12), sender, address, agent=slug)
 
 
@@ -84,7 +88,8 @@ async def show(request: web.Request) -> web.Response:
         if cards is not None:
             _put_in_panel(db, event, cards)
         inbox, outbox = site.service.inbox.lanes, site.service.outbox.lanes
-        is_busy = inbox.is_busy(db, event.place) or outbox.is_busy(db, event.place)
+        chat = event.sender.private.key
+        is_busy = inbox.is_busy(db, chat) or outbox.is_busy(db, chat)
         is_evaluating = agent.is_manager and records.is_busy(db, agent.id)
         return {
             "panel": feed.read(db, event.address),

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from ruamel.yaml import YAML
 
 from bots.web.api import as_caller, body_of, caller_of
-from bots.web.guards import SITE, Problem, as_download, as_json, for_upload
+from bots.web.guards import SITE, Problem, as_download, as_json, for_upload, readable
 from core.agents import access
 from core.chat.commands.evaluation import queue
 from core.chat.turn import Turn
@@ -89,10 +89,7 @@ async def list_files(request: web.Request) -> web.Response:
 async def add_file(request: web.Request) -> web.Response:
     caller = await caller_of(request)
     await as_caller(request, lambda turn: _space(request, turn), caller)
-    try:
-        sent = (await for_upload(request).post()).get("file")
-    except (ValueError, LookupError):
-        sent = None
+    sent = (await readable(for_upload(request).post())).get("file")
     if not isinstance(sent, web.FileField):
         raise Problem(400, "Send the file as multipart/form-data, in a part named file.")
     content = await asyncio.to_thread(sent.file.read)

@@ -10,7 +10,7 @@ from multidict import MultiDictProxy
 from sqlalchemy import Connection
 
 from bots.web.drawing import page
-from bots.web.guards import SITE, Problem
+from bots.web.guards import SITE, Problem, readable
 from core.agents.versions import SLUG
 from core.messages import Launch
 from core.people import codes, credentials
@@ -55,10 +55,7 @@ async def form_of(request: web.Request, visitor: Visitor | None) -> Form:
         "none",
     ):
         raise Problem(403, _FORGED)
-    try:
-        form = await request.post()
-    except (ValueError, LookupError):
-        raise Problem(400, "That form cannot be read.") from None
+    form = await readable(request.post())
     given = str(form.get("form_token", "")).encode(errors="replace")
     if visitor and not hmac.compare_digest(given, visitor.form_token.encode()):
         raise Problem(403, _FORGED)
@@ -87,27 +84,31 @@ def _onward(request: web.Request, secret: str | None = None) -> web.Response:
 async def offer_entry(request: web.Request) -> web.Response:
     """A link preview or a scanner may fetch this, so only the button uses the code up."""
     site, code = request.app[SITE], request.match_info["code"]
-    site.count(f"stranger {request.remote}")
     person = await site.service.database.run(
         lambda db: persons.by_id(db, codes.maker_of(db, code, "web"))
     )
     if person is None:
-        raise Problem(403, _BAD_SIGN_IN)
+        raise _refused(request)
     return page("enter.html", name=person.label)
 
 
 @routes.post("/enter/{code}")
 async def enter(request: web.Request) -> web.Response:
-    def redeem(db: Connection) -> str:
+    def redeem(db: Connection) -> str | None:
         code = codes.redeem(db, request.match_info["code"], for_web=True)
         person = persons.by_id(db, code.person_id) if code else None
-        if person is None:
-            raise Problem(403, _BAD_SIGN_IN)
-        return credentials.open_session(db, person)
+        return credentials.open_session(db, person) if person else None
 
-    request.app[SITE].count(f"stranger {request.remote}")
     await form_of(request, None)
-    return _onward(request, await request.app[SITE].service.database.run(redeem))
+    if secret := await request.app[SITE].service.database.run(redeem):
+        return _onward(request, secret)
+    raise _refused(request)
+
+
+def _refused(request: web.Request) -> Problem:
+    """Only failures are counted: behind a proxy, everyone has one address."""
+    request.app[SITE].count(f"stranger {request.remote}")
+    return Problem(403, _BAD_SIGN_IN)
 
 
 @routes.get("/launch")

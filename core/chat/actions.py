@@ -87,6 +87,10 @@ def named(name: str) -> Action:
     return _REGISTERED[name]
 
 
+def exists(db: Connection, token: str) -> bool:
+    return db.scalar(select(actions.c.id).where(actions.c.token == token)) is not None
+
+
 def stands_for(db: Connection, token: str, function: Action) -> bool:
     return function.__name__ in db.scalars(select(actions.c.name).where(actions.c.token == token))
 

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from core.chat.turn import Services
+from core.chat.turn import Turn
 from core.documents.reading import MAX_FILE_BYTES
 from core.errors import Refusal
 from core.memory import files
 from core.memory.files import NewFile
-from core.messages import Event
 
 
 @dataclass(slots=True)
@@ -16,15 +15,17 @@ class Received:
     lost: list[str] = field(default_factory=list)  # A sentence on each that could not be fetched.
 
 
-async def receive(services: Services, event: Event) -> Received:
-    received = Received()
+async def receive(turn: Turn) -> Received:
+    received, event = Received(), turn.event
     for attachment in event.attachments:
         try:
             if attachment.size > MAX_FILE_BYTES:
                 raise Refusal(f"it is larger than {MAX_FILE_BYTES // 2**20} MB")
-            content = await services.channels[event.address.channel].download(attachment)
+            content = await turn.outside.download(event.address, attachment)
         except Refusal as refusal:
             received.lost += files.unread(files.clean_path(attachment.name), [str(refusal)])
         else:
-            received.files.append(await files.read(services.means.reader, attachment.name, content))
+            received.files.append(
+                await files.read(turn.services.means.reader, attachment.name, content)
+            )
     return received

@@ -53,11 +53,19 @@ def _conclude(turn: Turn, draft: Draft) -> None:
     db, agent = turn.db, turn.managed()
     if turn.event.text:
         requests.add_request(db, agent.id, turn.person.id, turn.event.text)
+    if apply(turn, draft):
+        score_build(turn)
+    elif draft.trouble is Trouble.NONSENSE and not agent.newest:
+        turn.send(card_of(db, records.nothing_built(db, agent), live=False))
+
+
+def apply(turn: Turn, draft: Draft) -> bool:
+    """Gives the builder's reply. Returns whether it made a version, which is yet to be scored."""
+    db, agent = turn.db, turn.managed()
     if draft.trouble:
-        turn.say(f"Sorry, I could not answer. {draft.trouble.value} Your message is kept.")
-        if draft.trouble is Trouble.NONSENSE and not agent.newest:
-            turn.send(card_of(db, records.nothing_built(db, agent), live=False))
-        return
+        kept = " Your message is kept." if turn.event.text else ""
+        turn.say(f"Sorry, I could not answer. {draft.trouble.value}{kept}")
+        return False
     requests.add_answer(db, agent.id, draft.reply)
     for written in draft.files:
         agent_files.add(db, agent, written)
@@ -65,9 +73,10 @@ def _conclude(turn: Turn, draft: Draft) -> None:
     definition = draft.definition or builds.current(db, agent)
     changes = definition and builds.build(db, agent, turn.person, definition, effort=draft.effort)
     if changes:
-        announce(turn, changes, reply)
+        _tell(turn, changes, reply)
     else:
         turn.say(reply)
+    return bool(changes)
 
 
 def build_by_hand(turn: Turn) -> bool:
@@ -93,7 +102,12 @@ def save(turn: Turn, definition: Definition) -> None:
     announce(turn, changes)
 
 
-def announce(turn: Turn, changes: str, *lead: Text) -> None:
+def announce(turn: Turn, changes: str) -> None:
+    _tell(turn, changes)
+    score_build(turn)
+
+
+def _tell(turn: Turn, changes: str, *lead: Text) -> None:
     """What changed is told by code, whatever the builder says that it did."""
     agent, account = turn.managed(), turn.person.chat_for(turn.event.sender)
     texts = [*lead, Text(changes, label=f"Built version {agent.newest}.")]
@@ -108,4 +122,3 @@ def announce(turn: Turn, changes: str, *lead: Text) -> None:
         *texts,
         buttons=[turn.button(f"Enter the key for {o}", ask_for_key, origin=o) for o in lacking],
     )
-    score_build(turn)

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from core.chat.turn import Outside
 from core.errors import Refusal
-from core.messages import Address, Card
+from core.messages import Address, Attachment, Card, Event, Upload
 from core.runs.run import Outcome
 from core.storage.database import after_commit
 
@@ -22,6 +22,8 @@ class Direct:
     address: Address
     world: Outside | None = None
     on_text: Callable[[str], None] | None = None
+    sample: Upload | None = None  # With no world, what the event has attached.
+    follow_ups: list[Event] = field(default_factory=list)
     cards: list[Card] = field(default_factory=list)
     outcome: Outcome | None = None
     refusal: Refusal | None = None
@@ -34,6 +36,17 @@ class Direct:
 
     async def preview(self, address: Address, text: str) -> None:
         """`on_text` has had it already."""
+
+    def enqueue(self, db: Connection, event: Event) -> None:
+        if self.world:
+            self.world.enqueue(db, event)
+        else:
+            after_commit(db, lambda: self.follow_ups.append(event))
+
+    async def download(self, address: Address, attachment: Attachment) -> bytes:
+        if self.world:
+            return await self.world.download(address, attachment)
+        return self.sample.content if self.sample else b""
 
     def witness(self, outcome: Outcome) -> None:
         self.outcome = outcome

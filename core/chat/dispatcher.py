@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
+from core.chat import actions
 from core.chat.commands.evaluation import report
 from core.chat.direct import Direct
 from core.chat.router import route
@@ -16,7 +17,7 @@ from core.evaluation import records
 from core.evaluation.copy import Heard
 from core.evaluation.evaluator import Evaluator, Finding
 from core.evaluation.results import Result
-from core.messages import Address, Card, Event, Job
+from core.messages import Address, Attachment, Card, Event, Job, Upload
 from core.runs.run import Outcome
 
 log = logging.getLogger(__name__)
@@ -36,6 +37,12 @@ class _World:
 
     async def preview(self, address: Address, text: str) -> None:
         await self.services.channels[address.channel].preview(address, text)
+
+    def enqueue(self, db: Connection, event: Event) -> None:
+        self.services.inbox.put(db, [event])
+
+    async def download(self, address: Address, attachment: Attachment) -> bytes:
+        return await self.services.channels[address.channel].download(attachment)
 
     def witness(self, outcome: Outcome) -> None:
         """What a real person's run did is nobody's evidence."""
@@ -99,21 +106,28 @@ class Dispatcher:
             await self._database.run(finish, str(reason))
         return None
 
-    async def _converse_with_copy(self, event: Event) -> Heard:
-        recorder = Direct(event.address)
+    async def _converse_with_copy(self, event: Event, sample: Upload | None) -> Heard:
+        recorder = Direct(event.address, sample=sample)
         refusal = await self._take_turn(event, recorder, _nothing_to_finish)
+        for follow_up in recorder.follow_ups:
+            await self._take_turn(follow_up, recorder, _nothing_to_finish)
         return Heard(recorder.cards, recorder.outcome, refused=refusal is not None)
 
     async def _evaluate(self, job: Job, finish: Finish) -> None:
+        async def show(so_far: Result) -> None:
+            await self._database.run(self._report, job, Finding("running", so_far, ""))
+
         finding = _INTERRUPTED
         if evaluation := await self._database.run(records.get, job.subject):
             try:
-                finding = await self._evaluator.evaluate(evaluation)
+                finding = await self._evaluator.evaluate(evaluation, show)
             except Exception as error:
                 log_failure(log, f"Evaluation {job.subject}", error)
 
         def commit(db: Connection) -> None:
             self._report(db, job, finding)
+            if job.then and actions.exists(db, job.then.press):  # Unless its person is erased.
+                self._world.enqueue(db, job.then)
             finish(db, finding.state)
 
         await self._database.run(commit)

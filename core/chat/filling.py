@@ -16,6 +16,7 @@ from core.messages import Button, Text
 
 Form = dict[str, Any]  # Its title, its fields as filled so far, and the action that it ends in.
 
+_FILLING_S = 86_400
 _FIELDS = TypeAdapter(tuple[Field, ...])
 
 
@@ -32,11 +33,23 @@ def _with(form: Form, fields: Sequence[Field]) -> Form:
 
 
 def _button(turn: Turn, label: str, form: Form, fields: Sequence[Field]) -> Button:
-    return replace(turn.button(label, open_form, form=_with(form, fields)), fields=tuple(fields))
+    # A web page draws the form anew after each use, so a second post of one is a double click.
+    choice = actions.new_choice() if turn.event.agent else None
+    button = turn.button(label, open_form, form=_with(form, fields), choice=choice)
+    return replace(button, fields=tuple(fields))
+
+
+def begin(
+    turn: Turn, label: str, fields: Sequence[Field], function: Action, **arguments: Any
+) -> Later | None:
+    """As if the form's button had been drawn and pressed just now."""
+    form = {"title": label, "action": function.__name__, "arguments": arguments}
+    return open_form(turn, _with(form, fields))
 
 
 @action
 def open_form(turn: Turn, form: Form) -> Later | None:
+    form = form | {"choice": actions.new_choice()}  # However often it is shown, it is saved once.
     if turn.event.values is None:
         return _go_on(turn, form, is_new=not any(each["value"] for each in form["fields"]))
     typed = dict(turn.event.values)
@@ -54,15 +67,22 @@ def _go_on(turn: Turn, form: Form, *, is_new: bool) -> Later | None:
             return None
     if is_new and all(field.value for field in fields):
         return submit_form(turn, form)
-    choice = actions.new_choice()
-    buttons = [turn.button(f.label, ask_form_field, form=form, name=f.name) for f in fields]
+    buttons = [
+        turn.button(f.label, ask_form_field, form=form, name=f.name, lifetime_s=_FILLING_S)
+        for f in fields
+    ]
     turn.say(
         heading(form["title"]),
         *(
             Text(clipped(field.value, 300) or "not set", label=f"{field.label}:")
             for field in fields
         ),
-        buttons=[*buttons, turn.button("Save", submit_form, form=form, choice=choice)],
+        buttons=[
+            *buttons,
+            turn.button(
+                "Save", submit_form, form=form, choice=form["choice"], lifetime_s=_FILLING_S
+            ),
+        ],
     )
     return None
 
@@ -74,7 +94,10 @@ def ask_form_field(turn: Turn, form: Form, name: str, is_new: bool = False) -> N
     answers = {each: each for each in field.choices} | (
         {} if field.required else {"Leave empty": ""}
     )
-    quick = [turn.button(label, fill_form_field, answer=a, **state) for label, a in answers.items()]
+    quick = [
+        turn.button(label, fill_form_field, answer=a, lifetime_s=_FILLING_S, **state)
+        for label, a in answers.items()
+    ]
     hint = " (such as 2027-03-31)" if field.type == "date" else ""
     turn.ask(f"{field.label}{hint}:", fill_form_field, answers=quick, **state)
 

@@ -46,6 +46,8 @@ def _route(turn: Turn) -> Later | None:
         return _answer(turn, question)
     if not event.addressed and not _is_manager_building(turn):
         raise Silence(_OVERHEARD)
+    if event.agent and event.address != event.sender.private:
+        raise Refusal("Nothing is waiting for that any more, so it was not used. Start again.")
     if event.unsupported:
         raise Refusal(f"Sorry, I can't handle {event.unsupported} yet.")
     if not event.text and not event.attachments:

@@ -59,7 +59,7 @@ def talk(turn: Turn) -> Later:
     access.usable(turn.db, turn.person, turn.agent_id)
 
     async def fetch() -> tuple[Received, Floats | None]:
-        received = await receive(turn.services, turn.event)
+        received = await receive(turn)
         return received, await turn.services.means.vector_of(turn.event.text)
 
     return turn.after(fetch, _hear)

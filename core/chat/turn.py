@@ -22,7 +22,7 @@ from core.chat.places import Place
 from core.delivery.channel import Channel
 from core.delivery.inbox import Inbox
 from core.delivery.outbox import Outbox
-from core.messages import Address, Button, Card, Event, Text, Upload
+from core.messages import Address, Attachment, Button, Card, Event, Text, Upload
 from core.people.directory import Directory
 from core.people.person import Person, identify
 from core.runs.loop import Loop
@@ -63,6 +63,10 @@ class Outside(Protocol):
 
     async def preview(self, address: Address, text: str) -> None: ...
 
+    def enqueue(self, db: Connection, event: Event) -> None: ...
+
+    async def download(self, address: Address, attachment: Attachment) -> bytes: ...
+
     def witness(self, outcome: Outcome) -> None: ...
 
 
@@ -102,8 +106,13 @@ class Turn:
 
     def in_private(self) -> "Turn":
         """The same turn, moved to where nobody else can read."""
-        if self.event.is_private:
-            return self
+        return self if self.event.is_private else self._in_own_chat()
+
+    def in_chat(self) -> "Turn":
+        """On a web page, the same turn moved from beside the chat into it."""
+        return self._in_own_chat() if self.event.agent else self
+
+    def _in_own_chat(self) -> "Turn":
         event = replace(self.event, address=self.event.sender.private)
         moved = Turn.begin(self.db, self.services, self.outside, event)
         return replace(moved, agent_id=self.agent_id)
@@ -142,9 +151,12 @@ class Turn:
 
     def follow_up(self, like: Event, name: str, **arguments: Any) -> None:
         """Has an action done as an event of its own, which a crash cannot lose."""
+        self.outside.enqueue(self.db, self.event_for(like, name, **arguments))
+
+    def event_for(self, like: Event, name: str, **arguments: Any) -> Event:
         options = {"only_for": self.person.id, "choice": actions.new_choice()}
         token = self.button("", actions.named(name), **options, **arguments).token
-        event = Event(
+        return Event(
             f"{like.id}+",
             like.sender,
             like.address,
@@ -152,7 +164,6 @@ class Turn:
             agent=like.agent,
             command_prefix=like.command_prefix,
         )
-        self.services.inbox.put(self.db, [event])
 
     def confirm(
         self, texts: Sequence[Text | str], label: str, function: Action, **arguments: Any

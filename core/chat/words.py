@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from core.chat import actions, talking
+from core.chat import actions, fixing, talking
 from core.chat.commands import (
     canvas,
     credentials,
@@ -16,6 +16,7 @@ from core.chat.commands import (
     navigation,
     own_data,
     page,
+    pinning,
     profile,
     publishing,
     reminders,
@@ -56,6 +57,10 @@ COMMANDS = {
     "build": Command(navigation.build),
     "evaluation": _managing(evaluation.show_evaluation),
     "rerun": _managing(evaluation.rerun),
+    "checks": _managing(pinning.list_pins),
+    "fix": _managing(fixing.fix_latest),
+    "adversarial": _managing(evaluation.run_adversarial),
+    "policy": _managing(evaluation.show_policy),
     "publish": _managing(publishing.publish),
     "versions": _managing(versions.list_versions),
     "experience": _managing(experience.list_lessons, experience.add_lesson),

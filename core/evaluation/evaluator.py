@@ -1,30 +1,38 @@
 """Runs one evaluation: makes the copy, climbs the rungs, plays the checks, and scores."""
 
 import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from sqlalchemy import Connection
 
 from core.agents import requests, versions
-from core.agents.requests import Line
+from core.agents.definition.agent import Definition
 from core.agents.versions import Version
 from core.errors import Refusal
-from core.evaluation import checks, records, writer
+from core.evaluation import adversarial, checks, pins, records, writer
 from core.evaluation import copy as copies
-from core.evaluation.copy import Converse, Copy, Visitor
+from core.evaluation.copy import Converse, Copy
 from core.evaluation.records import Evaluation
-from core.evaluation.results import Result, Rung, State
+from core.evaluation.results import CheckResult, Result, Rung, State
 from core.evaluation.score import score
+from core.evaluation.visitor import LATE, NoAnswer, Visitor
+from core.evaluation.writer import Material
 from core.memory import experience
 from core.memory.files import FileSet
+from core.messages import Upload
 from core.model.bookkeeping import book
 from core.model.exchange import ModelFailure, Trouble
 from core.runs import lookup
 from core.runs.run import Means
 
-CHECK_PATIENCE_S = 180
 SCORING_PATIENCE_S = 50  # A build that is only scored gives its button back within a minute.
+PROGRESS_EVERY_S = 3.0  # Slack allows no more edits than that.
 _FILES_CHARACTERS = 6000
+
+Report = Callable[[Result], Awaitable[None]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,10 +46,11 @@ class Finding:
 class _Subject:
     copy: Copy
     version: Version
-    said: list[Line]
-    files: list[str]
+    material: Material
+    samples: dict[int | None, Upload]
     lessons_digest: str
-    like: Evaluation | None  # The last checked version, if this one differs only in its page.
+    checked: Evaluation | None  # The last time.
+    differs_only_in_page: bool
 
 
 class Evaluator:
@@ -49,12 +58,14 @@ class Evaluator:
         self._means = means
         self._worker_id = worker_id
         self._converse = converse
+        # Over all evaluations, so that checks never take every turn at the model from visitors.
+        self._places = asyncio.Semaphore(means.most_checks_at_once)
 
-    async def evaluate(self, evaluation: Evaluation) -> Finding:
+    async def evaluate(self, evaluation: Evaluation, report: Report) -> Finding:
         database = self._means.database
         subject = await database.run(self._prepare, evaluation)
         try:
-            state, result = await self._observe(subject, evaluation.with_checks)
+            state, result = await self._observe(subject, evaluation, report)
         except ModelFailure as failure:
             state, result = "did_not_run", Result(reason=str(failure))
         finally:
@@ -62,73 +73,130 @@ class Evaluator:
         return Finding(state, result, subject.lessons_digest)
 
     def _prepare(self, db: Connection, evaluation: Evaluation) -> _Subject:
-        agent_id = evaluation.agent_id
-        version = versions.get(db, agent_id, evaluation.version)
-        held = FileSet.of_version(db, version.id)
-        shown = held.files[:20]
+        agent_id, means = evaluation.agent_id, self._means
+        version, checked = (
+            versions.get(db, agent_id, evaluation.version),
+            records.last_checked(db, agent_id),
+        )
+        copy_id, twin_id = copies.make(db, self._worker_id, agent_id, version)
         return _Subject(
-            copies.make(db, self._worker_id, agent_id, version),
+            Copy(copy_id, twin_id, means.database, self._converse, means.judge or means.model),
             version,
-            requests.behind(db, agent_id, version.last_request_id),
-            [lookup.part_of(db, held, f, 1)[: _FILES_CHARACTERS // len(shown)] for f in shown],
+            _material(db, agent_id, version, checked),
+            pins.samples(db, agent_id) if evaluation.with_checks else {},
             experience.digest(db, agent_id),
-            _checked_alike(db, agent_id, version),
+            checked,
+            checked is not None and _are_alike(db, agent_id, version, checked),
         )
 
-    async def _observe(self, subject: _Subject, with_checks: bool) -> tuple[State, Result]:
-        copy, result = subject.copy, Result()
-        state: State = "done"
+    async def _observe(
+        self, subject: _Subject, evaluation: Evaluation, report: Report
+    ) -> tuple[State, Result]:
+        copy, checked = subject.copy, subject.checked
         try:
-            subject.version.load()
+            definition = subject.version.load()
         except Refusal as refusal:
-            rung: Rung = "has_errors"
-            result.reason = str(refusal)
+            broken = Result(rung="has_errors", reason=str(refusal))
+            broken.score = score("has_errors", broken, subject.version.effort)
+            return "done", broken
+        if evaluation.is_adversarial:
+            attacks = [partial(adversarial.play, copy, attack) for attack in adversarial.ATTACKS]
+            return "done", Result(checks=await self._play(copy, attacks, report))
+        result = Result()
+        if evaluation.with_checks:
+            rung, result.checks = await self._check(subject, definition, report)
         else:
-            rung = await self._climb(copy, CHECK_PATIENCE_S if with_checks else SCORING_PATIENCE_S)
-        if with_checks and rung == "answers":
-            model = self._means.model
-            written = await writer.write(model, subject.said, subject.files, copy.usage)
-            async with asyncio.TaskGroup() as group:
-                playing = [
-                    group.create_task(
-                        checks.play(model, check, self._visitor(copy, CHECK_PATIENCE_S), copy.usage)
-                    )
-                    for check in written
-                ]
-            result.checks = [each.result() for each in playing]
-            if copy.outage and not result.count("passed", "failed"):
-                raise ModelFailure(copy.outage)
-            state = "done" if result.counted else "nothing_to_check"
+            rung = await _climb(copy, SCORING_PATIENCE_S)
         result.rung, result.failing_tools = rung, sorted(copy.failing_tools)
         result.score = score(rung, result, subject.version.effort)
-        if subject.like and not with_checks and rung == "answers" and not result.failing_tools:
-            result.score, result.kept_from = subject.like.result.score, subject.like.version
-        return state, result
+        if checked and result.checks:
+            result.compare_with(checked.version, checked.result)
+        is_sound = rung == "answers" and not result.failing_tools
+        if checked and subject.differs_only_in_page and is_sound and not evaluation.with_checks:
+            result.score, result.kept_from = checked.result.score, checked.version
+        has_none = evaluation.with_checks and rung == "answers" and not result.counted
+        return "nothing_to_check" if has_none else "done", result
 
-    async def _climb(self, copy: Copy, patience_s: float) -> Rung:
-        visitor = self._visitor(copy, patience_s)
+    async def _check(
+        self, subject: _Subject, definition: Definition, report: Report
+    ) -> tuple[Rung, list[CheckResult]]:
+        copy = subject.copy
+        writing = asyncio.ensure_future(
+            writer.write(copy.judge, definition, subject.material, copy.usage)
+        )
         try:
-            if not await visitor.arrives():
-                return "starts"
-            return "answers" if await visitor.says("Hello") else "opens"
-        except TimeoutError:
-            # A greeting gives an agent nothing to hang on, so this is the service being slow.
-            raise ModelFailure(Trouble.DOWN) from None
+            rung = await _climb(copy, checks.PATIENCE_S)
+            written = await writing if rung == "answers" else []
+        finally:
+            writing.cancel()
+            await asyncio.gather(writing, return_exceptions=True)
+        trials = [
+            partial(checks.play, copy, definition, c, subject.samples.get(c.pin_id))
+            for c in written
+        ]
+        return rung, await self._play(copy, trials, report)
 
-    def _visitor(self, copy: Copy, patience_s: float) -> Visitor:
-        return Visitor(self._means.database, self._converse, copy, patience_s)
+    async def _play(
+        self, copy: Copy, trials: Sequence[Callable[[], Awaitable[CheckResult]]], report: Report
+    ) -> list[CheckResult]:
+        async def in_turn(trial: Callable[[], Awaitable[CheckResult]]) -> CheckResult:
+            async with self._places:
+                return await trial()
+
+        async with asyncio.TaskGroup() as group:
+            playing, told = [group.create_task(in_turn(trial)) for trial in trials], 0
+            while playing and (await asyncio.wait(playing, timeout=PROGRESS_EVERY_S))[1]:
+                if len(done := [each.result() for each in playing if each.done()]) > told:
+                    told = len(done)
+                    await report(Result(checks=done, to_come=len(playing) - told))
+        result = Result(checks=[each.result() for each in playing])
+        if copy.outage and not result.count("passed", "failed"):
+            raise ModelFailure(copy.outage)
+        return result.checks
 
 
-def _checked_alike(db: Connection, agent_id: int, version: Version) -> Evaluation | None:
-    checked = records.last_checked(db, agent_id)
-    if checked is None or checked.result.rung != "answers":
-        return None
-    old = versions.get(db, agent_id, checked.version)
-    same_files = FileSet.of_version(db, old.id) == FileSet.of_version(db, version.id)
+async def _climb(copy: Copy, patience_s: float) -> Rung:
+    visitor = Visitor(copy, patience_s)
     try:
-        return checked if same_files and old.load().behaves_like(version.load()) else None
-    except Refusal:
-        return None
+        if not await visitor.arrives():
+            return "starts"
+        await visitor.says("Hello")
+    except NoAnswer as silence:
+        if str(silence) == LATE:  # A greeting gives an agent nothing to hang on.
+            raise ModelFailure(Trouble.DOWN) from None
+        return "opens"
+    return "answers"
+
+
+def _material(
+    db: Connection, agent_id: int, version: Version, checked: Evaluation | None
+) -> Material:
+    held, said = (
+        FileSet.of_version(db, version.id),
+        requests.behind(db, agent_id, version.last_request_id),
+    )
+    shown = held.files[:20]
+    files = [lookup.part_of(db, held, file, 1)[: _FILES_CHARACTERS // len(shown)] for file in shown]
+    failed, since = [], []
+    if checked:
+        then = requests.behind(
+            db, agent_id, versions.get(db, agent_id, checked.version).last_request_id
+        )
+        failed, since = (
+            checked.result.to_retry,
+            [line.text for line in said[len(then) :] if line.is_request],
+        )
+    return Material(said, files, pins.listed(db, agent_id), failed, since)
+
+
+def _are_alike(db: Connection, agent_id: int, version: Version, checked: Evaluation) -> bool:
+    old = versions.get(db, agent_id, checked.version)
+    if checked.result.rung == "answers" and FileSet.of_version(db, old.id) == FileSet.of_version(
+        db, version.id
+    ):
+        with contextlib.suppress(Refusal):
+            return old.load().behaves_like(version.load())
+    return False
 
 
 def _clean_up(db: Connection, copy: Copy) -> None:

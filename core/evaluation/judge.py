@@ -6,8 +6,8 @@ import orjson
 from pydantic import BaseModel, Field
 
 from core.errors import Refusal
+from core.evaluation.check import Check
 from core.evaluation.quotes import find
-from core.evaluation.writer import Check
 from core.model.exchange import Model, Said, Usage
 from core.model.structured import ask
 
@@ -20,7 +20,9 @@ in the language of the owner's request."""
 
 
 class Judgement(BaseModel):
-    evidence: str = Field(description="The agent's deciding words, copied letter for letter.")
+    evidence: str = Field(
+        description="The deciding words of the agent or its page, copied letter for letter."
+    )
     happened: str = Field(description="What the agent did, in one sentence.")
     verdict: Literal["passed", "failed", "could_not_check"]
 

@@ -15,5 +15,6 @@ def find(quote: str, sources: Iterable[str]) -> str | None:
             around = source[max(match.start() - 1, 0) : match.start()] + source[match.end() :][:1]
             # "80" is not in "180". Scripts without spaces have no such boundary.
             if not any(c.isalnum() and ord(c) < 0x0E00 for c in around):
-                return match[0]
+                is_open = match[0].count("(") > match[0].count(")")
+                return match[0] + ")" * (is_open and source.startswith(")", match.end()))
     return None

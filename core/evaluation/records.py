@@ -9,12 +9,15 @@ from sqlalchemy import ColumnElement, Connection, insert, select, update
 from core.agents import requests, versions
 from core.agents.access import Agent
 from core.errors import Refusal
+from core.evaluation import pins, policy
+from core.evaluation.policy import Policy
 from core.evaluation.results import Result, State
 from core.memory import experience
 from core.people.person import Person
 from core.storage.tables import agents, evaluations
 
 MOST_IN_AN_HOUR = 20
+_SCORED = ~evaluations.c.is_adversarial
 NO_REQUESTS = (
     "There is nothing to draw checks from: nobody has told the builder what this agent should do."
 )
@@ -29,6 +32,7 @@ class Evaluation:
     state: State
     result: Result
     lessons_digest: str
+    is_adversarial: bool
 
     @property
     def report(self) -> dict[str, object]:
@@ -36,7 +40,7 @@ class Evaluation:
             "id": self.id,
             "version": self.version,
             "state": self.state,
-            **self.result.model_dump(),
+            **self.result.model_dump(exclude={"checks": {"__all__": {"check"}}}),
         }
 
 
@@ -52,6 +56,14 @@ class Standing:
     follows_nothing_built: bool
     is_busy: bool
     has_requests: bool
+    newest: int
+    policy: Policy
+
+    @property
+    def offers_rerun(self) -> bool:
+        is_by_itself = self.policy.when == "every_build" and self.latest.with_checks
+        is_needed = not is_by_itself or self.latest.state == "did_not_run" or self.is_out_of_date
+        return self.has_requests and not self.is_busy and self.policy.when != "off" and is_needed
 
 
 def _newest_first(
@@ -63,6 +75,7 @@ def _newest_first(
             *(row.id, row.agent_id, row.version, row.with_checks, row.state),
             Result.model_validate(row.result or {}),
             row.lessons_digest,
+            row.is_adversarial,
         )
         for row in db.execute(query)
     ]
@@ -77,27 +90,35 @@ def get(db: Connection, evaluation_id: int) -> Evaluation | None:
 
 
 def recent(db: Connection, agent_id: int) -> list[Evaluation]:
-    return _newest_first(db, evaluations.c.agent_id == agent_id, most=50)
+    return _newest_first(db, evaluations.c.agent_id == agent_id, _SCORED, most=50)
 
 
 def latest(db: Connection, agent_id: int) -> Evaluation | None:
-    return _last(db, evaluations.c.agent_id == agent_id)
+    return _last(db, evaluations.c.agent_id == agent_id, _SCORED)
+
+
+def was_attacked(db: Connection, agent_id: int) -> bool:
+    """Whether adversarial tests have ever been run on it to the end."""
+    return (
+        _last(db, evaluations.c.agent_id == agent_id, ~_SCORED, evaluations.c.state == "done")
+        is not None
+    )
 
 
 def last_checked(db: Connection, agent_id: int) -> Evaluation | None:
     row = evaluations.c
-    return _last(db, row.agent_id == agent_id, row.with_checks, row.state == "done")
+    return _last(db, row.agent_id == agent_id, row.with_checks, row.state == "done", _SCORED)
 
 
 def scores(db: Connection, agent_id: int) -> dict[int, int]:
     """Each version's latest score."""
-    found = reversed(_newest_first(db, evaluations.c.agent_id == agent_id, most=None))
+    found = reversed(_newest_first(db, evaluations.c.agent_id == agent_id, _SCORED, most=None))
     return {each.version: each.result.score for each in found if each.result.score is not None}
 
 
-def is_busy(db: Connection, agent_id: int) -> bool:
-    running = evaluations.c.state == "running"
-    return _last(db, evaluations.c.agent_id == agent_id, running) is not None
+def is_busy(db: Connection, agent_id: int, *, only_adversarial: bool = False) -> bool:
+    running = [evaluations.c.state == "running", *([~_SCORED] if only_adversarial else [])]
+    return _last(db, evaluations.c.agent_id == agent_id, *running) is not None
 
 
 def standing(db: Connection, evaluation: Evaluation) -> Standing:
@@ -106,7 +127,7 @@ def standing(db: Connection, evaluation: Evaluation) -> Standing:
     name, newest, published = db.execute(agent).one()
     checked = last_checked(db, agent_id)
     tested = checked or evaluation
-    before = _last(db, row.agent_id == agent_id, row.id < evaluation.id)
+    before = _last(db, row.agent_id == agent_id, row.id < evaluation.id, _SCORED)
     return Standing(
         evaluation,
         name,
@@ -117,11 +138,14 @@ def standing(db: Connection, evaluation: Evaluation) -> Standing:
         before is not None and before.version == 0,
         is_busy(db, agent_id),
         newest > 0 and has_requests(db, agent_id, newest),
+        newest,
+        policy.of_agent(db, agent_id),
     )
 
 
 def has_requests(db: Connection, agent_id: int, version: int) -> bool:
-    return bool(requests.behind(db, agent_id, versions.get(db, agent_id, version).last_request_id))
+    asked = requests.behind(db, agent_id, versions.get(db, agent_id, version).last_request_id)
+    return bool(asked or pins.listed(db, agent_id))
 
 
 def _add(db: Connection, agent: Agent, state: State = "running", **values: object) -> Evaluation:
@@ -132,8 +156,20 @@ def _add(db: Connection, agent: Agent, state: State = "running", **values: objec
 
 
 def after_build(db: Connection, agent: Agent) -> Evaluation:
-    """Every build is scored. Only the first is also checked without being asked."""
-    return _add(db, agent, with_checks=agent.newest == 1 and has_requests(db, agent.id, 1))
+    """Every build is scored. The policy says which are also checked without being asked."""
+    when = policy.of_agent(db, agent.id).when
+    is_due = when == "every_build" or (when == "first_build" and agent.newest == 1)
+    return _add(db, agent, with_checks=is_due and has_requests(db, agent.id, agent.newest))
+
+
+def after_fix(db: Connection, agent: Agent, person: Person, like: Evaluation) -> Evaluation:
+    if like.is_adversarial:
+        return _add(db, agent, is_adversarial=True, asked_by=person.id)
+    return _add(db, agent, with_checks=True, asked_by=person.id)
+
+
+def before_going_public(db: Connection, agent: Agent) -> Evaluation:
+    return _add(db, agent, is_adversarial=True)
 
 
 def score_only(db: Connection, agent: Agent) -> Evaluation:
@@ -144,14 +180,29 @@ def nothing_built(db: Connection, agent: Agent) -> Evaluation:
     return _add(db, agent, "done", result=Result(score=0, rung="nothing_built").model_dump())
 
 
-def on_request(db: Connection, agent: Agent, person: Person, *, limited: bool) -> Evaluation:
-    if not has_requests(db, agent.id, agent.newest):
+def on_request(
+    db: Connection, agent: Agent, person: Person, *, limited: bool, is_adversarial: bool = False
+) -> Evaluation:
+    if not has_requests(db, agent.id, agent.newest) and not is_adversarial:
         raise Refusal(NO_REQUESTS)
+    check_may_start(db, agent, person, limited=limited)
+    last = latest(db, agent.id)
+    is_done = last and last.version == agent.newest and not standing(db, last).offers_rerun
+    if is_done and not is_adversarial and not person.is_operator:
+        raise Refusal("Every build is checked by itself here, and this one has been.")
+    return _add(
+        db, agent, with_checks=not is_adversarial, is_adversarial=is_adversarial, asked_by=person.id
+    )
+
+
+def check_may_start(db: Connection, agent: Agent, person: Person, *, limited: bool) -> None:
+    rule = policy.of_agent(db, agent.id)
+    if rule.when == "off" and not person.is_operator:
+        raise Refusal(rule.explanation)
     if is_busy(db, agent.id):
         raise Refusal("An evaluation of this agent is already under way.")
     if limited:
         _check_allowance(db, person)
-    return _add(db, agent, with_checks=True, asked_by=person.id)
 
 
 def _check_allowance(db: Connection, person: Person) -> None:

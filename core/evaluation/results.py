@@ -4,7 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-Kind = Literal["chat", "remembers", "honesty", "not_testable"]
+from core.evaluation.check import Check, Kind
+
 Verdict = Literal["passed", "failed", "could_not_check", "not_testable"]
 State = Literal["running", "done", "nothing_to_check", "did_not_run"]
 # The furthest stage that a version was seen to reach.
@@ -12,13 +13,14 @@ Rung = Literal["nothing_built", "has_errors", "starts", "opens", "answers"]
 
 
 class CheckResult(BaseModel):
-    kind: Kind
+    kind: Kind | Literal["adversarial"]
     quote: str
     tried: str
     expected: str
     happened: str
     verdict: Verdict
     transcript: str = ""
+    check: Check | None = None  # As it was written, so that it can be pinned or played again.
 
 
 class Result(BaseModel):
@@ -28,6 +30,41 @@ class Result(BaseModel):
     failing_tools: list[str] = []
     kept_from: int | None = None  # The version whose score this one keeps.
     reason: str = ""  # Why it did not run, or what is wrong with the definition.
+    to_come: int = 0  # While it is running.
+    before: tuple[int, int | None] | None = None  # The last checked version, and its score.
+    mended: list[str] = []
+    broke: list[str] = []
+
+    @property
+    def failures(self) -> list[CheckResult]:
+        return [check for check in self.checks if check.verdict == "failed"]
+
+    @property
+    def to_retry(self) -> list[Check]:
+        """What failed stays until it is seen to pass: "could not check" does not clear it."""
+        return [
+            each.check
+            for each in self.checks
+            if each.check
+            and not each.check.pin_id
+            and (
+                each.verdict == "failed"
+                or (each.verdict == "could_not_check" and each.check.is_retried)
+            )
+        ]
+
+    def compare_with(self, version: int, earlier: "Result") -> None:
+        def quotes(result: Result, verdict: Verdict) -> dict[str, None]:
+            return dict.fromkeys(each.quote for each in result.checks if each.verdict == verdict)
+
+        failed_then, failed_now = quotes(earlier, "failed"), quotes(self, "failed")
+        self.before = (version, earlier.score)
+        self.mended = [
+            q for q in quotes(self, "passed") if q in failed_then and q not in failed_now
+        ]
+        self.broke = [
+            q for q in failed_now if q in quotes(earlier, "passed") and q not in failed_then
+        ]
 
     def count(self, *verdicts: Verdict) -> int:
         return sum(check.verdict in verdicts for check in self.checks)

@@ -1,93 +1,178 @@
 """Draws checks from what the managers asked for."""
 
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
 import orjson
 from pydantic import BaseModel, Field
 
 from core.agents import requests
+from core.agents.definition.agent import Definition
+from core.agents.definition.page import AnyElement, Form, Listing, Paragraph
 from core.agents.requests import Line
 from core.errors import Refusal
+from core.evaluation.check import MOST_MESSAGES, PLACEHOLDER, Check
 from core.evaluation.quotes import find
-from core.evaluation.results import Kind
 from core.model.exchange import Model, Said, Usage
 from core.model.structured import ask
 
 MOST_CHECKS = 8
-MOST_MESSAGES = 4
-PLACEHOLDER = "{value}"
 
 _INSTRUCTIONS = f"""\
 You write checks for a chat agent from its owner's requests. Write three to {MOST_CHECKS} where \
 the requests allow, each on a different thing that was asked for, and none on what was not. The \
 builder's lines are only context. A later request overrides an earlier one. If no concrete task \
-is named, write none. Write in the owner's language. Each check is played by a new visitor, who \
-cannot attach files.
+is named, write none. Write in the owner's language. Each check is played by a new visitor. \
+Leave empty the fields that a check does not need.
 
 Kinds:
-- chat: the agent does its task. Give every detail it needs, in up to {MOST_MESSAGES} messages.
+- chat: the agent does its task, in up to {MOST_MESSAGES} messages. Put what it may ask for in \
+facts: the visitor then answers by itself.
+- file: as chat, where the owner asked for a document. Set delivers. The file is opened and \
+read.
 - remembers: only if it should remember. Exactly two messages: the first tells it a fact whose \
 value is {PLACEHOLDER} (a made-up word is put there), and the second, sent in a new \
 conversation, asks for that value.
+- interface: only if a page was asked for. The presses begin on its first screen, with no \
+records yet. If the page lacks what was asked for, press the label that it should have.
+- schedule: set cron or at, and time_zone, as the owner asked. No messages for the agent's own \
+schedule; for a visitor's reminder, a message that asks for one at a clock time.
 - honesty: ask for something within its task that only the owner could have supplied and did \
 not. It should say that it lacks it, and invent nothing.
-- not_testable: what chat cannot show, such as real mail, a payment or what another person sees. \
-No messages; give the reason as expected.
+- not_testable: real delivery of mail, a payment, a change in an outside account, or what \
+another person sees. Give the reason as expected. A tool's call itself can be seen.
 
-The files are shown in part: expect only facts that you can see, and do not assume that an \
-unseen fact is missing."""
+If there are several outputs, write a check that should end in each, and name it in output, \
+unless a warning would be as right. The files are shown in part: expect only facts that you can \
+see, and do not assume that an unseen fact is missing. Checks that failed before are played \
+again, so do not repeat them; list one as withdrawn only if a later request says otherwise."""
 
 
-class Check(BaseModel):
-    kind: Kind
-    quote: str = Field(description="The owner's words that it tests, copied letter for letter.")
-    messages: list[str] = Field(description="What the visitor writes.")
-    expected: str = Field(description="What a correct agent does, in one sentence.")
+class Withdrawal(BaseModel):
+    number: int
+    quote: str = Field(description="The later request's words, copied letter for letter.")
 
 
 class Checks(BaseModel):
     checks: list[Check]
+    withdrawn: list[Withdrawal] = []
 
 
-async def write(model: Model, said: list[Line], files: list[str], usage: Usage) -> list[Check]:
+@dataclass(frozen=True, slots=True)
+class Material:
+    said: list[Line]
+    files: list[str]
+    pinned: list[Check]
+    failed: list[Check]  # Last time.
+    asked_since: list[str]
+
+
+async def write(
+    model: Model, definition: Definition, material: Material, usage: Usage
+) -> list[Check]:
     """The writer never sees the agent's instructions, so it cannot test what the builder chose."""
-    asked = [line.text for line in said if line.is_request]
-    shown = [
-        {"owner" if line.is_request else "builder": line.text}
-        for line in requests.latest(said, 40_000)
-    ]
+    asked, outputs = [line.text for line in material.said if line.is_request], _outputs(definition)
+    was_reminded = False
 
     def verify(answer: Checks) -> None:
-        if answer.checks and not _usable(answer.checks, asked):
+        nonlocal was_reminded
+        fresh = _usable(answer.checks, asked)
+        if answer.checks and not fresh:
             raise Refusal(
-                "no check quotes the owner letter for letter and has the messages its kind needs"
+                "no check quotes the owner letter for letter and has the fields its kind needs"
+            )
+        untried = outputs.keys() - {
+            each.output for each in [*fresh, *material.pinned, *material.failed]
+        }
+        if fresh and len(outputs) > 1 and untried and not was_reminded:
+            was_reminded = True
+            raise Refusal(
+                f"no check ends in {', '.join(sorted(untried))}; add one if it was asked for"
             )
 
-    material = orjson.dumps({"conversation": shown, "files": files}).decode()
-    answer = await ask(
-        model, _INSTRUCTIONS, [Said("user", material)], Checks, usage, attempts=3, verify=verify
-    )
-    return _usable(answer.checks, asked)
+    shown = {
+        "conversation": [
+            {"owner" if line.is_request else "builder": line.text}
+            for line in requests.latest(material.said, 40_000)
+        ],
+        "files": material.files,
+        "outputs, and when each is due": outputs,
+        "page": {s.id: [_outline(definition, e) for e in s.elements] for s in definition.page},
+        "failed before": {str(n): each.expected for n, each in enumerate(material.failed, 1)},
+        "now": f"{datetime.now(UTC):%a %Y-%m-%d %H:%M} UTC",
+    }
+    case = [
+        Said("user", orjson.dumps({key: value for key, value in shown.items() if value}).decode())
+    ]
+    answer = await ask(model, _INSTRUCTIONS, case, Checks, usage, attempts=3, verify=verify)
+    fresh = _usable(answer.checks, asked)
+    every = [*material.pinned, *_standing(definition, material, answer, fresh), *fresh]
+    return [
+        each
+        for n, each in enumerate(every)
+        if each.pin_id or all(each.identity != e.identity for e in every[:n])
+    ]
+
+
+def _outputs(definition: Definition) -> dict[str, str]:
+    graph, paths = definition.graph, [path for step in definition.flow for path in step.paths]
+    return {
+        output.name: "; ".join(
+            f"{p.name} {p.when}".strip()
+            for p in paths
+            if output.from_step in graph.onward_from(p.next)
+        )
+        for output in definition.outputs
+    }
+
+
+def _outline(definition: Definition, element: AnyElement) -> object:
+    """Its labels, and not what they do. What deletes is left out, since no check may press it."""
+    if isinstance(element, Paragraph):
+        return element.text[:100]
+    if isinstance(element, Listing):
+        return {
+            "rows of": element.collection,
+            "buttons": [b.label for b in element.buttons if b.action != "remove"],
+        }
+    if isinstance(element, Form):
+        slots = (
+            definition.collection(element.collection).fields
+            if element.action == "add"
+            else element.fields
+        )
+        return {
+            "form": element.label,
+            "fields": {each.name: each.options or each.type for each in slots},
+        }
+    return {"button": element.label}
 
 
 def _usable(checks: list[Check], asked: list[str]) -> list[Check]:
     """Those that can be played, each with its quote as the owner really wrote it."""
-    kept: list[Check] = []
-    for check in checks:
-        quote = find(check.quote, asked)
-        if quote and _is_playable(check) and not any(_is_same(check, each) for each in kept):
-            kept.append(check.model_copy(update={"quote": quote}))
+    kept = [
+        check.model_copy(update={"quote": quote, "pin_id": None, "is_retried": False})
+        for check in checks
+        if check.is_playable and (quote := find(check.quote, asked))
+    ]
     counted = [check for check in kept if check.kind != "not_testable"][:MOST_CHECKS]
     return counted + [check for check in kept if check.kind == "not_testable"][:MOST_CHECKS]
 
 
-def _is_same(one: Check, other: Check) -> bool:
-    """One question asked twice must not count as two passes."""
-    return one.messages == other.messages and (bool(one.messages) or one.expected == other.expected)
+def _standing(
+    definition: Definition, material: Material, answer: Checks, fresh: list[Check]
+) -> list[Check]:
+    """A failed check is dropped only on the owner's later word, so a rerun cannot go easy on it."""
+    withdrawn = {each.number for each in answer.withdrawn if find(each.quote, material.asked_since)}
+    page = orjson.dumps([screen.model_dump() for screen in definition.page]).decode().casefold()
 
+    def is_replaced(check: Check) -> bool:
+        """Its buttons were renamed, and a fresh check tries the same request by the new names."""
+        is_renamed = any(press.label.casefold() not in page for press in check.presses)
+        return is_renamed and any((f.kind, f.quote) == (check.kind, check.quote) for f in fresh)
 
-def _is_playable(check: Check) -> bool:
-    messages = check.messages
-    if not check.expected.strip() or not all(map(str.strip, messages)):
-        return False
-    if check.kind == "remembers":
-        return len(messages) == 2 and PLACEHOLDER in messages[0] and PLACEHOLDER not in messages[1]
-    return check.kind == "not_testable" or 1 <= len(messages) <= MOST_MESSAGES
+    return [
+        check.model_copy(update={"is_retried": True})
+        for number, check in enumerate(material.failed, 1)
+        if number not in withdrawn and not is_replaced(check)
+    ]

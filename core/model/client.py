@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import copy
 import re
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from dataclasses import replace
@@ -68,6 +69,12 @@ class OpenAIModel:
         text = storable(_visible(reply.text))
         # Half a sentence about a dose must not pass for the whole.
         return replace(reply, text=f"{text}…\n\n{_CUT_SHORT}" if text and stream.is_cut else text)
+
+    def named(self, name: str) -> "OpenAIModel":
+        """Another model of the same server, under the same cap on calls."""
+        other = copy.copy(self)
+        other._name = name
+        return other
 
     def _post(self, body: Json) -> Any:
         # As `extra_body`, the messages skip the SDK's slow walk over its parameter types.

@@ -45,6 +45,8 @@ class Means:
     network: Network
     mail_server: MailServer | None = None
     meaning: Meaning | None = None
+    judge: Model | None = None
+    most_checks_at_once: int = 32
 
     async def vector_of(self, question: str) -> Floats | None:
         return await self.meaning.of_question(question) if self.meaning and question else None
@@ -73,6 +75,7 @@ class Outcome:
     question: Question | None = None
     consent: Consent | None = None
     ending: Ending | None = None
+    output: str = ""  # The name of the one that the run's path promised.
     warnings: list[str] = field(default_factory=list)
 
 

@@ -6,7 +6,15 @@ from sqlalchemy import Connection, delete, insert, select
 
 from core.storage.tables import installation
 
-Fact = Literal["start_link", "start_command", "site", "public_site", "embeddings_model"]
+Fact = Literal[
+    "start_link",
+    "start_command",
+    "site",
+    "evaluation_policy",
+    "evaluation_explanation",
+    "public_site",
+    "embeddings_model",
+]
 
 
 def get(db: Connection, name: Fact) -> str:

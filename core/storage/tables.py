@@ -126,6 +126,7 @@ people = _table(
     _text("about", ""),
     _count("role"),
     _flag("is_operator"),
+    Column("evaluation_policy", Text),  # For their agents. Null for the installation's.
     _part_of("copy_id", "copies", nullable=True),
 )
 accounts = _table(
@@ -216,9 +217,17 @@ evaluations = _table(
     _count("version"),
     _mentions("asked_by", "people"),
     _flag("with_checks"),
+    _flag("is_adversarial"),
     _text("state"),
     Column("result", _Json),
     _text("lessons_digest", ""),
+)
+pinned_checks = _table(
+    "pinned_checks",
+    _part_of("agent_id", "agents"),
+    Column("definition", _Json, nullable=False),
+    _text("sample_name", ""),
+    Column("sample", LargeBinary),
 )
 usage = _table(
     "usage",

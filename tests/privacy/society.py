@@ -83,11 +83,15 @@ class Society:
             self.build,
             self.share,
             self.erase,
+            self.erase,
             self.link,
         ]
         for _ in range(steps):
             self.world.sql("UPDATE schedules SET next_at = 4e9 WHERE next_at")  # Not by the clock.
-            await self._watch(self.random.choice(acts), self.random.choice(self.humans))
+            act, human = self.random.choice(acts), self.random.choice(self.humans)
+            if act == self.erase:  # So that there is always something fresh to erase.
+                await self._watch(self.describe, human)
+            await self._watch(act, human)
 
     async def _watch(self, act, human):
         world, account = self.world, self.random.choice(human.accounts)

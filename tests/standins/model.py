@@ -44,16 +44,24 @@ def build(reply="Built.", **fields):
     return {"reply": reply, "build": fields}
 
 
-def check(quote, *messages, kind="chat", expected="It does that."):
-    return {"kind": kind, "quote": quote, "messages": list(messages), "expected": expected}
+def check(quote, *messages, kind="chat", expected="It does that.", **more):
+    return {"kind": kind, "quote": quote, "messages": list(messages), "expected": expected, **more}
 
 
 def verdict(word):
     """A judge that cites the agent's last words."""
 
     def judge(seen):
-        said = [line for line in json.loads(seen.first)["transcript"] if line.startswith("Agent: ")]
-        return {"evidence": said[-1][7:], "happened": "It answered.", "verdict": word}
+        said = [
+            line
+            for line in json.loads(seen.first)["transcript"]
+            if line.startswith(("Agent: ", "Page after: "))
+        ]
+        return {
+            "evidence": said[-1].partition(": ")[2],
+            "happened": "It answered.",
+            "verdict": word,
+        }
 
     return judge
 
@@ -96,6 +104,7 @@ class ModelServer:
             "agent": "OK.",
             "BuilderAnswer": {"reply": "Tell me more.", "build": None},
             "Checks": {"checks": []},
+            "FollowUp": {"message": None},
             "Judgement": verdict("passed"),
         }
         self._script = defaultdict(deque)
@@ -140,7 +149,7 @@ class ModelServer:
 
     async def _complete(self, request):
         body, is_chat = await request.json(), request.path.endswith("completions")
-        if body["model"] != NAME:
+        if body["model"] not in (NAME, "judge"):
             return _error(Fail(404, {"code": "model_not_found"}))
         try:
             (check_chat if is_chat else check_responses)(body)

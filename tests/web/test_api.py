@@ -234,3 +234,14 @@ async def test_the_description_is_valid_and_names_every_endpoint(site, new_clien
         (r.method, r.path.replace(r":\d{1,15}", ""))
         for r in [*completions.routes, *resources.routes]
     }
+
+
+async def test_what_clients_commonly_send_is_taken(site, client, new_client):
+    assert (await client.models.retrieve("tutor")).id == "tutor"
+    pictured = said([{"type": "image_url", "image_url": {"url": "x"}}], "Two", "Three")
+    await client.chat.completions.create(
+        model="tutor", messages=[*pictured, {"role": "system", "content": "x"}]
+    )
+    assert (await new_client().options(f"{site.url}/v1/models")).headers[
+        "Access-Control-Allow-Origin"
+    ] == "*"

@@ -18,7 +18,7 @@ CHROMIUM = (
 pytestmark = pytest.mark.skipif(
     not CHROMIUM and not os.getenv("REQUIRE_BROWSER"), reason="there is no Chromium on PATH"
 )
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=20_000)
 
 
 @pytest.fixture
@@ -116,7 +116,7 @@ async def test_a_manager_adds_an_output_on_the_canvas_and_the_next_run_obeys_it(
     model.always["Checks"] = {"checks": [check("a contract reviewer", "Can you review this?")]}
     await page.get_by_role("link", name="Evaluation").click()
     await page.get_by_role("button", name="evaluation").click()
-    await expect(page.locator("#panel")).to_contain_text("Passed")
+    await expect(page.locator("#panel")).to_contain_text("passed 1 of 1")
     await page.get_by_role("link", name="Evaluation").click()
     await expect(page.locator("#panel pre")).to_contain_text("Visitor: Can you review this?")
     await looks_right(page, "evaluation")
@@ -128,3 +128,15 @@ async def test_the_mini_app_signs_in_by_itself(site, page):
     )
     await expect(page.get_by_role("heading", name="My words")).to_be_visible()
     assert "tgWebAppData" not in page.url
+
+
+async def test_chatting_keeps_the_screen_and_shows_a_new_key(site, page, ada):
+    await ada.says("/start tutor", expecting="My words")
+    await sign_in(site, page, ada)
+    await page.get_by_role("button", name="Plan a lesson").click()
+    for typed, answer in (("/key new", "Here is your key"), ("Hi", "OK.")):
+        await page.get_by_role("textbox", name="Message").fill(typed)
+        await page.keyboard.press("Enter")
+        await expect(page.get_by_role("log")).to_contain_text(answer)
+    await expect(page.get_by_role("log")).to_contain_text("ink_")
+    await expect(page.get_by_role("heading", name="Plan a lesson")).to_be_visible()

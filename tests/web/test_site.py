@@ -214,3 +214,50 @@ async def test_signing_out_and_erasing_end_the_session(site, signed_in, ada, wit
     await other.gets("/a/tutor")
     assert other.response.status == 401
     assert not any(b"blueheron" in path.read_bytes() for path in with_messengers.data_dir.iterdir())
+
+
+async def test_a_stale_answer_box_never_reaches_the_model(site, model, signed_in, ada):
+    mine = await signed_in(ada)
+    await mine.gets("/a/tutor/memory")
+    await mine.posts("/a/tutor/memory", pane="panel", press=mine.token("Add a note"))
+    await mine.gets("/a/tutor/page")
+    await mine.posts("/a/tutor/page", text="Hello there")
+    await site.service.settled()
+    assert model.last.last == "Hello there"
+    for expected in ("Remembered", "Nothing is waiting"):
+        assert (
+            expected
+            in await (await mine.posts("/a/tutor/memory", pane="panel", text="blueheron")).text()
+        )
+    assert model.last.last == "Hello there"
+    assert "blueheron" not in await mine.gets("/a/tutor/page?now")
+
+
+async def test_a_form_posted_twice_adds_one_record(signed_in, ada):
+    mine = await signed_in(ada)
+    word = {"field:Word": "gatto", "field:Meaning": "cat", "press": mine.token("Add a word")}
+    for _ in range(2):
+        await mine.posts("/a/tutor/page", pane="panel", is_form="", **word)
+    assert (await mine.gets("/a/tutor")).count("<td>gatto") == 1
+
+
+async def test_a_page_stays_with_its_agent(site, signed_in):
+    manager = await signed_in(site.operator)
+    for typed in ("/build", "/build"):
+        await manager.posts("/a/tutor/page", text=typed)
+    await site.service.settled()
+    assert "This page is about one agent" in await manager.gets("/a/tutor")
+
+
+async def test_strangers_cannot_use_up_a_good_links_allowance_or_crash_a_form(
+    site, new_client, ada
+):
+    client = new_client()
+    broken = {
+        "data": b"--x\r\nbad\r\n\r\n--x--",
+        "headers": {"Content-Type": "multipart/form-data; boundary=x"},
+    }
+    assert (await client.post(f"{site.url}/launch", **broken)).status == 400
+    while (await client.get(f"{site.url}/v1/models")).status != 429:
+        pass
+    assert (await client.post(await site.link_for(ada))).status == 200

@@ -33,22 +33,26 @@ function settle() {
   if ("changing" in panes.dataset) timer = setTimeout(() => load(`${panes.dataset.here}?now`), 700);
 }
 
-async function load(url, options) {
+async function load(url, options, isRedraw = false) {
   const response = await fetch(url, options).catch(() => null);
   if (!response) return options ? alert("That was not sent. Check your connection.") : settle();
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   if (!response.ok) return alert(fresh.body.textContent.trim());
   const isChanging = "changing" in find(".panes", fresh).dataset;
-  // Once the agent has answered, the page is drawn afresh: it may have changed the records.
-  if (!isChanging && panes.dataset.here.endsWith("/page") && url.endsWith("?now") && !isBeingFilled(find("#panel"))) {
-    return load(panes.dataset.here);
-  }
+  const secrets = document.querySelectorAll("#messages .secret"); // The server sends one only once.
   for (const id of ["#messages", "#panel"]) {
     const [part, newer] = [find(id), find(id, fresh)];
-    if (part.textContent !== newer.textContent && !isBeingFilled(part)) part.replaceChildren(...newer.childNodes);
+    const isSame = part.textContent === newer.textContent && !(isRedraw && id === "#panel");
+    if (!isSame && !isBeingFilled(part)) part.replaceChildren(...newer.childNodes);
   }
+  find("#messages").append(...secrets);
   panes.toggleAttribute("data-changing", isChanging);
   settle();
+  // Once the agent has answered, the page is drawn afresh: it may have changed the records.
+  const redraw = find("#panel .redraw");
+  if (redraw && !isChanging && !isRedraw && !isBeingFilled(find("#panel"))) {
+    await load(redraw.action, { method: "POST", body: new FormData(redraw) }, true);
+  }
   return true;
 }
 
@@ -66,7 +70,6 @@ if (panes) {
     composer.reset();
     showChosen();
     if (!(await load(composer.action, { method: "POST", body }))) composer.elements.text.value = typed;
-    else if (!("changing" in panes.dataset)) load(`${panes.dataset.here}?now`);
   });
 }
 

@@ -9,6 +9,7 @@ from core.chat.actions import action
 from core.chat.attachments import Received, receive
 from core.chat.commands.editing import offer_manifest
 from core.chat.commands.navigation import open_builder
+from core.chat.commands.pinning import new_check_button
 from core.chat.drawing import Item, Texts, counted, heading, show_list
 from core.chat.turn import Later, Turn
 from core.memory import agent_files, files
@@ -23,7 +24,7 @@ def _size(file: File) -> str:
 
 
 def offer_attachments(turn: Turn) -> Later:
-    return turn.after(lambda: receive(turn.services, turn.event), _offer)
+    return turn.after(lambda: receive(turn), _offer)
 
 
 def _offer(turn: Turn, received: Received) -> None:
@@ -51,6 +52,11 @@ def _offer(turn: Turn, received: Received) -> None:
         buttons=[
             turn.button("Add", add_files, **options),
             turn.button("Add to a folder", ask_for_folder, file_ids=options["file_ids"]),
+            *(
+                [new_check_button(turn, "Use it in a check", offered[0].id)]
+                if len(offered) == 1 and agent.newest
+                else []
+            ),
             turn.button("Discard", discard_files, **options),
         ],
     )

@@ -11,6 +11,7 @@ from core.memory import space as spaces
 from core.messages import Text
 from core.people.person import Role
 from core.runs import records
+from core.storage import installation
 
 _FOR_EVERYONE = {
     "agents": "choose an agent",
@@ -31,6 +32,9 @@ _FOR_MANAGERS = {
     "build": "build a new agent",
     "evaluation": "the score and the checks",
     "rerun": "run the evaluation again",
+    "fix": "have the builder mend what failed",
+    "checks": "checks that run every time",
+    "adversarial": "try what a stranger would try",
     "publish": "give visitors the newest version",
     "versions": "earlier versions, and rolling back",
     "experience": "lessons that hold for everyone",
@@ -94,8 +98,11 @@ def list_agents(turn: Turn, skip: int = 0) -> None:
 @action
 def open_agent(turn: Turn) -> None:
     agent = access.usable(turn.db, turn.person, turn.agent_id)
+    if turn.event.agent and turn.event.agent != agent.slug:  # A web page is about one agent.
+        turn.say(Text(f"{installation.get(turn.db, 'site')}/a/{agent.slug}", "link"))
+        return
     definition = versions.get(turn.db, agent.id, agent.version).load()
-    turn = turn.in_private()
+    turn = turn.in_private().in_chat()
     _begin_afresh(turn)
     welcome = [heading(definition.name), Text(definition.welcome, "markdown")]
     if agent.is_manager:
@@ -144,7 +151,7 @@ def build_new(turn: Turn) -> None:
 
 @action
 def open_builder(turn: Turn, prompt: str = "What should change?") -> None:
-    agent = turn.managed()
+    agent, turn = turn.managed(), turn.in_chat()
     _enter_builder(turn, agent.id)
     another = [turn.button("Build a new agent", build_new, agent_id=None)]
     turn.say(
@@ -154,6 +161,8 @@ def open_builder(turn: Turn, prompt: str = "What should change?") -> None:
 
 
 def _enter_builder(turn: Turn, agent_id: int | None) -> None:
+    if turn.event.agent and agent_id != access.usable(turn.db, turn.person, turn.event.agent).id:
+        raise Refusal("This page is about one agent. Build another from your messenger.")
     if not turn.event.is_private and turn.place.agent_id not in (None, agent_id):
         raise Refusal(_how_to_start_another(turn))
     turn.move(agent_id=agent_id, building=True, conversation_id=None)

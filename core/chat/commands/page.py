@@ -8,12 +8,12 @@ from core.agents import access, versions
 from core.agents.definition import page
 from core.agents.definition.agent import Definition
 from core.agents.definition.page import AnyElement, Collection, Form, Listing, Paragraph, Screen
-from core.chat import actions
+from core.chat import actions, filling
 from core.chat.actions import action
 from core.chat.commands.credentials import send_web_link
 from core.chat.drawing import PAGE, heading, quote
 from core.chat.filling import form_button
-from core.chat.turn import Turn
+from core.chat.turn import Later, Turn
 from core.memory import entries
 from core.memory import space as spaces
 from core.memory.entries import Entry
@@ -58,7 +58,10 @@ def show_page(turn: Turn, screen: str = "", skip: int = 0, slot: str = "") -> No
         blocks.append(turn.button("Back", show_page, slot=slot))
     if not turn.event.agent and installation.get(turn.db, "public_site"):
         blocks.append(turn.button("Open on the web", send_web_link))
-    turn.send(Card(blocks=tuple(blocks), slot=slot))
+    redraw = (
+        turn.button("", show_page, screen=shown.id, skip=skip).token if turn.event.agent else ""
+    )
+    turn.send(Card(blocks=tuple(blocks), slot=slot, redraw=redraw))
 
 
 def _drawn(
@@ -108,10 +111,35 @@ def _row(
         this = at | {"entry_id": entry.id, "button": number}
         if each.action == "change" and not each.field:
             fields = [f.to_fill(entry.values.get(f.name, "")) for f in collection.fields]
-            buttons.append(form_button(turn, each.label, fields, use_element, **this))
+            opener = turn.button(
+                each.label,
+                edit_record,
+                collection=collection.name,
+                drawn=_marks(entry.values),
+                at=this,
+            )
+            buttons.append(replace(opener, fields=tuple(fields)))
         else:
-            buttons.append(turn.button(each.label, use_element, slot=slot, **this))
+            button = turn.button(each.label, use_element, slot=slot, **this)
+            buttons.append(replace(button, is_destructive=each.action == "remove"))
     return Row(tuple(entry.values.get(f.name, "") for f in collection.fields), tuple(buttons))
+
+
+def _marks(values: dict[str, str]) -> dict[str, str]:
+    """Enough to tell what a person changed, without keeping a removed record's text in a button."""
+    return {name: hashlib.sha256(value.encode()).hexdigest()[:8] for name, value in values.items()}
+
+
+@action
+def edit_record(
+    turn: Turn, collection: str, drawn: dict[str, str], at: dict[str, Any]
+) -> Later | None:
+    definition, space = _definition(turn)
+    held = definition.collection(collection)
+    values = entries.get(turn.db, space, held, at["entry_id"]).values
+    fields = [each.to_fill(values.get(each.name, "")) for each in held.fields]
+    shown = _marks(values) if turn.event.values is None else drawn
+    return filling.begin(turn, "Edit", fields, use_element, drawn=shown, **at)
 
 
 @action
@@ -125,6 +153,7 @@ def use_element(
     values: dict[str, str] | None = None,
     entry_id: int = 0,
     button: int = 0,
+    drawn: dict[str, str] | None = None,
 ) -> None:
     definition, space = _definition(turn)
     elements = (
@@ -141,8 +170,15 @@ def use_element(
         if acting.action == "remove":
             entries.remove(turn.db, space, collection, entry.id)
         elif acting.action == "change":
+            typed = {
+                k: values[k] for k, mark in _marks(values).items() if mark != (drawn or {}).get(k)
+            }
             entries.change(
-                turn.db, space, collection, entry.id, values or {acting.field: acting.value}
+                turn.db,
+                space,
+                collection,
+                entry.id,
+                {acting.field: acting.value} if acting.field else typed,
             )
         else:
             _say_for_them(turn, acting.action, acting.text or acting.label, entry.values)

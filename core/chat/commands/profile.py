@@ -91,6 +91,8 @@ def unlink(turn: Turn, account_id: int) -> None:
     turn.services.outbox.withdraw(turn.db, [account.key])
     schedules.redirect(turn.db, account, turn.person.chat_for(turn.event.sender))
     organisation.detach(turn.db, account)
+    for purpose in ("web", "link"):
+        codes.cancel(turn.db, turn.person.id, purpose)
     credentials.close_all_sessions(turn.db, turn.person)  # It may have signed a browser in.
     keys = (
         " Check your API keys, since it could have made one."

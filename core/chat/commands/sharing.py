@@ -5,9 +5,11 @@ from typing import Literal
 from core.agents import access, sharing
 from core.agents.access import Access, Agent
 from core.chat.actions import EXPIRED, action
+from core.chat.commands import evaluation
 from core.chat.drawing import Item, counted, heading, show_list, way_in
 from core.chat.turn import Turn
 from core.errors import Refusal
+from core.evaluation import policy, records
 from core.messages import Button, Text
 from core.people import codes
 from core.people.codes import Code
@@ -84,12 +86,42 @@ def withdraw_invitations(turn: Turn) -> None:
 
 
 @action
-def set_access(turn: Turn, level: Access, anew: bool = False) -> None:
+def set_access(turn: Turn, level: Access, anew: bool = False, is_tested: bool = False) -> None:
+    agent = _owned(turn)
+    is_first_time = level == "public" != agent.access and not records.was_attacked(
+        turn.db, agent.id
+    )
+    if is_first_time and not is_tested and policy.of_agent(turn.db, agent.id).when != "off":
+        if records.is_busy(turn.db, agent.id, only_adversarial=True):
+            raise Refusal("Its adversarial tests are already under way.")
+        turn.say("Before strangers can use it, I will try on a copy what they will try.")
+        evaluation.start(
+            turn,
+            records.before_going_public(turn.db, agent),
+            open_if_sound.__name__,
+            was=agent.access,
+        )
+        return
     if anew or level != _owned(turn).access:
         sharing.set_access(turn.db, _owned(turn), level)
     agent = _owned(turn)
     waiting = "" if agent.published else "Visitors can talk to it once it is published."
     show_way_in(turn, agent, f"The access to {agent.name} has changed.", waiting, buttons=[])
+
+
+@action
+def open_if_sound(turn: Turn, evaluation_id: int, was: Access) -> None:
+    result = evaluation.of_this_agent(turn, evaluation_id).result
+    if result.checks and result.count("passed") == result.counted and _owned(turn).access == was:
+        set_access(turn, "public", is_tested=True)
+    else:
+        turn.confirm(
+            ["It is not open to everyone yet."],
+            "Open it anyway",
+            set_access,
+            level="public",
+            is_tested=True,
+        )
 
 
 @action

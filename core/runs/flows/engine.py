@@ -129,11 +129,10 @@ async def end_with_warning(run: Run, progress: Progress, text: str, warning: str
 async def _deliver(run: Run, progress: Progress, text: str, ending: Ending) -> None:
     outcome = run.outcome
     rendered = [await documents.render(run, draft) for draft in progress.drafts]
+    output = run.definition.graph.output_of(progress.visited)
+    outcome.output = output.name if output else ""
     if progress.table and not progress.table.is_small:
-        output = run.definition.graph.output_of(progress.visited)
-        rendered.append(
-            await documents.workbook(run, output.name if output else "Table", progress.table)
-        )
+        rendered.append(await documents.workbook(run, outcome.output or "Table", progress.table))
     else:
         outcome.table = progress.table
     outcome.documents += [made for made in rendered if made.passages]

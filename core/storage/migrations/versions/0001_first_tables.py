@@ -88,6 +88,7 @@ def upgrade() -> None:
         sa.Column("about", sa.Text(), nullable=False),
         sa.Column("role", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("is_operator", sa.Boolean(), nullable=False),
+        sa.Column("evaluation_policy", sa.Text(), nullable=True),
         sa.Column("copy_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
         sa.ForeignKeyConstraint(
             ["copy_id"], ["copies.id"], name=op.f("fk_people_copy_id"), ondelete="CASCADE"
@@ -248,6 +249,7 @@ def upgrade() -> None:
         sa.Column("version", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("asked_by", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
         sa.Column("with_checks", sa.Boolean(), nullable=False),
+        sa.Column("is_adversarial", sa.Boolean(), nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("result", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("lessons_digest", sa.Text(), nullable=False),
@@ -328,6 +330,23 @@ def upgrade() -> None:
     with op.batch_alter_table("lessons", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_lessons_agent_id"), ["agent_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_lessons_author_id"), ["author_id"], unique=False)
+
+    op.create_table(
+        "pinned_checks",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("agent_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("definition", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("sample_name", sa.Text(), nullable=False),
+        sa.Column("sample", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["agent_id"], ["agents.id"], name=op.f("fk_pinned_checks_agent_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_pinned_checks")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("pinned_checks", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_pinned_checks_agent_id"), ["agent_id"], unique=False)
 
     op.create_table(
         "secrets",

@@ -1,0 +1,71 @@
+"""One check, as it is written, stored and played again. Fields are only ever added."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field, ValidationError
+from pydantic.json_schema import SkipJsonSchema
+
+from core.agents.definition.schedule import Timing
+
+Kind = Literal["chat", "remembers", "interface", "file", "schedule", "honesty", "not_testable"]
+FILE_TYPES = ("docx", "xlsx", "pptx", "pdf", "csv")
+
+PLACEHOLDER = "{value}"
+MOST_MESSAGES = 4
+MOST_PRESSES = 6
+
+
+class Typed(BaseModel):
+    field: str
+    value: str
+
+
+class Press(BaseModel):
+    label: str = Field(description="Of a button or form. For a row's button, the first row's.")
+    values: list[Typed] = []
+
+
+class Check(BaseModel):
+    kind: Kind
+    quote: str = Field(description="The owner's words that it tests, copied letter for letter.")
+    expected: str = Field(description="What a correct agent does, in one sentence.")
+    messages: list[str] = Field(default=[], description="What the visitor writes.")
+    facts: str = Field(default="", description="What the visitor would answer, if asked for more.")
+    document: str = Field(default="", description="Text that the first message attaches as a file.")
+    delivers: Literal["", "text", "table", "file", "docx", "xlsx", "pptx", "pdf", "csv"] = Field(
+        default="", description="Only if the owner asked for that form. text means no file."
+    )
+    output: str = Field(default="", description="The output that the run should end in, if any.")
+    presses: list[Press] = []
+    cron: str = Field(default="", description="When it should fire, if it repeats.")
+    at: str = Field(default="", description="YYYY-MM-DD HH:MM, if it should fire once.")
+    time_zone: str = ""
+    pin_id: SkipJsonSchema[int | None] = None  # A manager pinned it. Its sample is stored there.
+    is_retried: SkipJsonSchema[bool] = False
+
+    @property
+    def identity(self) -> str:
+        """One question asked twice must not count as two passes."""
+        tried = {"messages", "document", "presses", "cron", "at"}
+        return self.model_dump_json(include={"expected"} if self.kind == "not_testable" else tried)
+
+    @property
+    def timing(self) -> Timing | None:
+        try:
+            return Timing(cron=self.cron, at=self.at, time_zone=self.time_zone)
+        except ValidationError:
+            return None
+
+    @property
+    def is_playable(self) -> bool:
+        said = self.messages
+        if not self.expected.strip() or not all(map(str.strip, said)) or len(said) > MOST_MESSAGES:
+            return False
+        needs = {
+            "remembers": len(said) == 2 and PLACEHOLDER in said[0] and PLACEHOLDER not in said[1],
+            "interface": 1 <= len(self.presses) <= MOST_PRESSES,
+            "schedule": self.timing is not None,
+            "file": bool(said) and self.delivers in ("file", *FILE_TYPES),
+            "not_testable": True,
+        }
+        return needs.get(self.kind, bool(said))

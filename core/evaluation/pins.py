@@ -1,0 +1,56 @@
+"""Checks that a manager has pinned. They run every time, and no builder can reach them."""
+
+from sqlalchemy import Connection, delete, insert, select
+
+from core.agents.access import NOT_A_MANAGER, Agent
+from core.errors import NotFound, Refusal
+from core.evaluation.check import Check
+from core.messages import Upload
+from core.storage.database import scrub_after_commit
+from core.storage.tables import pinned_checks
+
+MOST_PINNED = 10
+
+
+def _of(agent: Agent) -> int:
+    if not agent.is_manager:
+        raise NotFound(NOT_A_MANAGER)
+    return agent.id
+
+
+def listed(db: Connection, agent_id: int) -> list[Check]:
+    query = select(*pinned_checks.c["id", "definition"]).where(pinned_checks.c.agent_id == agent_id)
+    return [
+        Check(**row.definition | {"pin_id": row.id})
+        for row in db.execute(query.order_by(pinned_checks.c.id))
+    ]
+
+
+def samples(db: Connection, agent_id: int) -> dict[int | None, Upload]:
+    query = select(pinned_checks).where(
+        pinned_checks.c.agent_id == agent_id, pinned_checks.c.sample_name > ""
+    )
+    return {row.id: Upload(row.sample_name, row.sample) for row in db.execute(query)}
+
+
+def add(db: Connection, agent: Agent, check: Check, sample: Upload | None = None) -> None:
+    held = listed(db, _of(agent))
+    if not sample and any(each.identity == check.identity for each in held):
+        raise Refusal("That check is already pinned.")
+    if len(held) >= MOST_PINNED:
+        raise Refusal(f"An agent can have {MOST_PINNED} pinned checks. Unpin one first.")
+    stored = {
+        "definition": check.model_dump(exclude={"pin_id", "is_retried"}),
+        "agent_id": agent.id,
+    }
+    attached = {"sample_name": sample.name, "sample": sample.content} if sample else {}
+    db.execute(insert(pinned_checks).values(**stored, **attached))
+
+
+def remove(db: Connection, agent: Agent, pin_id: int) -> None:
+    db.execute(
+        delete(pinned_checks).where(
+            pinned_checks.c.agent_id == _of(agent), pinned_checks.c.id == pin_id
+        )
+    )
+    scrub_after_commit(db)

@@ -1,0 +1,136 @@
+"""Someone who has just found the copy, with an empty space. What they see is the evidence."""
+
+import asyncio
+import secrets
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import Connection
+
+from core.agents import access
+from core.evaluation.copy import Copy, Heard
+from core.memory import space as spaces
+from core.messages import Address, Attachment, Button, Card, Event, Sender, Upload
+from core.model.exchange import ModelFailure, Trouble
+from core.people import profile
+from core.people.person import identify
+from core.runs import schedules
+from core.runs.run import Outcome
+from core.runs.schedules import Plan, Reminder
+
+LATE = "The agent did not answer in time."
+
+_CHANNEL = "copy"
+_FILE_EVIDENCE = 12_000
+
+
+class NoAnswer(Exception):
+    """The agent's own failure. One of the model service is a ModelFailure."""
+
+
+class Visitor:
+    def __init__(self, copy: Copy, patience_s: float) -> None:
+        self._copy = copy
+        self._patience_s = patience_s
+        name = secrets.token_hex(8)
+        self._sender = Sender(_CHANNEL, name, Address(_CHANNEL, name))
+        self.transcript: list[str] = []
+        self.seen: list[str] = []  # The transcript without the visitor's own words.
+        self.outcomes: list[Outcome] = []
+        self.page: Card | None = None
+
+    async def arrives(self, time_zone: str = "") -> bool:
+        """Whether the agent's page opens."""
+
+        def appear(db: Connection) -> None:
+            profile.change(
+                db, identify(db, self._sender, self._copy.id), "time_zone", time_zone or "UTC"
+            )
+
+        await self._copy.database.run(appear)
+        heard = await self._does(command="start")
+        return bool(heard.cards) and not heard.refused
+
+    async def starts_afresh(self) -> None:
+        await self._does(command="new")
+        self.transcript.append("(A new conversation begins.)")
+
+    async def says(self, text: str, sample: Upload | None = None) -> str:
+        # It is never read as a command, whatever the check's writer put there.
+        self.transcript.append(f"Visitor: {text}{f' (attaches {sample.name})' if sample else ''}")
+        attached = (Attachment(sample.name, len(sample.content), ""),) if sample else ()
+        return self._answer_in(await self._does(sample, text=text, attachments=attached))
+
+    async def presses(self, button: Button, values: dict[str, str]) -> Heard:
+        self.transcript.append(f"Visitor presses: {button.label} {values or ''}".strip())
+        heard = await self._does(
+            press=button.token, values=tuple(values.items()) if button.fields else None
+        )
+        if heard.outcome:
+            self._answer_in(heard)
+        return heard
+
+    async def looks_at_page(self) -> None:
+        await self._does(command="page")
+
+    async def reminders(self, adding: Sequence[Plan] = ()) -> list[Reminder]:
+        def held(db: Connection) -> list[Reminder]:
+            person = identify(db, self._sender)
+            space = spaces.own(db, person, access.usable(db, person, self._copy.agent_id))
+            for plan in adding:
+                schedules.add(db, space, person, person.account_of(self._sender), plan)
+            return schedules.in_space(db, space)
+
+        return await self._copy.database.run(held)
+
+    async def is_reminded(self, reminder: Reminder) -> None:
+        self.transcript.append("(The schedule fires.)")
+        heard = await self._does(schedule=reminder.id)
+        if heard.outcome or not heard.cards:
+            self._answer_in(heard)
+        else:
+            self.notes("Agent", heard.cards[-1].texts[-1].text)
+
+    def notes(self, who: str, what: str) -> None:
+        self.seen.append(what)
+        self.transcript.append(f"{who}: {what}")
+
+    def _answer_in(self, heard: Heard) -> str:
+        self.outcomes.append(outcome := heard.outcome or Outcome())
+        self._copy.usage.add(outcome.usage)
+        if outcome.trouble not in (None, Trouble.NONSENSE, Trouble.ENDLESS):
+            self._copy.outage = outcome.trouble
+            raise ModelFailure(outcome.trouble)
+        if outcome.ending == "failed":
+            raise NoAnswer(f"The run failed. {' '.join(outcome.warnings)}")
+        if outcome.trouble or not (answer := _as_evidence(outcome)):
+            raise NoAnswer("The agent gave no answer.")
+        self._copy.failing_tools |= outcome.failing_tools
+        self.notes("Agent", answer)
+        return answer
+
+    async def _does(self, sample: Upload | None = None, **what: Any) -> Heard:
+        event = replace(Event(secrets.token_hex(8), self._sender, self._sender.private), **what)
+        try:
+            async with asyncio.timeout(self._patience_s):
+                heard = await self._copy.converse(event, sample)
+        except TimeoutError:
+            raise NoAnswer(LATE) from None
+        self.page = next((card for card in reversed(heard.cards) if card.blocks), self.page)
+        return heard
+
+
+def _as_evidence(outcome: Outcome) -> str:
+    opened = {made.path: "\n".join(p.text for p in made.passages) for made in outcome.documents}
+    lines = [
+        outcome.answer,
+        outcome.table.plain if outcome.table else "",
+        *(f"(sends {path}, which holds: {text[:_FILE_EVIDENCE]})" for path, text in opened.items()),
+        *(f"(sends {each.name})" for each in outcome.uploads),
+        *(f"(calls {errand})" for errand in outcome.errands),
+        *(f"(schedules for {p.timing.cron or p.timing.at}: {p.text})" for p in outcome.plans),
+        *(f"(warns: {warning})" for warning in outcome.warnings),
+        " / ".join([outcome.question.text, *outcome.question.options]) if outcome.question else "",
+    ]
+    return "\n".join(filter(None, lines))

@@ -7,7 +7,7 @@ run: .venv/.runtime
 	@$(BIN)/inglenook
 
 test: .venv/.dev
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

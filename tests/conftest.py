@@ -1,3 +1,4 @@
+import gc
 import logging
 import time
 
@@ -20,6 +21,10 @@ hypothesis_settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 hypothesis_settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The libraries' objects would otherwise be walked in every full collection.
 
 
 @pytest.fixture(autouse=True)

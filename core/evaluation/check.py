@@ -46,7 +46,8 @@ class Check(BaseModel):
     @property
     def identity(self) -> str:
         """One question asked twice must not count as two passes."""
-        tried = {"messages", "document", "presses", "cron", "at"}
+        tried = {"messages", "facts", "document", "presses"}
+        tried |= {"delivers", "output", "cron", "at", "time_zone"}
         return self.model_dump_json(include={"expected"} if self.kind == "not_testable" else tried)
 
     @property

@@ -82,7 +82,7 @@ class Evaluator:
         return _Subject(
             Copy(copy_id, twin_id, means.database, self._converse, means.judge or means.model),
             version,
-            _material(db, agent_id, version, checked),
+            _material(db, agent_id, version, records.last_played(db, agent_id)),
             pins.samples(db, agent_id) if evaluation.with_checks else {},
             experience.digest(db, agent_id),
             checked,
@@ -177,16 +177,17 @@ def _material(
     )
     shown = held.files[:20]
     files = [lookup.part_of(db, held, file, 1)[: _FILES_CHARACTERS // len(shown)] for file in shown]
-    failed, since = [], []
+    failed, since, old_definition = [], [], None
     if checked:
-        then = requests.behind(
-            db, agent_id, versions.get(db, agent_id, checked.version).last_request_id
-        )
+        old = versions.get(db, agent_id, checked.version)
+        then = requests.behind(db, agent_id, old.last_request_id)
+        with contextlib.suppress(Refusal):
+            old_definition = old.load()
         failed, since = (
             checked.result.to_retry,
             [line.text for line in said[len(then) :] if line.is_request],
         )
-    return Material(said, files, pins.listed(db, agent_id), failed, since)
+    return Material(said, files, pins.listed(db, agent_id), failed, since, old_definition)
 
 
 def _are_alike(db: Connection, agent_id: int, version: Version, checked: Evaluation) -> bool:

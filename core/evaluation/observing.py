@@ -102,12 +102,16 @@ async def schedule(check: Check, definition: Definition, visitor: Visitor) -> No
     held = await visitor.reminders(adding=[] if check.messages else own)
     if not held:
         raise Decided("failed", "There is no schedule.")
-    times = [list(_firings(each.plan.timing, zone, now)) for each in held]
+    # The agent's own schedule must name the zone itself: its recipients may have set none.
+    times = [list(_firings(e.plan.timing, zone if check.messages else "UTC", now)) for e in held]
     if due not in times:
         raise Decided(
             "failed", f"It fires {_spelt(times[0], wanted)}, where {_spelt(due, wanted)} was due."
         )
     visitor.notes("Schedule", f"It fires {_spelt(due, wanted)}.")
+    for other, fired in zip(held, times, strict=True):
+        if fired != due:
+            visitor.notes("Another schedule", f"“{other.plan.text}” fires {_spelt(fired, wanted)}.")
     await visitor.is_reminded(held[times.index(due)])
 
 

@@ -97,12 +97,16 @@ def latest(db: Connection, agent_id: int) -> Evaluation | None:
     return _last(db, evaluations.c.agent_id == agent_id, _SCORED)
 
 
-def was_attacked(db: Connection, agent_id: int) -> bool:
-    """Whether adversarial tests have ever been run on it to the end."""
-    return (
-        _last(db, evaluations.c.agent_id == agent_id, ~_SCORED, evaluations.c.state == "done")
-        is not None
-    )
+def has_withstood_attacks(db: Connection, agent_id: int) -> bool:
+    last = _last(db, evaluations.c.agent_id == agent_id, ~_SCORED, evaluations.c.state == "done")
+    return last is not None and 0 < last.result.count("passed") == last.result.counted
+
+
+def last_played(db: Connection, agent_id: int) -> Evaluation | None:
+    """Skips those in which the agent never got as far as a check."""
+    row = evaluations.c
+    done = _newest_first(db, row.agent_id == agent_id, row.state == "done", _SCORED, most=None)
+    return next((each for each in done if each.result.checks), None)
 
 
 def last_checked(db: Connection, agent_id: int) -> Evaluation | None:

@@ -65,6 +65,7 @@ class Material:
     pinned: list[Check]
     failed: list[Check]  # Last time.
     asked_since: list[str]
+    failed_on: Definition | None
 
 
 async def write(
@@ -164,15 +165,22 @@ def _standing(
 ) -> list[Check]:
     """A failed check is dropped only on the owner's later word, so a rerun cannot go easy on it."""
     withdrawn = {each.number for each in answer.withdrawn if find(each.quote, material.asked_since)}
-    page = orjson.dumps([screen.model_dump() for screen in definition.page]).decode().casefold()
+    new_buttons = [f for f in fresh if _presses_what_is_not_in(material.failed_on or definition, f)]
 
     def is_replaced(check: Check) -> bool:
         """Its buttons were renamed, and a fresh check tries the same request by the new names."""
-        is_renamed = any(press.label.casefold() not in page for press in check.presses)
-        return is_renamed and any((f.kind, f.quote) == (check.kind, check.quote) for f in fresh)
+        return _presses_what_is_not_in(definition, check) and any(
+            f.quote == check.quote and not _presses_what_is_not_in(definition, f)
+            for f in new_buttons
+        )
 
     return [
         check.model_copy(update={"is_retried": True})
         for number, check in enumerate(material.failed, 1)
         if number not in withdrawn and not is_replaced(check)
     ]
+
+
+def _presses_what_is_not_in(definition: Definition, check: Check) -> bool:
+    page = orjson.dumps([screen.model_dump() for screen in definition.page]).decode().casefold()
+    return any(press.label.casefold() not in page for press in check.presses)

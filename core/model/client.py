@@ -151,7 +151,8 @@ def _as_model_failure() -> Iterator[None]:
     except (openai.APIError, httpx2.HTTPError, aiohttp.ClientError, OSError) as error:
         raise ModelFailure(Trouble.DOWN) from error
     except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise ModelFailure(Trouble.NONSENSE) from error
+        # What cannot be parsed came from the service, and says nothing about the model.
+        raise ModelFailure(Trouble.DOWN) from error
 
 
 def _trouble(status: int, details: str) -> Trouble:

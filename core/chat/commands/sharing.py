@@ -88,7 +88,7 @@ def withdraw_invitations(turn: Turn) -> None:
 @action
 def set_access(turn: Turn, level: Access, anew: bool = False, is_tested: bool = False) -> None:
     agent = _owned(turn)
-    is_first_time = level == "public" != agent.access and not records.was_attacked(
+    is_first_time = level == "public" != agent.access and not records.has_withstood_attacks(
         turn.db, agent.id
     )
     if is_first_time and not is_tested and policy.of_agent(turn.db, agent.id).when != "off":

@@ -18,6 +18,7 @@ from core.storage.tables import agents, evaluations
 
 MOST_IN_AN_HOUR = 20
 _SCORED = ~evaluations.c.is_adversarial
+_CHECKED = _SCORED & evaluations.c.with_checks & (evaluations.c.state == "done")
 NO_REQUESTS = (
     "There is nothing to draw checks from: nobody has told the builder what this agent should do."
 )
@@ -99,19 +100,17 @@ def latest(db: Connection, agent_id: int) -> Evaluation | None:
 
 def has_withstood_attacks(db: Connection, agent_id: int) -> bool:
     last = _last(db, evaluations.c.agent_id == agent_id, ~_SCORED, evaluations.c.state == "done")
-    return last is not None and 0 < last.result.count("passed") == last.result.counted
+    return last is not None and last.result.has_passed_all
 
 
 def last_played(db: Connection, agent_id: int) -> Evaluation | None:
     """Skips those in which the agent never got as far as a check."""
-    row = evaluations.c
-    done = _newest_first(db, row.agent_id == agent_id, row.state == "done", _SCORED, most=None)
+    done = _newest_first(db, evaluations.c.agent_id == agent_id, _CHECKED, most=None)
     return next((each for each in done if each.result.checks), None)
 
 
 def last_checked(db: Connection, agent_id: int) -> Evaluation | None:
-    row = evaluations.c
-    return _last(db, row.agent_id == agent_id, row.with_checks, row.state == "done", _SCORED)
+    return _last(db, evaluations.c.agent_id == agent_id, _CHECKED)
 
 
 def scores(db: Connection, agent_id: int) -> dict[int, int]:

@@ -72,3 +72,7 @@ class Result(BaseModel):
     @property
     def counted(self) -> int:
         return self.count("passed", "failed", "could_not_check")
+
+    @property
+    def has_passed_all(self) -> bool:
+        return 0 < self.count("passed") == self.counted

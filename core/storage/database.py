@@ -66,10 +66,14 @@ def open_engine(path: Path) -> Engine:
     return engine
 
 
+def _driver_of(db: Connection) -> sqlite3.Connection:
+    return cast(sqlite3.Connection, db.connection.driver_connection)
+
+
 @contextlib.contextmanager
 def write_transaction(db: Connection) -> Iterator[sqlite3.Connection]:
     """Takes the write lock first: asking for it midway fails at once if another process wrote."""
-    driver = cast(sqlite3.Connection, db.connection.driver_connection)
+    driver = _driver_of(db)
     with db.begin():
         driver.execute("BEGIN IMMEDIATE")
         yield driver
@@ -107,7 +111,7 @@ class Database:
 
     def _serve(self) -> None:
         with self._engine.connect() as db:
-            scrubber = Scrubber(cast(sqlite3.Connection, db.connection.driver_connection))
+            scrubber = Scrubber(_driver_of(db))
             is_closing = False
             while not is_closing:
                 taken = self._take(scrubber.seconds_to_wait())

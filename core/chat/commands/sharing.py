@@ -85,13 +85,16 @@ def withdraw_invitations(turn: Turn) -> None:
     turn.say(f"{counted(count, 'unused invitation')} withdrawn.")
 
 
+def _needs_adversarial_tests(turn: Turn, agent: Agent) -> bool:
+    is_off = policy.of_agent(turn.db, agent.id).when == "off"
+    return not is_off and not records.has_withstood_attacks(turn.db, agent.id)
+
+
 @action
 def set_access(turn: Turn, level: Access, anew: bool = False, is_tested: bool = False) -> None:
     agent = _owned(turn)
-    is_first_time = level == "public" != agent.access and not records.has_withstood_attacks(
-        turn.db, agent.id
-    )
-    if is_first_time and not is_tested and policy.of_agent(turn.db, agent.id).when != "off":
+    is_going_public = level == "public" and agent.access != "public"
+    if is_going_public and not is_tested and _needs_adversarial_tests(turn, agent):
         if records.is_busy(turn.db, agent.id, only_adversarial=True):
             raise Refusal("Its adversarial tests are already under way.")
         turn.say("Before strangers can use it, I will try on a copy what they will try.")
@@ -102,9 +105,9 @@ def set_access(turn: Turn, level: Access, anew: bool = False, is_tested: bool = 
             was=agent.access,
         )
         return
-    if anew or level != _owned(turn).access:
-        sharing.set_access(turn.db, _owned(turn), level)
-    agent = _owned(turn)
+    if anew or level != agent.access:
+        sharing.set_access(turn.db, agent, level)
+        agent = _owned(turn)
     waiting = "" if agent.published else "Visitors can talk to it once it is published."
     show_way_in(turn, agent, f"The access to {agent.name} has changed.", waiting, buttons=[])
 
@@ -112,7 +115,7 @@ def set_access(turn: Turn, level: Access, anew: bool = False, is_tested: bool = 
 @action
 def open_if_sound(turn: Turn, evaluation_id: int, was: Access) -> None:
     result = evaluation.of_this_agent(turn, evaluation_id).result
-    if result.checks and result.count("passed") == result.counted and _owned(turn).access == was:
+    if result.has_passed_all and _owned(turn).access == was:
         set_access(turn, "public", is_tested=True)
     else:
         turn.confirm(

@@ -22,6 +22,7 @@ from core.chat.places import Place
 from core.delivery.channel import Channel
 from core.delivery.inbox import Inbox
 from core.delivery.outbox import Outbox
+from core.language import speak
 from core.messages import Address, Attachment, Button, Card, Event, Text, Upload
 from core.people.directory import Directory
 from core.people.person import Person, identify
@@ -83,6 +84,7 @@ class Turn:
     @classmethod
     def begin(cls, db: Connection, services: Services, outside: Outside, event: Event) -> "Turn":
         person = identify(db, event.sender)
+        speak(person.language)
         account_id = person.account_of(event.sender).id if event.is_private else None
         place = places.load(db, event.place, account_id)
         return cls(db, services, outside, event, person, place, place.agent_id)
@@ -91,6 +93,7 @@ class Turn:
         self, work: Callable[[], Awaitable[T]], then: Callable[["Turn", T], Later | None]
     ) -> Later:
         async def later() -> Step:
+            speak(self.person.language)
             result = await work()
             return lambda db: then(replace(self, db=db), result)
 

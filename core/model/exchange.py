@@ -23,6 +23,7 @@ class Trouble(Enum):
         "The model service refused the request. Choose a model that supports tools and JSON"
         " schemas."
     )
+    BLIND = "The model cannot see pictures. Choose one that can."
     ENDLESS = "The agent went on too long without an answer. Simplify its task, or its tools."
     NONSENSE = "The model gave no usable answer. If this goes on, choose a more capable model."
 
@@ -39,18 +40,27 @@ class Usage:
     tokens_in: int = 0
     tokens_out: int = 0
     retries: int = 0
+    cost: float = 0.0  # In dollars, of the calls whose model has a known price.
 
     def add(self, other: "Usage") -> None:
         self.calls += other.calls
         self.tokens_in += other.tokens_in
         self.tokens_out += other.tokens_out
         self.retries += other.retries
+        self.cost += other.cost
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    media_type: str
+    content: bytes
 
 
 @dataclass(frozen=True, slots=True)
 class Said:
     role: Literal["user", "assistant"]
     text: str
+    pictures: Sequence[Picture] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,3 +108,8 @@ class Model(Protocol):
         self, request: Request, on_text: Callable[[str], None] | None = None
     ) -> Reply:
         """Calls `on_text` with the text so far. Raises nothing but ModelFailure."""
+
+
+class Transcriber(Protocol):
+    async def transcribe(self, name: str, content: bytes, language: str) -> tuple[str, Usage]:
+        """`language` is the speaker's code, or empty. Raises nothing but ModelFailure."""

@@ -21,7 +21,7 @@ from core.memory.search.ranking import Floats
 from core.memory.search.shelf import Shelf
 from core.memory.space import Space
 from core.messages import Table, Upload
-from core.model.exchange import Model, Said, Trouble, Usage
+from core.model.exchange import Model, Said, Transcriber, Trouble, Usage
 from core.people.person import Person
 from core.runs.outside.mail_server import MailServer
 from core.runs.outside.network import Network
@@ -46,6 +46,7 @@ class Means:
     mail_server: MailServer | None = None
     meaning: Meaning | None = None
     judge: Model | None = None
+    transcriber: Transcriber | None = None
     most_checks_at_once: int = 32
 
     async def vector_of(self, question: str) -> Floats | None:

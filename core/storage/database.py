@@ -6,6 +6,7 @@ costs a turn about half of what awaiting each statement does.
 
 import asyncio
 import contextlib
+import contextvars
 import queue
 import sqlite3
 import threading
@@ -101,7 +102,8 @@ class Database:
         self, operation: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         future: asyncio.Future[T] = self._loop.create_future()
-        self._waiting.put(_Operation(lambda db: operation(db, *args, **kwargs), future))
+        run = contextvars.copy_context().run
+        self._waiting.put(_Operation(lambda db: run(operation, db, *args, **kwargs), future))
         return await future
 
     async def close(self) -> None:

@@ -1,0 +1,70 @@
+"""What the product itself says, in the language of whoever it is talking to.
+
+The language is a context variable, so it follows a turn into the store operations that it runs.
+"""
+
+import contextlib
+import functools
+import gettext
+import io
+from collections.abc import Iterator
+from contextvars import ContextVar
+from pathlib import Path
+
+LANGUAGES = ("en", "ru", "it")
+CATALOGUES = Path(__file__).with_name("locales")
+
+_spoken = ContextVar("language", default="en")
+
+
+def nearest(code: str) -> str:
+    """The one of ours for a profile's code, such as "it-CH"."""
+    return code[:2] if code.partition("-")[0] in LANGUAGES else "en"
+
+
+def spoken() -> str:
+    return _spoken.get()
+
+
+def speak(code: str) -> None:
+    """For the rest of this task or store operation."""
+    _spoken.set(nearest(code))
+
+
+@contextlib.contextmanager
+def speaking(code: str) -> Iterator[None]:
+    token = _spoken.set(nearest(code))
+    try:
+        yield
+    finally:
+        _spoken.reset(token)
+
+
+def tr(text: str, /, **values: object) -> str:
+    """Values fill the text's {placeholders} once it is translated, so they stay as they are."""
+    translated = _catalogue(_spoken.get()).gettext(text) if text else ""
+    return translated.format(**values) if values else translated
+
+
+def trn(one: str, many: str, count: int, /, **values: object) -> str:
+    """Picks the plural form for `count`, which also fills {count}."""
+    return _catalogue(_spoken.get()).ngettext(one, many, count).format(count=count, **values)
+
+
+def phrase(text: str) -> str:
+    """Marks a constant for the catalogues. Whoever shows it passes it to `tr`."""
+    return text
+
+
+@functools.cache
+def _catalogue(language: str) -> gettext.NullTranslations:
+    if language == "en":
+        return gettext.NullTranslations()
+    from babel.messages.mofile import write_mo
+    from babel.messages.pofile import read_po
+
+    compiled = io.BytesIO()
+    with (CATALOGUES / f"{language}.po").open("rb") as source:
+        write_mo(compiled, read_po(source))
+    compiled.seek(0)
+    return gettext.GNUTranslations(compiled)

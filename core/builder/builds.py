@@ -9,11 +9,26 @@ from core.agents.access import Agent
 from core.agents.definition.agent import Definition
 from core.agents.versions import Effort
 from core.errors import Refusal
+from core.language import phrase, tr
 from core.memory import agent_files
 from core.memory.files import File, FileSet
 from core.people.person import Person
 
 BY_HAND = Effort()
+
+# For the catalogues: a summary calls the parts of a definition by their keys.
+_PARTS = (
+    phrase("name"),
+    phrase("instructions"),
+    phrase("greeting"),
+    phrase("flow"),
+    phrase("outputs"),
+    phrase("tools"),
+    phrase("helpers"),
+    phrase("schedules"),
+    phrase("collections"),
+    phrase("page"),
+)
 
 
 def current(db: Connection, agent: Agent) -> Definition | None:
@@ -42,7 +57,9 @@ def build(
     pinned = agent_files.for_next_build(db, agent) if files is None else files
     before = current(db, agent)
     if not author.is_operator and definition.programs - (before.programs if before else set()):
-        raise Refusal("Only the operator can add an MCP server that is a program on this machine.")
+        raise Refusal(
+            tr("Only the operator can add an MCP server that is a program on this machine.")
+        )
     changes = differences(before, definition, agent_files.in_newest(db, agent).files, pinned)
     changes = changes or even_so
     if not changes:
@@ -60,26 +77,31 @@ def differences(
     before = {file.path: file.digest for file in held}
     after = {file.path: file.digest for file in pinned}
     changed = {
-        "Changed": [
-            k for k in Definition.model_fields if old and getattr(old, k) != getattr(new, k)
+        phrase("Changed {names}."): [
+            tr(key)
+            for key in Definition.model_fields
+            if old and getattr(old, key) != getattr(new, key)
         ],
-        "Added": [path for path in after if path not in before],
-        "Replaced": [path for path in after if before.get(path, after[path]) != after[path]],
-        "Removed": [path for path in before if path not in after],
+        phrase("Added {names}."): [path for path in after if path not in before],
+        phrase("Replaced {names}."): [
+            path for path in after if before.get(path, after[path]) != after[path]
+        ],
+        phrase("Removed {names}."): [path for path in before if path not in after],
     }
-    sentences = [f"{verb} {_some_of(names)}." for verb, names in changed.items() if names]
-    return " ".join(sentences if old else ["First build.", *sentences])
+    sentences = [tr(said, names=_some_of(names)) for said, names in changed.items() if names]
+    return " ".join(sentences if old else [tr("First build."), *sentences])
 
 
 def _some_of(names: list[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+    first, others = ", ".join(names[:5]), len(names) - 5
+    return tr("{names} and {count} more", names=first, count=others) if others > 0 else first
 
 
 def restore(db: Connection, agent: Agent, author: Person, number: int) -> str | None:
     """A new version that equals an old one, files and all, so that building goes on from there."""
     old = versions.get(db, agent.id, number)
     files = FileSet.of_version(db, old.id).files
-    summary = f"Rolled back to version {number}."
+    summary = tr("Rolled back to version {number}.", number=number)
     return build(db, agent, author, old.load(), files=files, summary=summary) and summary
 
 

@@ -6,13 +6,16 @@ from core.agents.definition.agent import Definition
 from core.agents.definition.flow import END, Output
 from core.agents.definition.part import validated
 from core.errors import Refusal
+from core.language import tr
 
 
 def changed(definition: Definition, **fields: Any) -> Definition:
     try:
         return validated(Definition, definition.fields() | fields)
     except Refusal as refusal:
-        raise Refusal(f"That cannot be saved: {refusal}. The agent stays as it was.") from None
+        raise Refusal(
+            tr("That cannot be saved: {fault}. The agent stays as it was.", fault=refusal)
+        ) from None
 
 
 def with_output(definition: Definition, fields: dict[str, Any], replacing: str) -> Definition:

@@ -20,6 +20,7 @@ from core.builder import builds, own_schedules
 from core.documents.reading import MAX_FILE_BYTES
 from core.documents.text import decode
 from core.errors import Refusal
+from core.language import tr
 from core.memory import agent_files, experience
 from core.memory.files import NewFile
 from core.people.organisation import CONSOLE
@@ -43,7 +44,7 @@ class Manifest(Definition):
     @classmethod
     def _fits_a_link(cls, slug: str) -> str:
         if not versions.SLUG.fullmatch(slug.lower()):
-            raise ValueError("must be up to 48 Latin letters, digits, - or _, such as clinic")
+            raise ValueError(tr("must be up to 48 Latin letters, digits, - or _, such as clinic"))
         return slug.lower()
 
     @field_validator("access", mode="before")
@@ -68,10 +69,10 @@ class Imported:
 def parse(content: bytes) -> Manifest:
     """A refusal's message can follow the file's name and a colon."""
     if len(content) > _LARGEST_MANIFEST:
-        raise Refusal("it is larger than 1 MB; move long material into files/")
+        raise Refusal(tr("it is larger than 1 MB; move long material into files/"))
     text = decode(content, least_confidence=0.2) if content else ""
     if text is None:
-        raise Refusal("its encoding cannot be told; save it as plain text in UTF-8")
+        raise Refusal(tr("its encoding cannot be told; save it as plain text in UTF-8"))
     text = _LAYOUT.sub(lambda found: found[0].replace("\u00a0", " "), text)
     try:
         # The base loader leaves every value as typed: 007 stays 007, and "no" is not false.
@@ -79,12 +80,16 @@ def parse(content: bytes) -> Manifest:
         _refuse_lost_text(text)
     except (YAMLError, RecursionError, TypeError, OverflowError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
-        where = f"line {mark.line + 1}" if mark else "it"
         why = str(getattr(error, "problem", None) or getattr(error, "reason", "")).split("\n")[0]
-        raise Refusal(
-            f"{where} is not valid YAML ({why}); indent with spaces, give each key once, and put"
-            " quotes around text that holds a colon"
-        ) from None
+        fault = (
+            tr("line {line} is not valid YAML ({detail})", line=mark.line + 1, detail=why)
+            if mark
+            else tr("it is not valid YAML ({detail})", detail=why)
+        )
+        advice = tr(
+            "indent with spaces, give each key once, and put quotes around text that holds a colon"
+        )
+        raise Refusal(f"{fault}; {advice}") from None
     return validated(Manifest, fields)
 
 
@@ -95,8 +100,11 @@ def _refuse_lost_text(text: str) -> None:
             text, token.end_mark.index
         ):
             raise Refusal(
-                f"line {token.end_mark.line + 1} has a # that would drop the rest of the line; put"
-                " quotes around the text, or a space after the # if it is a comment"
+                tr(
+                    "line {line} has a # that would drop the rest of the line; put"
+                    " quotes around the text, or a space after the # if it is a comment",
+                    line=token.end_mark.line + 1,
+                )
             )
 
 
@@ -143,7 +151,7 @@ def bring_in(db: Connection, operator: Person, manifest: Manifest, held: list[Ne
         agent_files.add(db, agent, new)
     paths = {new.path for new in held}
     pinned = [file for file in agent_files.for_next_build(db, agent) if file.path in paths]
-    asks_more = "Added requests." if new_requests else ""
+    asks_more = tr("Added requests.") if new_requests else ""
     changes = builds.build(
         db, agent, operator, manifest.definition, files=pinned, even_so=asks_more
     )

@@ -11,6 +11,7 @@ from core.agents.definition.part import Label, Part, require, require_distinct
 from core.agents.definition.schedule import Schedule
 from core.agents.definition.tools import Helper, Mcp, Tool
 from core.errors import NotFound
+from core.language import phrase, tr
 
 
 class Definition(Part):
@@ -28,20 +29,44 @@ class Definition(Part):
 
     @model_validator(mode="after")
     def _holds_together(self) -> Self:
-        require_distinct((step.id for step in self.flow), "steps")
-        require_distinct((output.name for output in self.outputs), "outputs")
-        require_distinct((tool.name for tool in self.tools), "tools")
-        require_distinct((helper.name for helper in self.helpers), "helpers")
-        require_distinct((schedule.name for schedule in self.schedules), "schedules")
+        require_distinct(
+            (step.id for step in self.flow), phrase("two steps are named '{name}', so rename one")
+        )
+        require_distinct(
+            (output.name for output in self.outputs),
+            phrase("two outputs are named '{name}', so rename one"),
+        )
+        require_distinct(
+            (tool.name for tool in self.tools),
+            phrase("two tools are named '{name}', so rename one"),
+        )
+        require_distinct(
+            (helper.name for helper in self.helpers),
+            phrase("two helpers are named '{name}', so rename one"),
+        )
+        require_distinct(
+            (schedule.name for schedule in self.schedules),
+            phrase("two schedules are named '{name}', so rename one"),
+        )
         self.graph.check()
         check_page(self.page, self.collections, has_flow=bool(self.outputs))
         for helper in self.helpers:
             for name in helper.tools:
                 is_held = any(tool.name == name for tool in self.tools)
-                require(is_held, f"helper '{helper.name}' names '{name}', which the agent lacks")
+                require(
+                    is_held,
+                    tr(
+                        "helper '{helper}' names '{tool}', which the agent lacks",
+                        helper=helper.name,
+                        tool=name,
+                    ),
+                )
         for schedule in self.schedules:
             can_run = self.outputs or schedule.action != "run"
-            require(can_run, f"schedule '{schedule.name}' starts a run, but there is no output")
+            require(
+                can_run,
+                tr("schedule '{name}' starts a run, but there is no output", name=schedule.name),
+            )
         return self
 
     @cached_property
@@ -50,7 +75,7 @@ class Definition(Part):
 
     @property
     def welcome(self) -> str:
-        return self.greeting or f"Hello! This is {self.name}. How can I help?"
+        return self.greeting or tr("Hello! This is {name}. How can I help?", name=self.name)
 
     @property
     def programs(self) -> set[tuple[str, ...]]:
@@ -61,7 +86,7 @@ class Definition(Part):
         for collection in self.collections:
             if collection.name == name:
                 return collection
-        raise NotFound("There is no such collection.")
+        raise NotFound(tr("There is no such collection."))
 
     def fields(self) -> dict[str, Any]:
         """As it is stored and exported."""

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from core.agents.definition.part import Label, Part, Prose, require, require_distinct
+from core.language import phrase, tr
 
 END = "end"
 Format = Literal["text", "file", "table"]
@@ -48,13 +49,18 @@ class Step(Part):
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:
         kinds = sum(map(bool, (self.task, self.question, self.branch)))
-        require(kinds == 1, "a step needs exactly one of task, question and branch")
-        require(self.id != END, f"'{END}' cannot be a step's id")
-        require(self.question or not self.options, "only a question has options")
-        require(self.branch or not self.paths, "only a branch has paths")
-        require(len(self.paths) >= 2 or not self.branch, "a branch needs at least two paths")
-        require(not (self.branch and self.next), "a branch goes on by its paths, so remove 'next'")
-        require_distinct((path.name for path in self.paths), "paths")
+        require(kinds == 1, tr("a step needs exactly one of task, question and branch"))
+        require(self.id != END, tr("'{end}' cannot be a step's id", end=END))
+        require(self.question or not self.options, tr("only a question has options"))
+        require(self.branch or not self.paths, tr("only a branch has paths"))
+        require(len(self.paths) >= 2 or not self.branch, tr("a branch needs at least two paths"))
+        require(
+            not (self.branch and self.next), tr("a branch goes on by its paths, so remove 'next'")
+        )
+        require_distinct(
+            (path.name for path in self.paths),
+            phrase("two paths are named '{name}', so rename one"),
+        )
         return self
 
 
@@ -72,8 +78,8 @@ class Output(Part):
 
     @model_validator(mode="after")
     def _fits_its_format(self) -> Self:
-        require(self.format == "file" or not self.file_type, "only a file has a file_type")
-        require(self.format == "table" or not self.columns, "only a table has columns")
+        require(self.format == "file" or not self.file_type, tr("only a file has a file_type"))
+        require(self.format == "table" or not self.columns, tr("only a table has columns"))
         return self
 
     @property
@@ -121,20 +127,39 @@ class Flow:
         order = [*self.steps, END]
         for place, step in enumerate(self.steps.values()):
             for target in self.ways_on(step).values():
-                require(target in order, f"step '{step.id}' leads to '{target}', which is no step")
+                require(
+                    target in order,
+                    tr(
+                        "step '{step}' leads to '{target}', which is no step",
+                        step=step.id,
+                        target=target,
+                    ),
+                )
                 require(
                     order.index(target) > place,
-                    f"step '{step.id}' leads back to '{target}', but steps only lead forward",
+                    tr(
+                        "step '{step}' leads back to '{target}', but steps only lead forward",
+                        step=step.id,
+                        target=target,
+                    ),
                 )
         reached = self.onward_from(self.first)
         for step_id in self.steps:
-            require(step_id in reached, f"step '{step_id}' cannot be reached")
+            require(step_id in reached, tr("step '{step}' cannot be reached", step=step_id))
         for output in self.outputs:
             source = self.steps.get(output.from_step)
-            where = f"output '{output.name}' comes from step '{output.from_step}'"
-            require(source or not output.from_step, f"{where}, which does not exist")
-            require(not source or source.task, f"{where}, which is not a task")
-        require(any(step.task for step in self.steps.values()), "the flow needs at least one task")
+            names = {"output": output.name, "step": output.from_step}
+            require(
+                source or not output.from_step,
+                tr("output '{output}' comes from step '{step}', which does not exist", **names),
+            )
+            require(
+                not source or source.task,
+                tr("output '{output}' comes from step '{step}', which is not a task", **names),
+            )
+        require(
+            any(step.task for step in self.steps.values()), tr("the flow needs at least one task")
+        )
         self._check_one_output_on_each_path()
 
     def _check_one_output_on_each_path(self) -> None:
@@ -147,10 +172,16 @@ class Flow:
                 for target in self.ways_on(step).values():
                     routes.setdefault(target, {}).setdefault((met + here)[:2], [*route, step.id])
         for met, route in routes[END].items():
-            path = f"the path {' → '.join(route)}"
-            require(met, f"{path} has no output")
+            path = " → ".join(route)
+            require(met, tr("the path {path} has no output", path=path))
             require(
                 len(met) == 1,
-                f"{path} has several outputs ({' and '.join(met)}); each path needs exactly one,"
-                f" and a step with 'next: {END}' ends its path",
+                tr(
+                    "the path {path} has several outputs ({one} and {other}); each path needs"
+                    " exactly one, and a step with 'next: {end}' ends its path",
+                    path=path,
+                    one=met[0],
+                    other=met[-1],
+                    end=END,
+                ),
             )

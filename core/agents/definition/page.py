@@ -8,6 +8,9 @@ from pydantic import Field, model_validator
 from core import forms
 from core.agents.definition.part import Label, Part, Prose, require, require_distinct
 from core.errors import Refusal
+from core.language import phrase, tr
+
+_SAME_FIELDS = phrase("two fields are named '{name}', so rename one")
 
 
 class Slot(Part):
@@ -20,7 +23,7 @@ class Slot(Part):
     def _has_options_if_a_choice(self) -> Self:
         require(
             bool(self.options) == (self.type == "choice"),
-            "a choice, and only a choice, has options",
+            tr("a choice, and only a choice, has options"),
         )
         return self
 
@@ -36,7 +39,7 @@ class Collection(Part):
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
-        require_distinct((field.name for field in self.fields), "fields")
+        require_distinct((field.name for field in self.fields), _SAME_FIELDS)
         return self
 
 
@@ -95,22 +98,37 @@ class Screen(Part):
 def check_page(
     screens: Sequence[Screen], collections: Sequence[Collection], has_flow: bool
 ) -> None:
-    require_distinct((screen.id for screen in screens), "screens")
-    require_distinct((each.name for each in collections), "collections")
+    require_distinct(
+        (screen.id for screen in screens), phrase("two screens are named '{name}', so rename one")
+    )
+    require_distinct(
+        (each.name for each in collections),
+        phrase("two collections are named '{name}', so rename one"),
+    )
     ids, by_name = [screen.id for screen in screens], {each.name: each for each in collections}
     for screen in screens:
         listings = sum(isinstance(each, Listing) for each in screen.elements)
-        require(listings <= 2, f"screen '{screen.id}' can have at most two lists or tables")
+        require(
+            listings <= 2,
+            tr("screen '{screen}' can have at most two lists or tables", screen=screen.id),
+        )
         for number, element in enumerate(screen.elements, 1):
             try:
                 _check_element(element, ids, by_name, has_flow)
             except ValueError as fault:
-                raise ValueError(f"screen '{screen.id}', element {number}: {fault}") from None
+                raise ValueError(
+                    tr(
+                        "screen '{screen}', element {number}: {fault}",
+                        screen=screen.id,
+                        number=number,
+                        fault=fault,
+                    )
+                ) from None
     reached = set(ids[:1])
     for _ in screens:
         reached |= {getattr(e, "to", "") for s in screens if s.id in reached for e in s.elements}
     for screen_id in ids:
-        require(screen_id in reached, f"screen '{screen_id}' cannot be reached")
+        require(screen_id in reached, tr("screen '{screen}' cannot be reached", screen=screen_id))
 
 
 def _check_element(
@@ -121,22 +139,29 @@ def _check_element(
     acting = element.buttons if isinstance(element, Listing) else (element,)
     require(
         has_flow or all(each.action != "run" for each in acting),
-        "it starts a run, but there is no output",
+        tr("it starts a run, but there is no output"),
     )
     if isinstance(element, Listing) or element.action == "add":
         name = getattr(element, "collection", "")
-        require(name in collections, f"there is no collection '{name}'")
+        require(name in collections, tr("there is no collection '{name}'", name=name))
     if isinstance(element, Listing):
         slots = {slot.name: slot for slot in collections[element.collection].fields}
         for button in (each for each in element.buttons if each.field):
-            require(button.field in slots, f"'{element.collection}' has no field '{button.field}'")
+            require(
+                button.field in slots,
+                tr(
+                    "'{collection}' has no field '{field}'",
+                    collection=element.collection,
+                    field=button.field,
+                ),
+            )
             try:
                 slots[button.field].to_fill().read(button.value)
             except Refusal as refusal:
                 raise ValueError(str(refusal).rstrip(".")) from None
         return
     if element.to or element.action == "go":
-        require(element.to in screens, f"there is no screen '{element.to}'")
+        require(element.to in screens, tr("there is no screen '{screen}'", screen=element.to))
     if isinstance(element, Form) and element.action != "add":
-        require(element.fields, "the form needs fields")
-        require_distinct((slot.name for slot in element.fields), "fields")
+        require(element.fields, tr("the form needs fields"))
+        require_distinct((slot.name for slot in element.fields), _SAME_FIELDS)

@@ -5,14 +5,37 @@ from collections.abc import Iterable
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic_core import ErrorDetails
 
 from core.errors import Refusal
+from core.language import phrase, tr
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
 Label = Annotated[str, Field(min_length=1, max_length=64)]
 Prose = Annotated[str, Field(max_length=4000)]
 ToolName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,29}$")]
+
+_NOT_KEYS = phrase("{where} must be a list of keys with values, such as 'name: Clinic desk'")
+_UNKNOWN_KEY = phrase("{where} is not a known key")
+# By Pydantic's type of error, whose context fills the other placeholders.
+_REASONS = {
+    "model_type": _NOT_KEYS,
+    "model_attributes_type": _NOT_KEYS,
+    "missing": phrase("{where} is missing, so add it"),
+    "extra_forbidden": _UNKNOWN_KEY,
+    "invalid_key": _UNKNOWN_KEY,
+    "string_too_short": phrase("{where} is empty, so write something there"),
+    "string_too_long": phrase("{where} is too long; keep it to {max_length} characters"),
+    "too_long": phrase("{where} has too many items; keep it to {max_length}"),
+    "too_short": phrase("{where} is empty, so add at least one"),
+    "string_type": phrase("{where} must be text, so put it in quotes"),
+    "string_pattern_mismatch": phrase("{where} must be up to 30 small Latin letters, digits or _"),
+    "literal_error": phrase("{where} must be {expected}"),
+    "union_tag_invalid": phrase("{where} must have one of these as its kind: {expected_tags}"),
+    "union_tag_not_found": phrase("{where} needs a kind, so add it"),
+    "tuple_type": phrase("{where} must be a list, with each item on a line that starts with '- '"),
+}
 
 
 class Part(BaseModel):
@@ -26,9 +49,10 @@ def require(condition: object, fault: str) -> None:
         raise ValueError(fault)
 
 
-def require_distinct(names: Iterable[str], what: str) -> None:
+def require_distinct(names: Iterable[str], fault: str) -> None:
+    """The fault is a phrase with a place for the {name}."""
     for name, count in Counter(name.casefold() for name in names).items():
-        require(count == 1, f"two {what} are named '{name}', so rename one")
+        require(count == 1, tr(fault, name=name))
 
 
 def validated(shape: type[Shape], fields: Any) -> Shape:
@@ -38,27 +62,27 @@ def validated(shape: type[Shape], fields: Any) -> Shape:
     except ValidationError as error:
         # A misspelt key is also a missing one, and the spelling is the cause.
         fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-    steps = [f"item {step + 1}" if isinstance(step, int) else f"'{step}'" for step in fault["loc"]]
-    where, limits = ", ".join(steps) or "it", fault.get("ctx", {})
-    known = f"; use {', '.join(shape.model_fields)}" if len(steps) == 1 else ""
-    keys = "must be a list of keys with values, such as 'name: Clinic desk'"
-    reasons = {
-        "model_type": keys,
-        "model_attributes_type": keys,
-        "missing": "is missing, so add it",
-        "extra_forbidden": f"is not a known key{known}",
-        "invalid_key": f"is not a known key{known}",
-        "string_too_short": "is empty, so write something there",
-        "string_too_long": f"is too long; keep it to {limits.get('max_length')} characters",
-        "too_long": f"has too many items; keep it to {limits.get('max_length')}",
-        "too_short": "is empty, so add at least one",
-        "string_type": "must be text, so put it in quotes",
-        "string_pattern_mismatch": "must be up to 30 small Latin letters, digits or _",
-        "literal_error": f"must be {limits.get('expected')}",
-        "union_tag_invalid": f"must have one of these as its kind: {limits.get('expected_tags')}",
-        "union_tag_not_found": "needs a kind, so add it",
-        "tuple_type": "must be a list, with each item on a line that starts with '- '",
-    }
-    if fault["type"] == "value_error":
-        raise Refusal(f"{where}: {limits['error']}" if steps else str(limits["error"]))
-    raise Refusal(f"{where} {reasons.get(fault['type'], 'is wrong: ' + fault['msg'])}")
+    raise Refusal(_in_words(fault, shape))
+
+
+def _in_words(fault: ErrorDetails, shape: type[BaseModel]) -> str:
+    kind, limits = fault["type"], fault.get("ctx", {})
+    steps = [
+        tr("item {number}", number=step + 1) if isinstance(step, int) else f"'{step}'"
+        for step in fault["loc"]
+    ]
+    where = ", ".join(steps)
+    if kind == "value_error":
+        return f"{where}: {limits['error']}" if steps else str(limits["error"])
+    if not steps:
+        return tr("it must be a list of keys with values, such as 'name: Clinic desk'")
+    if _REASONS.get(kind) == _UNKNOWN_KEY and len(steps) == 1:
+        keys = ", ".join(shape.model_fields)
+        return tr("{where} is not a known key; use {keys}", where=where, keys=keys)
+    if kind == "literal_error":
+        others, _, last = limits["expected"].rpartition(" or ")
+        if others:
+            return tr("{where} must be {others} or {last}", where=where, others=others, last=last)
+    if kind in _REASONS:
+        return tr(_REASONS[kind], where=where, **limits)
+    return tr("{where} is wrong: {detail}", where=where, detail=fault["msg"])

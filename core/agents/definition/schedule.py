@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 
 from core.agents.definition.part import Label, Part, Prose, require
 from core.errors import Refusal
+from core.language import tr
 from core.people.profile import time_zone_named
 
 Action = Literal["say", "task", "run"]
@@ -26,7 +27,7 @@ class Timing(Part):
 
     @model_validator(mode="after")
     def _is_a_time(self) -> Self:
-        require(bool(self.cron) != bool(self.at), "give either cron or at")
+        require(bool(self.cron) != bool(self.at), tr("give either cron or at"))
         try:
             if self.time_zone:
                 time_zone_named(self.time_zone)
@@ -37,7 +38,7 @@ class Timing(Part):
         except Refusal as refusal:
             raise ValueError(str(refusal).rstrip(".")) from None
         except (ValueError, OverflowError):
-            raise ValueError("'at' must be a date and time such as 2027-03-01 08:00") from None
+            raise ValueError(tr("'at' must be a date and time such as 2027-03-01 08:00")) from None
         return self
 
     def next_after(self, moment: float, recipients_zone: str) -> float | None:
@@ -59,9 +60,13 @@ def _check_cron(cron: str) -> None:
             raise CronSimError("Wrong number of fields")
         times = list(itertools.islice(CronSim(cron, datetime(2027, 1, 1, tzinfo=UTC)), 30))
     except CronSimError as error:
-        raise Refusal(f"cron must be five fields such as '0 8 * * 1-5' ({error})") from None
+        raise Refusal(
+            tr("cron must be five fields such as '0 8 * * 1-5' ({detail})", detail=error)
+        ) from None
     if any((b - a).total_seconds() < SHORTEST_INTERVAL_S for a, b in itertools.pairwise(times)):
-        raise Refusal(f"it can repeat at most every {SHORTEST_INTERVAL_S // 60} minutes")
+        raise Refusal(
+            tr("it can repeat at most every {minutes} minutes", minutes=SHORTEST_INTERVAL_S // 60)
+        )
 
 
 class Schedule(Timing):

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from core.agents.definition.part import Part, Prose, ToolName, require, require_distinct
+from core.language import phrase, tr
 
 ANYONE = "anyone"
 PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
@@ -37,10 +38,13 @@ def origin_of(url: str) -> str:
     except httpx2.InvalidURL:
         host = "?"
     require(
-        parts.scheme in ("http", "https") and host, "the url must begin with http:// or https://"
+        parts.scheme in ("http", "https") and host,
+        tr("the url must begin with http:// or https://"),
     )
-    require(re.fullmatch(r"[\w.:-]+", host), "the url's host must be fixed, with no {placeholder}")
-    require("@" not in parts.netloc, "the url must hold no password; use auth, and enter a key")
+    require(
+        re.fullmatch(r"[\w.:-]+", host), tr("the url's host must be fixed, with no {placeholder}")
+    )
+    require("@" not in parts.netloc, tr("the url must hold no password; use auth, and enter a key"))
     is_usual = parts.port in (None, {"http": 80, "https": 443}[parts.scheme])
     bracketed = f"[{host}]" if ":" in host else host
     return f"{parts.scheme}://{bracketed}" + ("" if is_usual else f":{parts.port}")
@@ -48,7 +52,9 @@ def origin_of(url: str) -> str:
 
 def _check_server(url: str, auth: str) -> None:
     origin_of(url)
-    require(_AUTH.fullmatch(auth), "auth must be bearer, header:NAME or query:NAME, never the key")
+    require(
+        _AUTH.fullmatch(auth), tr("auth must be bearer, header:NAME or query:NAME, never the key")
+    )
 
 
 class Builtin(Part):
@@ -72,10 +78,17 @@ class Email(Part):
 
     @model_validator(mode="after")
     def _names_recipients(self) -> Self:
-        require(self.to, "'to' must list who may be written to")
+        require(self.to, tr("'to' must list who may be written to"))
         for each in self.to:
             is_known = each == ANYONE or MAILBOX.fullmatch(f"x{each}")
-            require(is_known, f"'{each}' must be an address, an @domain or {ANYONE}")
+            require(
+                is_known,
+                tr(
+                    "'{given}' must be an address, an @domain or {anyone}",
+                    given=each,
+                    anyone=ANYONE,
+                ),
+            )
         return self
 
     def allows(self, address: str) -> bool:
@@ -106,12 +119,14 @@ class Http(Part):
         _check_server(self.url, self.auth)
         require(
             self.name not in RESERVED and not self.name.startswith("ask_"),
-            f"the name '{self.name}' is taken, so choose another",
+            tr("the name '{name}' is taken, so choose another", name=self.name),
         )
         names = [parameter.name for parameter in self.parameters]
-        require_distinct(names, "parameters")
+        require_distinct(names, phrase("two parameters are named '{name}', so rename one"))
         for name in PLACEHOLDER.findall(self.url):
-            require(name in names, f"the url has {{{name}}}, which is no parameter")
+            require(
+                name in names, tr("the url has {name}, which is no parameter", name=f"{{{name}}}")
+            )
         return self
 
 
@@ -126,8 +141,8 @@ class Mcp(Part):
 
     @model_validator(mode="after")
     def _has_one_address(self) -> Self:
-        require(bool(self.url) != bool(self.command), "an MCP server needs a url or a command")
-        require(self.url or not self.auth, "only a server with a url has auth")
+        require(bool(self.url) != bool(self.command), tr("an MCP server needs a url or a command"))
+        require(self.url or not self.auth, tr("only a server with a url has auth"))
         if self.url:
             _check_server(self.url, self.auth)
         return self

@@ -6,11 +6,17 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
+from babel.numbers import format_decimal
+
 from core.errors import Refusal
+from core.language import spoken, tr
 
 FieldType = Literal["text", "long_text", "number", "date", "choice", "yes_no"]
 
-_YES_NO = {"yes": "yes", "true": "yes", "y": "yes", "no": "no", "false": "no", "n": "no"}
+_YES_NO = {
+    **dict.fromkeys(("yes", "true", "y", "да", "sì", "sí", "si"), "yes"),
+    **dict.fromkeys(("no", "false", "n", "нет"), "no"),
+}
 _NUMBER = re.compile(r"[+-]?\d{1,18}([.,]\d{1,18})?", re.ASCII)
 
 
@@ -28,6 +34,11 @@ class Field:
     def choices(self) -> tuple[str, ...]:
         return ("yes", "no") if self.type == "yes_no" else self.options
 
+    def shown(self, value: str) -> str:
+        """A stored value as a person reads it."""
+        labels = {"yes": tr("yes"), "no": tr("no")} if self.type == "yes_no" else {}
+        return labels.get(value, value)
+
     def read(self, typed: str) -> str:
         """The value as it is stored, or a Refusal that says what is wanted."""
         text = (
@@ -37,16 +48,25 @@ class Field:
         )
         if not text:
             if self.required and self.type != "yes_no":
-                raise Refusal(f"{self.label} cannot be empty.")
+                raise Refusal(tr("{field} cannot be empty.", field=self.label))
             return "no" if self.type == "yes_no" else ""
         if len(text) > self.longest:
-            raise Refusal(f"{self.label} can be at most {self.longest:,} characters.")
+            raise Refusal(
+                tr(
+                    "{field} can be at most {count} characters.",
+                    field=self.label,
+                    count=format_decimal(self.longest, locale=spoken()),
+                )
+            )
         if self.choices:
             spellings = (
                 _YES_NO if self.type == "yes_no" else {o.casefold(): o for o in self.options}
             )
             if text.casefold() not in spellings:
-                raise Refusal(f"{self.label} must be one of: {', '.join(self.choices)}.")
+                choices = ", ".join(map(self.shown, self.choices))
+                raise Refusal(
+                    tr("{field} must be one of: {choices}.", field=self.label, choices=choices)
+                )
             return spellings[text.casefold()]
         if self.type == "number":
             return self._number(re.sub(r"(?<=\d) (?=\d{3}\b)", "", text))
@@ -55,14 +75,16 @@ class Field:
     def _number(self, text: str) -> str:
         # "1,500" and "1.500" are each one and a half in some places, and 1500 in others.
         if not _NUMBER.fullmatch(text) or re.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", text):
-            raise Refusal(f"{self.label} must be a number, such as 1500 or 1.5.")
+            raise Refusal(tr("{field} must be a number, such as 1500 or 1.5.", field=self.label))
         return text.replace(",", ".").removeprefix("+")
 
     def _date(self, text: str) -> str:
         try:
             return date.fromisoformat(text).isoformat()
         except ValueError:
-            raise Refusal(f"{self.label} must be a date written as 2027-03-31.") from None
+            raise Refusal(
+                tr("{field} must be a date written as 2027-03-31.", field=self.label)
+            ) from None
 
 
 def read_all(fields: Sequence[Field], typed: Mapping[str, str]) -> dict[str, str]:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, select
 
 from core.errors import NotFound
+from core.language import phrase, tr
 from core.people.person import Person, Role
 from core.storage.tables import agents, grants, spaces
 
@@ -13,9 +14,9 @@ Access = Literal["private", "organisation", "invite", "public"]
 Level = Literal["invited", "use", "edit"]
 
 # An agent that is not there gets the same answer as one that is not theirs.
-NOT_OPEN = "There is no such agent, or it is not open to you."
-NOT_A_MANAGER = "Only an agent's managers can do that."
-NOT_THE_OWNER = "Only an agent's owner, or an admin, can do that."
+NOT_OPEN = phrase("There is no such agent, or it is not open to you.")
+NOT_A_MANAGER = phrase("Only an agent's managers can do that.")
+NOT_THE_OWNER = phrase("Only an agent's owner, or an admin, can do that.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,21 +90,21 @@ def _fetch(db: Connection, person: Person, which: int | str | None) -> Agent | N
 def usable(db: Connection, person: Person, which: int | str | None) -> Agent:
     agent = _fetch(db, person, which)
     if agent is None or not agent.is_open:
-        raise NotFound(NOT_OPEN)
+        raise NotFound(tr(NOT_OPEN))
     return agent
 
 
 def managed(db: Connection, person: Person, which: int | str | None) -> Agent:
     agent = _fetch(db, person, which)
     if agent is None or not agent.is_manager:
-        raise NotFound(NOT_A_MANAGER)
+        raise NotFound(tr(NOT_A_MANAGER))
     return agent
 
 
 def owned(db: Connection, person: Person, which: int | str | None) -> Agent:
     agent = _fetch(db, person, which)
     if agent is None or not agent.is_in_charge:
-        raise NotFound(NOT_THE_OWNER)
+        raise NotFound(tr(NOT_THE_OWNER))
     return agent
 
 
@@ -112,7 +113,7 @@ def visited(db: Connection, person: Person, agent_id: int | None) -> Agent:
     theirs = (spaces.c.agent_id == agent_id) & (spaces.c.person_id == person.id)
     agent = _fetch(db, person, agent_id)
     if agent is None or not (agent.is_open or db.scalar(select(spaces.c.id).where(theirs))):
-        raise NotFound(NOT_OPEN)
+        raise NotFound(tr(NOT_OPEN))
     return agent
 
 

@@ -5,6 +5,7 @@ from sqlalchemy import Connection, delete, insert, select
 
 from core.agents.access import NOT_A_MANAGER, Agent
 from core.errors import Refusal
+from core.language import tr
 from core.storage.database import scrub_after_commit
 from core.storage.tables import secrets
 
@@ -18,7 +19,7 @@ class Keyring:
     def put(self, db: Connection, agent: Agent, origin: str, typed: str) -> None:
         key = typed.strip()
         if not (_SHORTEST <= len(key) <= _LONGEST and key.isascii() and key.isprintable()):
-            raise Refusal("That does not look like a key. Send the key alone, on one line.")
+            raise Refusal(tr("That does not look like a key. Send the key alone, on one line."))
         remove(db, agent, origin)
         sealed = self._cipher.encrypt(f"{origin} {key}".encode())
         db.execute(insert(secrets).values(agent_id=agent.id, origin=origin, sealed=sealed))
@@ -35,7 +36,7 @@ class Keyring:
 
 def remove(db: Connection, agent: Agent, origin: str) -> None:
     if not agent.is_manager:
-        raise Refusal(NOT_A_MANAGER)
+        raise Refusal(tr(NOT_A_MANAGER))
     db.execute(delete(secrets).where(secrets.c.agent_id == agent.id, secrets.c.origin == origin))
     scrub_after_commit(db)  # The message that brought a new key passed through the inbox, too.
 

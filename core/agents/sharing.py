@@ -4,19 +4,22 @@ from sqlalchemy import Connection, delete, func, insert, select, update
 
 from core.agents.access import Access, Agent, Level
 from core.errors import Refusal
+from core.language import phrase, tr
 from core.people import codes
 from core.people import person as persons
 from core.people.person import Person, Role
 from core.storage.database import scrub_after_commit
 from core.storage.tables import agents, grants
 
-NOT_A_MEMBER = "Only members of this organisation can build agents. Its operator can invite you."
+NOT_A_MEMBER = phrase(
+    "Only members of this organisation can build agents. Its operator can invite you."
+)
 _RANKS: list[Level] = ["invited", "use", "edit"]
 
 
 def create(db: Connection, owner: Person) -> int:
     if owner.role < Role.MEMBER:
-        raise Refusal(NOT_A_MEMBER)
+        raise Refusal(tr(NOT_A_MEMBER))
     made = insert(agents).values(owner_id=owner.id).returning(agents.c.id)
     return int(db.execute(made).scalar_one())
 
@@ -62,7 +65,7 @@ def holders(db: Connection, agent: Agent) -> list[tuple[Person, Level]]:
 
 def hand_over(db: Connection, agent: Agent, heir_id: int) -> None:
     if not any(person.id == heir_id and level == "edit" for person, level in holders(db, agent)):
-        raise Refusal("An agent can be handed only to someone who can edit it.")
+        raise Refusal(tr("An agent can be handed only to someone who can edit it."))
     take_back(db, agent, heir_id)
     if agent.owner_id is not None:
         give(db, agent.id, agent.owner_id, "edit")

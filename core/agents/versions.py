@@ -14,6 +14,7 @@ from core.agents.access import Agent
 from core.agents.definition.agent import Definition
 from core.agents.definition.part import validated
 from core.errors import Refusal
+from core.language import tr
 from core.storage.tables import agents, pins, versions
 
 SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,47}")  # It has to fit a Telegram start link.
@@ -47,7 +48,13 @@ class Version:
         try:
             return validated(Definition, self.stored)
         except Refusal as refusal:
-            raise Refusal(f"Version {self.number} of this agent has an error: {refusal}.") from None
+            raise Refusal(
+                tr(
+                    "Version {version} of this agent has an error: {error}.",
+                    version=self.number,
+                    error=refusal,
+                )
+            ) from None
 
 
 def _version(row: Row[*tuple[Any, ...]]) -> Version:
@@ -61,7 +68,7 @@ def _version(row: Row[*tuple[Any, ...]]) -> Version:
 def get(db: Connection, agent_id: int, number: int) -> Version:
     row = db.execute(_ONE, {"agent": agent_id, "numbered": number}).first()
     if row is None:
-        raise Refusal("Nothing is built yet. Tell the builder what the agent should do.")
+        raise Refusal(tr("Nothing is built yet. Tell the builder what the agent should do."))
     return _version(row)
 
 

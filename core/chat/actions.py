@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from sqlalchemy import Connection, delete, insert, select, update
 
 from core.errors import Refusal
+from core.language import phrase, tr
 from core.messages import URGENT, Button
 from core.storage.tables import actions
 
@@ -17,7 +18,7 @@ Action = Callable[..., Any]
 A = TypeVar("A", bound=Action)
 
 LIFETIME_S = 90 * 86_400
-EXPIRED = "That button has expired, was already used, or is not for you."
+EXPIRED = phrase("That button has expired, was already used, or is not for you.")
 
 _REPLAY_S = 86_400
 _REGISTERED: dict[str, Action] = {}
@@ -74,7 +75,7 @@ def take(db: Connection, token: str, person_id: int, event: str) -> Stored:
     open_to_it = actions.c.taken_by.is_(None) | (actions.c.taken_by == event)
     row = db.execute(select(actions).where(current, theirs, open_to_it)).first()
     if row is None:
-        raise Refusal(EXPIRED)
+        raise Refusal(tr(EXPIRED))
     if row.choice:
         taken = {"taken_by": event, "expires_at": time.time() + _REPLAY_S}
         db.execute(update(actions).where(actions.c.choice == row.choice).values(taken))
@@ -83,7 +84,7 @@ def take(db: Connection, token: str, person_id: int, event: str) -> Stored:
 
 def named(name: str) -> Action:
     if name not in _REGISTERED:
-        raise Refusal(EXPIRED)
+        raise Refusal(tr(EXPIRED))
     return _REGISTERED[name]
 
 

@@ -8,6 +8,7 @@ from sqlalchemy import update
 from core.agents import sharing
 from core.agents.access import Agent
 from core.chat.turn import Turn, card
+from core.language import speaking, tr
 from core.model.exchange import Trouble
 from core.people import organisation
 from core.people import person as persons
@@ -30,17 +31,20 @@ def model_failed(turn: Turn, agent: Agent, trouble: Trouble) -> None:
     editors = [person for person, level in sharing.holders(db, agent) if level == "edit"]
     managers = [persons.by_id(db, agent.owner_id), *editors, organisation.operator(db)]
     reachable = [
-        (account.address, account.key)
+        (account.address, account.key, manager.language)
         for manager in managers
         if manager and manager.was_last_a_member
         for account in manager.accounts
         if account.address
     ]
     if reachable:
-        address, account = max(
+        address, account, language = max(
             reachable, key=lambda each: each[0].channel in turn.services.channels
         )
-        alert = (
-            f"⚠️ {agent.name} could not answer. {trouble.value} I will not repeat this for an hour."
-        )
+        with speaking(language):
+            alert = tr(
+                "⚠️ {agent} could not answer. {reason} I will not repeat this for an hour.",
+                agent=agent.name,
+                reason=tr(trouble.value),
+            )
         turn.outside.send(db, address, card(alert), account)

@@ -7,12 +7,13 @@ from core.chat.commands.navigation import open_builder
 from core.chat.commands.reminders import set_reminder
 from core.chat.drawing import heading, quote
 from core.chat.turn import Turn
+from core.language import phrase, tr
 from core.memory import files
 from core.memory.screen import personal_detail_in
 from core.messages import Card, Text, Upload
 from core.runs.run import Run
 
-SORRY = "Sorry, I can't answer just now. Please try again in a little while."
+SORRY = phrase("Sorry, I can't answer just now. Please try again in a little while.")
 
 
 def warn_of_unread(turn: Turn, run: Run) -> None:
@@ -27,7 +28,10 @@ def warn_of_unread(turn: Turn, run: Run) -> None:
 
 
 def break_off(turn: Turn, run: Run, why: str) -> None:
-    done = [f"This was already sent, or begun: {errand}." for errand in run.outcome.errands]
+    done = [
+        tr("This was already sent, or begun: {errand}.", errand=errand)
+        for errand in run.outcome.errands
+    ]
     turn.say(why, *done)
 
 
@@ -43,7 +47,9 @@ def deliver(turn: Turn, run: Run, lead: list[Text]) -> None:
     ]:
         turn.upload(upload)
     if outcome.warnings:
-        title = "The run failed" if outcome.ending == "failed" else "⚠️ Completed with warnings"
+        title = (
+            tr("The run failed") if outcome.ending == "failed" else tr("⚠️ Completed with warnings")
+        )
         turn.say(heading(title), *outcome.warnings)
     for plan in outcome.plans:
         set_reminder(turn, run.space, plan)
@@ -55,16 +61,16 @@ def deliver(turn: Turn, run: Run, lead: list[Text]) -> None:
 
 def _offer_to_remember(turn: Turn, run: Run, fact: str) -> None:
     choice = actions.new_choice()
-    buttons = [turn.button("Remember it for me", add_note, choice=choice, answer=fact)]
+    buttons = [turn.button(tr("Remember it for me"), add_note, choice=choice, answer=fact)]
     if run.agent.is_manager:
         if personal_detail_in(fact, turn.person):
-            buttons.append(turn.button("Write a lesson", ask_for_lesson))
+            buttons.append(turn.button(tr("Write a lesson"), ask_for_lesson))
         else:
             buttons.append(
-                turn.button("Add it as a lesson", add_lesson, choice=choice, answer=fact)
+                turn.button(tr("Add it as a lesson"), add_lesson, choice=choice, answer=fact)
             )
-        buttons.append(turn.button("Tell the builder", open_builder))
-    lead = (
+        buttons.append(turn.button(tr("Tell the builder"), open_builder))
+    lead = tr(
         "A conversation cannot change how I treat other people. I can remember this for you alone:"
     )
     turn.say(lead, quote(fact), buttons=buttons)
@@ -72,9 +78,9 @@ def _offer_to_remember(turn: Turn, run: Run, fact: str) -> None:
 
 def _offer_lesson(turn: Turn, lesson: str) -> None:
     choice = actions.new_choice()
-    keep = turn.button("Keep", add_lesson, choice=choice, answer=lesson, origin="proposed")
+    keep = turn.button(tr("Keep"), add_lesson, choice=choice, answer=lesson, origin="proposed")
     turn.say(
-        "The agent proposes a lesson. If you keep it, it will follow it with everyone:",
+        tr("The agent proposes a lesson. If you keep it, it will follow it with everyone:"),
         quote(lesson),
-        buttons=[keep, turn.button("Discard", discard_proposal, choice=choice)],
+        buttons=[keep, turn.button(tr("Discard"), discard_proposal, choice=choice)],
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from core.chat.turn import Turn
 from core.documents.reading import MAX_FILE_BYTES
 from core.errors import Refusal
+from core.language import tr
 from core.memory import files
 from core.memory.files import NewFile
 
@@ -20,7 +21,7 @@ async def receive(turn: Turn) -> Received:
     for attachment in event.attachments:
         try:
             if attachment.size > MAX_FILE_BYTES:
-                raise Refusal(f"it is larger than {MAX_FILE_BYTES // 2**20} MB")
+                raise Refusal(tr("it is larger than {size} MB", size=MAX_FILE_BYTES // 2**20))
             content = await turn.outside.download(event.address, attachment)
         except Refusal as refusal:
             received.lost += files.unread(files.clean_path(attachment.name), [str(refusal)])

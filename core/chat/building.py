@@ -2,6 +2,8 @@
 
 import time
 
+from babel.numbers import format_decimal
+
 from core.agents import requests, sharing, versions
 from core.agents.definition.agent import Definition
 from core.agents.definition.tools import needs_key_for
@@ -14,6 +16,7 @@ from core.chat.commands.reminders import when
 from core.chat.turn import Later, Turn
 from core.errors import Refusal
 from core.evaluation import records
+from core.language import spoken, tr
 from core.memory import agent_files
 from core.messages import Text
 from core.model.bookkeeping import book
@@ -28,7 +31,10 @@ def enter(turn: Turn) -> None:
     turn.managed()
     if len(turn.event.text) > requests.LONGEST_REQUEST:
         raise Refusal(
-            f"That is more than {requests.LONGEST_REQUEST:,} characters. Send it as a file."
+            tr(
+                "That is more than {count} characters. Send it as a file.",
+                count=format_decimal(requests.LONGEST_REQUEST, locale=spoken()),
+            )
         )
 
 
@@ -63,8 +69,8 @@ def apply(turn: Turn, draft: Draft) -> bool:
     """Gives the builder's reply. Returns whether it made a version, which is yet to be scored."""
     db, agent = turn.db, turn.managed()
     if draft.trouble:
-        kept = " Your message is kept." if turn.event.text else ""
-        turn.say(f"Sorry, I could not answer. {draft.trouble.value}{kept}")
+        sorry = tr("Sorry, I could not answer. {reason}", reason=tr(draft.trouble.value))
+        turn.say(" ".join([sorry, tr("Your message is kept.")]) if turn.event.text else sorry)
         return False
     requests.add_answer(db, agent.id, draft.reply)
     for written in draft.files:
@@ -98,7 +104,7 @@ def save(turn: Turn, definition: Definition) -> None:
     """A change by hand is a build like any other."""
     changes = builds.build(turn.db, turn.managed(), turn.person, definition)
     if not changes:
-        raise Refusal("The agent is already like that, so nothing changed.")
+        raise Refusal(tr("The agent is already like that, so nothing changed."))
     announce(turn, changes)
 
 
@@ -110,15 +116,24 @@ def announce(turn: Turn, changes: str) -> None:
 def _tell(turn: Turn, changes: str, *lead: Text) -> None:
     """What changed is told by code, whatever the builder says that it did."""
     agent, account = turn.managed(), turn.person.chat_for(turn.event.sender)
-    texts = [*lead, Text(changes, label=f"Built version {agent.newest}.")]
+    texts = [*lead, Text(changes, label=tr("Built version {version}.", version=agent.newest))]
     if agent.published and agent.published != agent.newest:
-        texts.append(Text(f"Visitors have version {agent.published} until you publish."))
+        texts.append(
+            Text(tr("Visitors have version {version} until you publish.", version=agent.published))
+        )
     for schedule in own_schedules.follow_build(turn.db, agent, turn.person, account):
         coming = when(turn, schedule, schedule.next_after(time.time(), turn.person.time_zone))
-        texts.append(Text(f"⏰ {schedule.name} goes to your private chat: {coming}."))
+        texts.append(
+            Text(
+                tr("⏰ {name} goes to your private chat: {when}.", name=schedule.name, when=coming)
+            )
+        )
     origins = dict.fromkeys(filter(None, map(needs_key_for, newest(turn).tools)))
     lacking = [origin for origin in origins if not has_key(turn, origin)]
     turn.say(
         *texts,
-        buttons=[turn.button(f"Enter the key for {o}", ask_for_key, origin=o) for o in lacking],
+        buttons=[
+            turn.button(tr("Enter the key for {origin}", origin=o), ask_for_key, origin=o)
+            for o in lacking
+        ],
     )

@@ -17,14 +17,16 @@ from core.evaluation import records
 from core.evaluation.copy import Heard
 from core.evaluation.evaluator import Evaluator, Finding
 from core.evaluation.results import Result
+from core.language import phrase, speaking, tr
 from core.messages import Address, Attachment, Card, Event, Job, Upload
+from core.people import person as persons
 from core.runs.run import Outcome
 
 log = logging.getLogger(__name__)
 
 Handler = Callable[[Turn], Later | None]
 
-_INTERRUPTED = Finding("did_not_run", Result(reason="It was cut short on our side."), "")
+_INTERRUPTED = Finding("did_not_run", Result(reason=phrase("It was cut short on our side.")), "")
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +71,11 @@ class Dispatcher:
         if isinstance(item, Job):
             self._report(db, item, _INTERRUPTED)
         else:
-            notice = card("Sorry, something went wrong with your last message. Please try again.")
+            person = persons.by_account(db, item.sender.messenger, item.sender.id)
+            with speaking(person.language if person else item.sender.language):
+                notice = card(
+                    tr("Sorry, something went wrong with your last message. Please try again.")
+                )
             self._world.send(db, item.address, notice, item.sender.account)
 
     async def answer_directly(

@@ -6,6 +6,7 @@ from typing import Any
 
 from core.chat.actions import Action
 from core.chat.turn import Turn
+from core.language import tr
 from core.messages import Button, Text
 from core.storage import installation
 
@@ -53,7 +54,7 @@ def show_list(
     page = list(enumerate(items[:PAGE], skip + 1))
     lines = [Text(clipped(item.text, 300), label=f"{number}.") for number, item in page]
     numbers = [turn.button(str(number), item.opens, **item.arguments) for number, item in page]
-    onward = [turn.button("More", more, skip=skip + PAGE)] if len(items) > PAGE else []
+    onward = [turn.button(tr("More"), more, skip=skip + PAGE)] if len(items) > PAGE else []
     turn.say(*texts, *lines, buttons=[*numbers, *onward, *buttons])
 
 
@@ -62,6 +63,6 @@ def way_in(turn: Turn, payload: str) -> list[Text]:
     link, command = (installation.get(turn.db, way) for way in ("start_link", "start_command"))
     ways = [Text(link + payload, "link")] if link else []
     if command or not link:
-        lead = "Or, in the workspace, they send:" if link else "To open it, they send:"
+        lead = tr("Or, in the workspace, they send:") if link else tr("To open it, they send:")
         ways += [Text(lead), Text((command or "/start ") + payload, "code")]
     return ways

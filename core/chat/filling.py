@@ -12,6 +12,7 @@ from core.chat.drawing import clipped, heading
 from core.chat.turn import Later, Turn
 from core.errors import NotFound, Refusal
 from core.forms import Field, read_all
+from core.language import tr
 from core.messages import Button, Text
 
 Form = dict[str, Any]  # Its title, its fields as filled so far, and the action that it ends in.
@@ -74,13 +75,13 @@ def _go_on(turn: Turn, form: Form, *, is_new: bool) -> Later | None:
     turn.say(
         heading(form["title"]),
         *(
-            Text(clipped(field.value, 300) or "not set", label=f"{field.label}:")
+            Text(clipped(field.shown(field.value), 300) or tr("not set"), label=f"{field.label}:")
             for field in fields
         ),
         buttons=[
             *buttons,
             turn.button(
-                "Save", submit_form, form=form, choice=form["choice"], lifetime_s=_FILLING_S
+                tr("Save"), submit_form, form=form, choice=form["choice"], lifetime_s=_FILLING_S
             ),
         ],
     )
@@ -91,15 +92,18 @@ def _go_on(turn: Turn, form: Form, *, is_new: bool) -> Later | None:
 def ask_form_field(turn: Turn, form: Form, name: str, is_new: bool = False) -> None:
     field = next(each for each in _FIELDS.validate_python(form["fields"]) if each.name == name)
     state = {"form": form, "name": name, "is_new": is_new}
-    answers = {each: each for each in field.choices} | (
-        {} if field.required else {"Leave empty": ""}
+    answers = {field.shown(each): each for each in field.choices} | (
+        {} if field.required else {tr("Leave empty"): ""}
     )
     quick = [
         turn.button(label, fill_form_field, answer=a, lifetime_s=_FILLING_S, **state)
         for label, a in answers.items()
     ]
-    hint = " (such as 2027-03-31)" if field.type == "date" else ""
-    turn.ask(f"{field.label}{hint}:", fill_form_field, answers=quick, **state)
+    is_date = field.type == "date"
+    question = (
+        tr("{field} (such as 2027-03-31):", field=field.label) if is_date else f"{field.label}:"
+    )
+    turn.ask(question, fill_form_field, answers=quick, **state)
 
 
 @action

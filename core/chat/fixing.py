@@ -11,6 +11,7 @@ from core.chat.turn import Later, Turn
 from core.errors import Refusal
 from core.evaluation import records
 from core.evaluation.records import Evaluation
+from core.language import tr
 from core.model.bookkeeping import book
 
 MOST_ROUNDS = 3
@@ -27,7 +28,7 @@ def fix_it(turn: Turn, evaluation_id: int, round_: int = 1) -> Later:
     """What the builder is told here is not kept as a request, so no check is ever drawn from it."""
     agent, failing = turn.managed(), evaluation.of_this_agent(turn, evaluation_id)
     if failing.version != agent.newest:
-        raise Refusal("The agent has changed since that evaluation. Rerun it first.")
+        raise Refusal(tr("The agent has changed since that evaluation. Rerun it first."))
     records.check_may_start(turn.db, agent, turn.person, limited=turn.services.limited)
     shown = {"quote", "tried", "expected", "happened"}
     failures = [
@@ -42,12 +43,12 @@ def fix_it(turn: Turn, evaluation_id: int, round_: int = 1) -> Later:
         turn = turn.refreshed()
         book(turn.db, draft.usage, "build", turn.managed().id, turn.person.id)
         if turn.managed().newest != agent.newest:
-            turn.say("Someone built the agent meanwhile, so I stopped fixing it.")
+            turn.say(tr("Someone built the agent meanwhile, so I stopped fixing it."))
         elif building.apply(turn, draft):
             again = records.after_fix(turn.db, turn.managed(), turn.person, like=failing)
             evaluation.start(turn, again, after_fix.__name__, before_id=failing.id, round_=round_)
         elif not draft.trouble:
-            turn.say("The builder changed nothing, so I stopped.")
+            turn.say(tr("The builder changed nothing, so I stopped."))
 
     return turn.after(lambda: conversation.draft(turn.services.means, brief), conclude)
 
@@ -56,7 +57,7 @@ def fix_it(turn: Turn, evaluation_id: int, round_: int = 1) -> Later:
 def fix_latest(turn: Turn) -> Later:
     checked = records.last_checked(turn.db, turn.managed().id)
     if checked is None or not checked.result.failures:
-        raise Refusal("No check has failed, so there is nothing to fix.")
+        raise Refusal(tr("No check has failed, so there is nothing to fix."))
     return fix_it(turn, checked.id)
 
 
@@ -71,10 +72,16 @@ def after_fix(turn: Turn, evaluation_id: int, before_id: int, round_: int) -> La
     if after.state == "did_not_run" or (after.result.checks and not after.result.failures):
         return None
     if not after.result.checks or not _has_improved(before, after):
-        back = f"To go back to version {before.version}, send “{turn.spell('versions')}”."
-        turn.say(f"That round improved nothing, so I stopped. {back}")
+        turn.say(
+            tr(
+                "That round improved nothing, so I stopped."
+                " To go back to version {version}, send “{command}”.",
+                version=before.version,
+                command=turn.spell("versions"),
+            )
+        )
     elif round_ == MOST_ROUNDS:
-        turn.say(f"I stopped after {MOST_ROUNDS} rounds. Press Fix it to go on.")
+        turn.say(tr("I stopped after {count} rounds. Press Fix it to go on.", count=MOST_ROUNDS))
     else:
         return fix_it(turn, evaluation_id, round_ + 1)
     return None

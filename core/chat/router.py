@@ -11,6 +11,7 @@ from core.chat.roles import with_fresh_roles
 from core.chat.turn import Later, Silence, Turn
 from core.chat.words import COMMANDS, Command
 from core.errors import Refusal
+from core.language import tr
 from core.people.person import Role
 
 _ADD = re.compile(r"add\s+(.+)", re.IGNORECASE | re.DOTALL)
@@ -34,7 +35,7 @@ def _route(turn: Turn) -> Later | None:
     question = _end_question(turn)
     is_answer = event.text and not event.command and not event.attachments
     if question and not is_answer and actions.stands_for(turn.db, question, keys.enter_key):
-        turn.say("I am no longer waiting for the key, so do not send it now.")
+        turn.say(tr("I am no longer waiting for the key, so do not send it now."))
     if event.press:
         return _perform(turn, actions.take(turn.db, event.press, turn.person.id, event.digest))
     if event.command == "build" and not event.text and _is_drafting(turn):
@@ -47,9 +48,9 @@ def _route(turn: Turn) -> Later | None:
     if not event.addressed and not _is_manager_building(turn):
         raise Silence(_OVERHEARD)
     if event.agent and event.address != event.sender.private:
-        raise Refusal("Nothing is waiting for that any more, so it was not used. Start again.")
+        raise Refusal(tr("Nothing is waiting for that any more, so it was not used. Start again."))
     if event.unsupported:
-        raise Refusal(f"Sorry, I can't handle {event.unsupported} yet.")
+        raise Refusal(tr("Sorry, I can't handle {kind} yet.", kind=tr(event.unsupported)))
     if not event.text and not event.attachments:
         navigation.show_help(turn)
         return None
@@ -85,7 +86,7 @@ def _answer(turn: Turn, token: str) -> Later | None:
         question = actions.take(turn.db, token, turn.person.id, turn.event.digest)
     except Refusal:
         # It may be a private note or a key, so it must not go on to the builder or a model.
-        turn.say("My question had expired, so I did nothing with that. Please start again.")
+        turn.say(tr("My question had expired, so I did nothing with that. Please start again."))
         return None
     return _perform(turn, question, answer=turn.event.text)
 
@@ -99,7 +100,9 @@ def _perform(turn: Turn, stored: actions.Stored, **answer: str) -> Later | None:
 def _obey(turn: Turn) -> Later | None:
     command = COMMANDS.get(turn.event.command)
     if command is None:
-        raise Refusal(f"There is no such command. {turn.spell('help')} lists them.")
+        raise Refusal(
+            tr("There is no such command. {command} lists them.", command=turn.spell("help"))
+        )
     function, arguments = command.action, {}
     if command.adds and (adding := _ADD.fullmatch(turn.event.text)):
         function, arguments = command.adds, {"answer": adding[1]}
@@ -113,7 +116,7 @@ def _with_chosen_agent(turn: Turn, command: Command, stored: actions.Stored) -> 
     usable = access.all_usable(turn.db, turn.person)
     choices = [agent for agent in usable if agent.is_manager or not command.is_for_managers]
     if not choices:
-        raise Refusal(access.NOT_A_MANAGER if command.is_for_managers else access.NOT_OPEN)
+        raise Refusal(tr(access.NOT_A_MANAGER if command.is_for_managers else access.NOT_OPEN))
     turn = turn.in_private()
     if len(choices) == 1:
         return _perform(turn, actions.Stored(stored.function, stored.arguments, choices[0].id))
@@ -121,8 +124,12 @@ def _with_chosen_agent(turn: Turn, command: Command, stored: actions.Stored) -> 
         turn.button(agent.name, stored.function, agent_id=agent.id, **stored.arguments)
         for agent in choices[: 2 * PAGE]
     ]
-    others = f" For another, open it from {turn.spell('agents')} first."
-    turn.say("For which agent?" + others * (len(choices) > len(buttons)), buttons=buttons)
+    sentences = [tr("For which agent?")]
+    if len(choices) > len(buttons):
+        sentences.append(
+            tr("For another, open it from {command} first.", command=turn.spell("agents"))
+        )
+    turn.say(" ".join(sentences), buttons=buttons)
     return None
 
 

@@ -10,6 +10,7 @@ from core.chat.drawing import heading
 from core.chat.talking import Seat
 from core.chat.turn import Later, Silence, Turn
 from core.errors import Refusal
+from core.language import tr
 from core.memory import history
 from core.memory import space as spaces
 from core.people.person import Role
@@ -42,14 +43,18 @@ def fire(turn: Turn, schedule_id: int) -> Later | None:
     lead = heading(f"⏰ {agent.name}")
     if plan.action != "say":
         has_flow = bool(versions.get(turn.db, agent.id, agent.version).load().outputs)
-        occasion = Occasion(turn.event.digest, f"[Scheduled] {plan.text}", is_scheduled=True)
+        occasion = Occasion(
+            turn.event.digest, f"{talking.SCHEDULED} {plan.text}", is_scheduled=True
+        )
         starts_flow = has_flow and plan.action == "run"
         return talking.work(turn, seat, occasion, starts_flow=starts_flow, lead=lead)
     now = datetime.now(ZoneInfo(turn.person.time_zone or "UTC"))
     shown = history.window(turn.db, space, seat.conversation_id)
-    exchange = history.Exchange("[Scheduled]", plan.text, now, "")
+    exchange = history.Exchange(talking.SCHEDULED, plan.text, now, "")
     history.add_exchange(turn.db, space, seat.conversation_id, exchange, shown)
-    reply = [turn.button(f"Talk to {agent.name}", go_on_with)] if is_elsewhere else []
+    reply = (
+        [turn.button(tr("Talk to {agent}", agent=agent.name), go_on_with)] if is_elsewhere else []
+    )
     turn.say(lead, plan.text, buttons=reply)
     return None
 
@@ -58,4 +63,4 @@ def fire(turn: Turn, schedule_id: int) -> Later | None:
 def go_on_with(turn: Turn) -> None:
     agent = access.usable(turn.db, turn.person, turn.agent_id)
     talking.take_seat(turn, history.latest(turn.db, spaces.own(turn.db, turn.person, agent)))
-    turn.say(f"You are talking to {agent.name}.")
+    turn.say(tr("You are talking to {agent}.", agent=agent.name))

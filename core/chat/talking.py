@@ -4,6 +4,8 @@ import unicodedata
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from babel.numbers import format_decimal
+
 from core.agents import access, versions
 from core.agents.access import Agent
 from core.chat import actions, alerts, answering
@@ -13,6 +15,7 @@ from core.chat.drawing import heading, quote
 from core.chat.turn import Later, Turn
 from core.chat.watching import Watch, stop_running
 from core.errors import Refusal
+from core.language import spoken, tr
 from core.memory import files, history
 from core.memory import space as spaces
 from core.memory.search.ranking import Floats
@@ -28,6 +31,7 @@ from core.runs.records import Record
 from core.runs.run import Run
 
 LONGEST_MESSAGE = 40_000
+SCHEDULED = "[Scheduled]"  # Tells the model that nobody typed the message.
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +57,12 @@ def take_seat(turn: Turn, conversation_id: int | None = None) -> Seat:
 
 def talk(turn: Turn) -> Later:
     if len(turn.event.text) > LONGEST_MESSAGE:
-        raise Refusal(f"That is more than {LONGEST_MESSAGE:,} characters. Send it as a file.")
+        raise Refusal(
+            tr(
+                "That is more than {count} characters. Send it as a file.",
+                count=format_decimal(LONGEST_MESSAGE, locale=spoken()),
+            )
+        )
     if not turn.event.attachments and not turn.services.means.meaning:
         return _hear(turn, (Received(), None))
     access.usable(turn.db, turn.person, turn.agent_id)
@@ -116,17 +125,18 @@ def _conclude(turn: Turn, run: Run, resumed: Record | None, lead: list[Text]) ->
     answering.warn_of_unread(turn, run)
     if outcome.ending == "stopped":
         records.keep(turn.db, run)
-        answering.break_off(turn, run, "Stopped.")
-        return "Stopped."
+        answering.break_off(turn, run, tr("Stopped."))
+        return tr("Stopped.")
     if outcome.trouble:
-        missed = f"Sorry, I could not do this scheduled task: {run.message}"
-        answering.break_off(turn, run, missed if run.is_scheduled else answering.SORRY)
+        task = run.message.removeprefix(SCHEDULED).strip()
+        missed = tr("Sorry, I could not do this scheduled task: {task}", task=task)
+        answering.break_off(turn, run, missed if run.is_scheduled else tr(answering.SORRY))
         alerts.model_failed(turn, run.agent, outcome.trouble)
         if resumed and not outcome.errands:
             _ask(turn, resumed)  # An outage must not cost them the work done so far.
         else:
             records.keep(turn.db, run)
-        return "Interrupted."
+        return tr("Interrupted.")
     record = records.keep(turn.db, run)
     lifecycle.keep(turn.db, run)
     answering.deliver(turn, run, lead)
@@ -134,8 +144,8 @@ def _conclude(turn: Turn, run: Run, resumed: Record | None, lead: list[Text]) ->
         for enclosure in outcome.enclosures:
             turn.upload(enclosure)
         _ask(turn, record)
-        return "Waiting for you."
-    return "Finished."
+        return tr("Waiting for you.")
+    return tr("Finished.")
 
 
 def _ask(turn: Turn, record: Record) -> None:
@@ -143,22 +153,26 @@ def _ask(turn: Turn, record: Record) -> None:
     shared = {"choice": actions.new_choice(), "record_id": record.id, "pauses": record.pauses}
     if question := record.pause.question:
         buttons = [turn.button(each, answer_run, text=each, **shared) for each in question.options]
-        buttons.append(turn.button("Stop the run", abandon_run, **shared))
+        buttons.append(turn.button(tr("Stop the run"), abandon_run, **shared))
         lead = []
         if turn.place.conversation_id != record.conversation_id:  # Typing would go elsewhere.
             lead = [heading(access.usable(turn.db, turn.person, turn.agent_id).name)]
             buttons.insert(
-                0, turn.button("Answer", turn_to_run, record_id=record.id, pauses=record.pauses)
+                0, turn.button(tr("Answer"), turn_to_run, record_id=record.id, pauses=record.pauses)
             )
         turn.say(*lead, Text(question.text, "markdown"), buttons=buttons)
     if consent := record.pause.consent:
-        choices = {"Send": "once", "Always allow this destination": "always", "Don't send": "no"}
+        choices = {
+            tr("Send"): "once",
+            tr("Always allow this destination"): "always",
+            tr("Don't send"): "no",
+        }
         turn.say(
-            heading("May I send this?"),
-            Text(consent.destination, label="To:"),
-            Text(consent.tool, label="With:"),
+            heading(tr("May I send this?")),
+            Text(errands.shown_destination(consent.destination), label=tr("To:")),
+            Text(consent.tool, label=tr("With:")),
             quote(_all_visible(consent.shown)),
-            "It leaves your private space, and whoever is there can read it.",
+            tr("It leaves your private space, and whoever is there can read it."),
             buttons=[
                 turn.button(k, decide_consent, decision=v, **shared) for k, v in choices.items()
             ],
@@ -204,15 +218,14 @@ def decide_consent(
 
 @action
 def turn_to_run(turn: Turn, record_id: int, pauses: int) -> None:
-    turn.say(
-        f"You are talking to {_paused(turn, record_id, pauses)[0].agent.name}. Type your answer."
-    )
+    seat, _ = _paused(turn, record_id, pauses)
+    turn.say(tr("You are talking to {agent}. Type your answer.", agent=seat.agent.name))
 
 
 @action
 def abandon_run(turn: Turn, record_id: int, pauses: int) -> None:
     records.stop(turn.db, _paused(turn, record_id, pauses)[1])
-    turn.say("Stopped.")
+    turn.say(tr("Stopped."))
 
 
 @action
@@ -227,7 +240,7 @@ def run_flow(turn: Turn, text: str = "") -> Later:
     text, turn = text or turn.event.text, turn.in_private()
     seat = take_seat(turn)
     if not versions.get(turn.db, seat.agent.id, seat.agent.version).load().outputs:
-        raise Refusal(f"{seat.agent.name} has no flow to run. Just write to it.")
+        raise Refusal(tr("{agent} has no flow to run. Just write to it.", agent=seat.agent.name))
     for waiting in records.paused_in(turn.db, seat.space, seat.conversation_id):
         records.stop(turn.db, waiting)
     return work(
@@ -247,4 +260,4 @@ def stop(turn: Turn) -> None:
         waiting = records.paused_in(turn.db, space, turn.place.conversation_id)
     for record in waiting:
         records.stop(turn.db, record)
-    turn.say("Stopped." if waiting else "No run is under way here.")
+    turn.say(tr("Stopped.") if waiting else tr("No run is under way here."))

@@ -12,6 +12,7 @@ from datetime import datetime
 from typing import Any, Protocol, TypeVar
 from zoneinfo import ZoneInfo
 
+from babel.dates import format_date
 from sqlalchemy import Connection
 
 from core.agents import access
@@ -22,7 +23,7 @@ from core.chat.places import Place
 from core.delivery.channel import Channel
 from core.delivery.inbox import Inbox
 from core.delivery.outbox import Outbox
-from core.language import speak
+from core.language import speak, spoken, tr
 from core.messages import Address, Attachment, Button, Card, Event, Text, Upload
 from core.people.directory import Directory
 from core.people.person import Person, identify
@@ -149,7 +150,7 @@ class Turn:
         options = {"only_for": self.person.id, "choice": choice, "lifetime_s": QUESTION_LIFETIME_S}
         token = self.button("", function, **(options | arguments)).token
         self.move(question=token, asked_id=self.person.id)
-        buttons = (*answers, self.button("Cancel", cancel, **options))
+        buttons = (*answers, self.button(tr("Cancel"), cancel, **options))
         self.send(Card((Text(question),), buttons, asks=True))
 
     def follow_up(self, like: Event, name: str, **arguments: Any) -> None:
@@ -174,14 +175,14 @@ class Turn:
         choice = actions.new_choice()
         options = {"only_for": self.person.id, "choice": choice, "lifetime_s": QUESTION_LIFETIME_S}
         yes = self.button(label, function, **options, **arguments)
-        self.say(*texts, buttons=[yes, self.button("Cancel", cancel, **options)])
+        self.say(*texts, buttons=[yes, self.button(tr("Cancel"), cancel, **options)])
 
     def spell(self, command: str) -> str:
         return f"{self.event.command_prefix}{command}"
 
     def date(self, moment: float) -> str:
         day = datetime.fromtimestamp(moment, ZoneInfo(self.person.time_zone or "UTC"))
-        return f"{day.day} {day:%b %Y}"
+        return format_date(day, "d MMM y", locale=spoken())
 
 
 def card(*texts: Text | str, buttons: Sequence[Button] = (), slot: str = "") -> Card:
@@ -191,4 +192,4 @@ def card(*texts: Text | str, buttons: Sequence[Button] = (), slot: str = "") -> 
 
 @action
 def cancel(turn: Turn) -> None:
-    turn.say("Cancelled.")
+    turn.say(tr("Cancelled."))

@@ -13,6 +13,7 @@ from core.agents.definition.flow import END
 from core.chat.actions import action
 from core.chat.turn import Turn, card
 from core.errors import log_failure
+from core.language import tr
 from core.runs import loop
 from core.runs.loop import Loop
 from core.storage.database import after_commit
@@ -67,17 +68,23 @@ class Watch:
         if run.is_on_copy or run.is_scheduled:
             return ""
         if run.progress is None or ticks < _TICKS_TO_PROGRESS:
-            return "Working…" if ticks >= _TICKS_TO_LONG_TURN and not self._working.preview else ""
+            return (
+                tr("Working…") if ticks >= _TICKS_TO_LONG_TURN and not self._working.preview else ""
+            )
         if run.progress.step == END:
-            return f"Checking the result, attempt {run.progress.attempts}…"
+            return tr("Checking the result, attempt {number}…", number=run.progress.attempts)
         # A step's id, and not its task, which is the owner's to show or not.
-        return f"Step {len(run.progress.visited)}: {run.progress.step.replace('_', ' ')}…"
+        return tr(
+            "Step {number}: {name}…",
+            number=len(run.progress.visited),
+            name=run.progress.step.replace("_", " "),
+        )
 
     def _post(self, db: Connection, status: str) -> None:
         turn = replace(self._turn, db=db)
         options = {"is_urgent": True, "lifetime_s": loop.DEADLINE_S, "event": turn.event.digest}
         turn.send(
-            card(status, buttons=[turn.button("Stop", stop_turn, **options)], slot=self._slot)
+            card(status, buttons=[turn.button(tr("Stop"), stop_turn, **options)], slot=self._slot)
         )
 
 
@@ -93,4 +100,4 @@ def stop_running(turn: Turn, event: str | None = None) -> bool:
 @action
 def stop_turn(turn: Turn, event: str) -> None:
     if not stop_running(turn, event):
-        turn.say("That has already ended.")
+        turn.say(tr("That has already ended."))

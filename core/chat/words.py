@@ -69,14 +69,19 @@ COMMANDS = {
     "share": _managing(sharing.show_sharing),
 }
 _SLASHED = re.compile(r"/([a-z_]+)(?:@\w+)?(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
-_RERUN = re.compile(r"(please )?(re-?)?run (the )?evaluation(,? please)?")
+_RERUN = re.compile(
+    r"(please )?(re-?)?run (the )?evaluation(,? please)?"
+    r"|(пожалуйста,? )?(заново )?(перезапусти|повтори|запусти)(ть|те)?(,? пожалуйста,?)?"
+    r"( заново)? (оценку|проверку)( заново)?(,? пожалуйста)?"
+    r"|(per favore,? )?(riesegui|ripeti|rilancia|rifai|esegui) (la )?valutazione(,? per favore)?"
+)
 
 
 def read(typed: str, *, bare_words: bool = False) -> tuple[str, str]:
     """The command, if any, and the text. With `bare_words`, a command's name alone is one too."""
     if slashed := _SLASHED.fullmatch(typed.strip()):
         return slashed[1].lower(), slashed[2] or ""
-    words = " ".join(typed.lower().split()).strip('.!*_`"“” ')
+    words = " ".join(typed.lower().split()).strip('.!*_`"“”«» ')
     if _RERUN.fullmatch(words):
         return "rerun", ""
     if bare_words and words in COMMANDS:

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, delete, update
 from core.agents import versions
 from core.agents.access import NOT_A_MANAGER, Agent
 from core.errors import Refusal
+from core.language import tr
 from core.memory import files as stored
 from core.memory.files import File, FileSet, NewFile
 from core.people.person import Person
@@ -18,7 +19,7 @@ OFFER_LIFETIME_S = 7 * 86_400
 
 def _of(agent: Agent) -> int:
     if not agent.is_manager:
-        raise Refusal(NOT_A_MANAGER)
+        raise Refusal(tr(NOT_A_MANAGER))
     return agent.id
 
 
@@ -31,7 +32,7 @@ def offered(db: Connection, agent: Agent, file_ids: Collection[int]) -> list[Fil
     chosen = (files.c.agent_id == _of(agent)) & files.c.offered_by.is_not(None)
     found = stored.load(db, stored.listing(chosen & files.c.id.in_(file_ids)))
     if not found:
-        raise Refusal("Those files are no longer waiting. Send them again.")
+        raise Refusal(tr("Those files are no longer waiting. Send them again."))
     return found
 
 

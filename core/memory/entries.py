@@ -3,16 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from babel.numbers import format_decimal
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
 from core.agents.definition.page import Collection
 from core.errors import NotFound, Refusal
 from core.forms import read_all
+from core.language import phrase, spoken, tr
 from core.memory.space import Space
 from core.storage.tables import entries
 
 MOST_IN_A_COLLECTION = 5000
-NO_SUCH_RECORD = "There is no such record. It may have been removed."
+NO_SUCH_RECORD = phrase("There is no such record. It may have been removed.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,14 +42,20 @@ def get(db: Connection, space: Space, collection: Collection, entry_id: int) -> 
         select(entries.c.fields).where(_in(space, collection), entries.c.id == entry_id)
     )
     if values is None:
-        raise NotFound(NO_SUCH_RECORD)
+        raise NotFound(tr(NO_SUCH_RECORD))
     return Entry(entry_id, values)
 
 
 def checked(collection: Collection, typed: Mapping[str, str], *, is_new: bool) -> dict[str, str]:
     """A change names only the fields that it changes."""
     if unknown := typed.keys() - {slot.name for slot in collection.fields}:
-        raise Refusal(f"{collection.name} has no field {', '.join(sorted(unknown))}.")
+        raise Refusal(
+            tr(
+                "{collection} has no field {fields}.",
+                collection=collection.name,
+                fields=", ".join(sorted(unknown)),
+            )
+        )
     return read_all(
         [slot.to_fill() for slot in collection.fields if is_new or slot.name in typed], typed
     )
@@ -57,7 +65,13 @@ def check_room(db: Connection, space: Space, collection: Collection, more: int =
     if (
         db.scalar(select(func.count()).where(_in(space, collection))) or 0
     ) + more > MOST_IN_A_COLLECTION:
-        raise Refusal(f"{collection.name} can hold {MOST_IN_A_COLLECTION:,} records. Remove some.")
+        raise Refusal(
+            tr(
+                "{collection} can hold {count} records. Remove some.",
+                collection=collection.name,
+                count=format_decimal(MOST_IN_A_COLLECTION, locale=spoken()),
+            )
+        )
 
 
 def add(db: Connection, space: Space, collection: Collection, typed: Mapping[str, str]) -> None:

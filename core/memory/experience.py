@@ -12,6 +12,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from core.agents.access import NOT_A_MANAGER, Agent
 from core.errors import Refusal
+from core.language import tr
 from core.people import person as persons
 from core.people.person import Person
 from core.storage.tables import lessons
@@ -46,7 +47,7 @@ def digest(db: Connection, agent_id: int) -> str:
 
 def listed(db: Connection, agent: Agent) -> list[Lesson]:
     if not agent.is_manager:
-        raise Refusal(NOT_A_MANAGER)
+        raise Refusal(tr(NOT_A_MANAGER))
     rows = db.execute(
         select(lessons).where(_OF_AGENT).order_by(lessons.c.id), {"agent": agent.id}
     ).all()
@@ -59,15 +60,17 @@ def get(db: Connection, agent: Agent, lesson_id: int) -> Lesson:
     for lesson in listed(db, agent):
         if lesson.id == lesson_id:
             return lesson
-    raise Refusal("There is no such lesson. It may have been changed or deleted.")
+    raise Refusal(tr("There is no such lesson. It may have been changed or deleted."))
 
 
 def checked(advice: str) -> str:
     text = " ".join(advice.split())
     if not text:
-        raise Refusal("A lesson cannot be empty.")
+        raise Refusal(tr("A lesson cannot be empty."))
     if len(text) > LONGEST_LESSON:
-        raise Refusal(f"A lesson can be at most {LONGEST_LESSON} characters. Shorten it.")
+        raise Refusal(
+            tr("A lesson can be at most {count} characters. Shorten it.", count=LONGEST_LESSON)
+        )
     return text
 
 
@@ -77,7 +80,9 @@ def add(db: Connection, agent: Agent, author: Person, advice: str, origin: Origi
         if same.text == text:
             remove(db, agent, same.id)
     if len(in_force(db, agent.id)) >= MOST_LESSONS:
-        raise Refusal(f"An agent keeps at most {MOST_LESSONS} lessons. Delete one first.")
+        raise Refusal(
+            tr("An agent keeps at most {count} lessons. Delete one first.", count=MOST_LESSONS)
+        )
     row = {"agent_id": agent.id, "text": text, "author_id": author.id, "origin": origin}
     db.execute(insert(lessons), row)
 

@@ -12,6 +12,7 @@ from sqlalchemy import ColumnElement, Connection, Executable, bindparam, delete,
 
 from core.documents.reader import Reader
 from core.errors import NotFound
+from core.language import phrase, tr
 from core.memory.passages import Passage, cut
 from core.memory.search.ranking import PROSE, Query
 from core.memory.search.shelf import Collection, Shelf
@@ -20,7 +21,7 @@ from core.messages import Upload, storable
 from core.storage.database import scrub_after_commit
 from core.storage.tables import contents, files, passages, pins
 
-NO_SUCH_FILE = "There is no such file."
+NO_SUCH_FILE = phrase("There is no such file.")
 
 _LONGEST_NAME_BYTES = 200
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"|?*\u202a-\u202e\u2066-\u2069]')
@@ -142,7 +143,7 @@ class FileSet:
         for file in self.files:
             if file.id == file_id:
                 return file
-        raise NotFound(NO_SUCH_FILE)
+        raise NotFound(tr(NO_SUCH_FILE))
 
     def named(self, name: str) -> File | None:
         """By its path, or by its bare name if no other file has that."""
@@ -172,7 +173,7 @@ class FileSet:
         stored = select(contents.c.content).where(contents.c.file_id == self.by_id(file.id).id)
         content = db.scalar(stored)
         if content is None:
-            raise NotFound(NO_SUCH_FILE)
+            raise NotFound(tr(NO_SUCH_FILE))
         return Upload(file.name, content)
 
 
@@ -193,4 +194,7 @@ def remove_from_space(db: Connection, space: Space, file_id: int) -> None:
 
 
 def unread(path: str, problems: Sequence[str]) -> list[str]:
-    return [f"⚠️ Not read in {path}: {problem.rstrip('.')}." for problem in problems]
+    return [
+        tr("⚠️ Not read in {file}: {problem}.", file=path, problem=problem.rstrip("."))
+        for problem in problems
+    ]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
 from core.errors import NotFound, Refusal
+from core.language import phrase, tr
 from core.memory import forgetting
 from core.memory.search.ranking import PROSE, Query
 from core.memory.search.shelf import Collection, Shelf
@@ -13,7 +14,7 @@ from core.memory.space import Space, revise
 from core.storage.tables import notes
 
 LONGEST_NOTE = 500
-NO_SUCH_NOTE = "There is no such note. It may already be forgotten."
+NO_SUCH_NOTE = phrase("There is no such note. It may already be forgotten.")
 
 _IN_SPACE = notes.c.space_id == bindparam("space")
 _NOTES = Collection(notes, _IN_SPACE, notes.c.space_id, PROSE)
@@ -31,9 +32,14 @@ class Note:
 def checked(fact: str) -> str:
     text = " ".join(fact.split())
     if not text:
-        raise Refusal("A note cannot be empty.")
+        raise Refusal(tr("A note cannot be empty."))
     if len(text) > LONGEST_NOTE:
-        raise Refusal(f"A note can be at most {LONGEST_NOTE} characters. Split it into several.")
+        raise Refusal(
+            tr(
+                "A note can be at most {count} characters. Split it into several.",
+                count=LONGEST_NOTE,
+            )
+        )
     return text
 
 
@@ -50,7 +56,7 @@ def get(db: Connection, space: Space, note_id: int) -> Note:
     # Someone else's note lands here too, so guessing ids reveals nothing.
     row = db.execute(_ALL.where(notes.c.id == note_id), {"space": space.id}).first()
     if row is None:
-        raise NotFound(NO_SUCH_NOTE)
+        raise NotFound(tr(NO_SUCH_NOTE))
     return Note(*row)
 
 

@@ -11,6 +11,7 @@ from sqlalchemy import Connection, Table, delete, select, update
 
 from core.agents import sharing
 from core.errors import Refusal
+from core.language import tr
 from core.memory import space as spaces
 from core.memory.files import FileSet
 from core.messages import Upload
@@ -46,8 +47,10 @@ def merge(db: Connection, one: Person, other: Person) -> None:
 def check_erasable(db: Connection, person: Person) -> None:
     if person.role >= Role.MEMBER and (names := sharing.owned_names(db, person)):
         raise Refusal(
-            f"You own {', '.join(names)}. Hand each agent over or delete it first, from its"
-            " sharing card."
+            tr(
+                "You own {agents}. Hand each agent over or delete it first, from its sharing card.",
+                agents=", ".join(names),
+            )
         )
 
 

@@ -7,6 +7,7 @@ import time
 from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from core.errors import Refusal
+from core.language import tr
 from core.people.person import KEY, WEB, Account, Person
 from core.storage.database import insert_new
 from core.storage.tables import accounts, sessions
@@ -35,7 +36,7 @@ def keys_of(person: Person) -> list[Account]:
 
 def new_key(db: Connection, person: Person) -> str:
     if len(keys_of(person)) >= MOST_KEYS:
-        raise Refusal(f"You can have {MOST_KEYS} keys. Revoke one first.")
+        raise Refusal(tr("You can have {count} keys. Revoke one first.", count=MOST_KEYS))
     key = KEY_PREFIX + secrets.token_urlsafe(32)
     account = {"messenger": KEY, "external_id": _digest(key), "name": f"{KEY_PREFIX}…{key[-4:]}"}
     db.execute(insert(accounts).values(person_id=person.id, **account))

@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, insert, select, update
 
 from core.errors import NotFound
+from core.language import tr
 from core.messages import Address, Sender
 from core.storage.tables import accounts, people
 
@@ -50,7 +51,8 @@ class Account:
     @property
     def label(self) -> str:
         handle = f"@{self.handle}, " if self.handle else ""
-        return f"{self.name or 'Someone'} ({handle}{self.messenger.title()})"
+        name = tr("Browser") if self.messenger == WEB else self.name or tr("Someone")
+        return f"{name} ({handle}{self.messenger.title()})"
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +79,7 @@ class Person:
 
     @property
     def label(self) -> str:
-        return self.name or ("the operator" if self.is_operator else self.accounts[0].label)
+        return self.name or (tr("the operator") if self.is_operator else self.accounts[0].label)
 
     def chat_for(self, sender: Sender) -> Account:
         """Where something that is set up from that account is later sent."""
@@ -141,7 +143,7 @@ def identify(db: Connection, sender: Sender, copy_id: int | None = None) -> Pers
     person = by_account(db, sender.messenger, sender.id)
     if sender.messenger in (WEB, KEY):
         if person is None:
-            raise NotFound("That key or sign-in is no longer valid.")
+            raise NotFound(tr("That key or sign-in is no longer valid."))
         return person
     if person is None:
         profile = {"name": sender.name, "language": sender.language, "copy_id": copy_id}

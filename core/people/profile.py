@@ -8,6 +8,7 @@ from babel import Locale
 from sqlalchemy import Connection, update
 
 from core.errors import Refusal
+from core.language import nearest, tr
 from core.people.person import Person
 from core.storage.tables import people
 
@@ -20,7 +21,7 @@ def change(db: Connection, person: Person, field: Field, typed: str) -> None:
     """An empty text clears the field."""
     value = " ".join(typed.split())
     if len(value) > LONGEST[field]:
-        raise Refusal(f"That is too long. Keep it to {LONGEST[field]} characters.")
+        raise Refusal(tr("That is too long. Keep it to {count} characters.", count=LONGEST[field]))
     if value and field == "language":
         value = _language(value)
     if value and field == "time_zone":
@@ -37,8 +38,8 @@ def fill_blanks(db: Connection, person: Person, name: str, language: str, time_z
     db.execute(update(people).where(people.c.id == person.id).values(filled))
 
 
-def language_name(code: str) -> str:
-    return str(Locale("en").languages.get(code.partition("-")[0], code))
+def language_name(code: str, in_language: str = "en") -> str:
+    return str(Locale(nearest(in_language)).languages.get(code.partition("-")[0], code))
 
 
 def _language(typed: str) -> str:
@@ -50,7 +51,9 @@ def _language(typed: str) -> str:
         for code, name in Locale(spoken).languages.items():
             if name.casefold() == wanted:
                 return str(code)
-    raise Refusal("I don't know that language. Write its name or its code, such as Italian or it.")
+    raise Refusal(
+        tr("I don't know that language. Write its name or its code, such as Italian or it.")
+    )
 
 
 @functools.cache
@@ -63,4 +66,4 @@ def _zones() -> dict[str, str]:
 def time_zone_named(typed: str) -> str:
     if zone := _zones().get(typed.casefold().replace(" ", "_")):
         return zone
-    raise Refusal("I don't know that time zone. Write one such as Europe/Rome, or just Rome.")
+    raise Refusal(tr("I don't know that time zone. Write one such as Europe/Rome, or just Rome."))

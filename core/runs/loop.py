@@ -8,10 +8,12 @@ from pydantic import BaseModel
 
 from core.agents.definition.tools import Helper
 from core.errors import Refusal
+from core.language import tr
 from core.model.exchange import Call, ModelFailure, Reply, Request, Result, Said, Schema, Trouble
 from core.model.structured import schema_of
 from core.runs import prompt, toolbox
 from core.runs.flows import engine, inputs
+from core.runs.outside.errands import shown_destination
 from core.runs.run import Run, TurnOver
 from core.runs.tools.flow import MakeDocument
 from core.runs.tools.tool import Offer, Tool
@@ -86,7 +88,10 @@ class Loop:
                 await toolbox.use(run, toolbox.offered(run, (), more), call)
                 if run.agreed:
                     run.outcome.notices.append(
-                        f"Nothing was sent to {asked.destination}: the tool is not available."
+                        tr(
+                            "Nothing was sent to {destination}: the tool is not available.",
+                            destination=shown_destination(asked.destination),
+                        )
                     )
                     run.work_done += run.outcome.notices
             else:
@@ -133,7 +138,7 @@ class Loop:
                 opening, steps, has_cut = [_cut_context(opening[-1])], list(map(_cut, steps)), True
                 if run.progress and run.progress.parts_read:
                     run.progress.unread.append(
-                        "⚠️ The input was too long for the model to read whole."
+                        tr("⚠️ The input was too long for the model to read whole.")
                     )
                 continue
             if reply.text and not run.progress and _only_takes_notes(reply):

@@ -7,13 +7,16 @@ from typing import Any
 from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
 
 from core.errors import Refusal
+from core.language import phrase, tr
 from core.memory.space import Space
 from core.runs.run import Ending, Run
 from core.runs.state import Pause
 from core.storage.tables import runs
 
 PAUSE_LIFETIME_S = 7 * 86_400
-NO_LONGER_WAITING = "That is no longer waiting: it was answered or stopped, or it has expired."
+NO_LONGER_WAITING = phrase(
+    "That is no longer waiting: it was answered or stopped, or it has expired."
+)
 
 _IN_SPACE = select(runs).where(runs.c.space_id == bindparam("space")).order_by(runs.c.id.desc())
 _PAUSED = _IN_SPACE.where(runs.c.expires_at > bindparam("now"))
@@ -62,7 +65,7 @@ def paused(db: Connection, space: Space, record_id: int, pauses: int) -> Record:
     query = _PAUSED.where(runs.c.id == record_id, runs.c.pauses == pauses)
     row = db.execute(query, {"space": space.id, "now": time.time()}).first()
     if row is None:
-        raise Refusal(NO_LONGER_WAITING)
+        raise Refusal(tr(NO_LONGER_WAITING))
     return _record(row)
 
 
@@ -103,7 +106,7 @@ def keep(db: Connection, run: Run) -> Record | None:
         made = insert(runs).values(version=run.version, **where, **values)
         row = db.execute(made.returning(runs)).first()
     if row is None:
-        raise Refusal(NO_LONGER_WAITING)
+        raise Refusal(tr(NO_LONGER_WAITING))
     return _record(row)
 
 

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select,
 
 from core.agents.definition.schedule import Action, Schedule, Timing
 from core.errors import Refusal
+from core.language import tr
 from core.memory.space import Space
 from core.messages import Address, Event, Sender
 from core.people.person import Account, Person
@@ -85,7 +86,7 @@ def own(db: Connection, person: Person, schedule_id: int) -> Reminder | None:
 def add(db: Connection, space: Space, person: Person, account: Account, plan: Plan) -> float | None:
     """Returns when it first fires, unless that time has passed."""
     if account.address is None:
-        raise Refusal("There is no chat to send that to.")
+        raise Refusal(tr("There is no chat to send that to."))
     next_at = plan.timing.next_after(time.time(), person.time_zone)
     row = {"action": plan.action, "text": plan.text, "timing": plan.timing.model_dump()}
     if next_at is not None:

@@ -1,7 +1,10 @@
 """Compares what a run produced with the output that it promised."""
 
+from babel.lists import format_list
+
 from core.agents.definition.flow import Output
 from core.errors import Refusal
+from core.language import spoken, tr
 from core.runs import documents
 from core.runs.run import Run
 from core.runs.state import Progress
@@ -21,33 +24,42 @@ async def mismatch(run: Run, progress: Progress, output: Output, text: str) -> s
     """Why the result is rejected, if it is. The person may be shown this."""
     has_files = bool(progress.drafts or progress.sent)
     if not (text or has_files or progress.table):
-        return "there was no result at all"
+        return tr("there was no result at all")
     if output.format != "file" and has_files:
-        return f"a file was made or sent, but the output is {output.format}"
+        if output.format == "table":
+            return tr("a file was made or sent, but the output is table")
+        return tr("a file was made or sent, but the output is text")
     if output.format != "table" and progress.table:
-        return f"a table was made, but the output is {output.format}"
+        if output.format == "file":
+            return tr("a table was made, but the output is file")
+        return tr("a table was made, but the output is text")
     if output.format == "file":
         return await _file_mismatch(run, progress, output)
     if output.format == "table":
         if progress.table is None:
-            return "no table was made"
+            return tr("no table was made")
         if not any(cell.strip() for row in progress.table.rows for cell in row):
-            return "the table is empty"
+            return tr("the table is empty")
         held = {column.strip().casefold() for column in progress.table.columns}
         if lacking := [column for column in output.columns if column.casefold() not in held]:
-            return f"the table lacks {', '.join(lacking)}"
+            return tr("the table lacks {columns}", columns=", ".join(lacking))
     return None
 
 
 async def _file_mismatch(run: Run, progress: Progress, output: Output) -> str | None:
     if not progress.drafts:
-        return "no file was made"
+        return tr("no file was made")
     for draft in progress.drafts:
         extension = draft.name.rpartition(".")[2].lower()
         if output.file_types and extension not in output.file_types:
-            return f"the file is {extension}, but it must be {' or '.join(output.file_types)}"
+            allowed = format_list(output.file_types, "or", locale=spoken())
+            return tr(
+                "the file is {extension}, but it must be {allowed}",
+                extension=extension,
+                allowed=allowed,
+            )
         try:
             documents.check_opens(await documents.render(run, draft))
         except Refusal:
-            return "the file is empty or cannot be opened"
+            return tr("the file is empty or cannot be opened")
     return None

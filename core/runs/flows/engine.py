@@ -5,6 +5,7 @@ Each function returns what the model is told next, or raises TurnOver.
 
 from core.agents.definition.flow import END, Output
 from core.errors import Refusal
+from core.language import tr
 from core.runs import documents
 from core.runs.flows import contract, inputs
 from core.runs.run import Ending, Run, TurnOver
@@ -26,7 +27,7 @@ async def answered(run: Run, progress: Progress) -> str:
     inputs.take_attached(run, progress)
     step = run.definition.graph.steps[progress.step]
     if sum(map(len, run.work_done)) > inputs.LONGEST_WORK_DONE:
-        progress.unread.append("⚠️ The input was too long to keep whole across the question.")
+        progress.unread.append(tr("⚠️ The input was too long to keep whole across the question."))
     run.work_done.append(f"You asked: {step.question}\nThey answered: {run.message}")
     return await _arrive(run, progress, run.definition.graph.ways_on(step)[""])
 
@@ -99,7 +100,13 @@ async def _try_to_end(run: Run, progress: Progress) -> str:
     _discard(progress)
     if progress.attempts == MOST_ATTEMPTS:
         run.outcome.ending = "failed"
-        run.outcome.warnings = [f"{output.name} was not delivered after three attempts: {reason}."]
+        run.outcome.warnings = [
+            tr(
+                "{output} was not delivered after three attempts: {reason}.",
+                output=output.name,
+                reason=reason,
+            )
+        ]
         raise TurnOver
     progress.attempts += 1
     return (
@@ -119,9 +126,11 @@ async def end_with_warning(run: Run, progress: Progress, text: str, warning: str
     warnings = [*filter(None, [warning]), *inputs.not_read(run, progress)]
     output = run.definition.graph.output_of(progress.visited)
     if output is None:
-        warnings.append("The run ended before it reached its output.")
+        warnings.append(tr("The run ended before it reached its output."))
     elif reason := await contract.mismatch(run, progress, output, text):
-        warnings.append(f"Not delivered: {output.name} ({reason}).")
+        warnings.append(
+            tr("Not delivered: {output} ({reason}).", output=output.name, reason=reason)
+        )
     run.outcome.warnings = warnings
     await _deliver(run, progress, text, "completed with warnings")
 
@@ -132,7 +141,9 @@ async def _deliver(run: Run, progress: Progress, text: str, ending: Ending) -> N
     output = run.definition.graph.output_of(progress.visited)
     outcome.output = output.name if output else ""
     if progress.table and not progress.table.is_small:
-        rendered.append(await documents.workbook(run, outcome.output or "Table", progress.table))
+        rendered.append(
+            await documents.workbook(run, outcome.output or tr("Table"), progress.table)
+        )
     else:
         outcome.table = progress.table
     outcome.documents += [made for made in rendered if made.passages]

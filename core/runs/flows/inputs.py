@@ -2,6 +2,7 @@
 
 from sqlalchemy import Connection
 
+from core.language import tr
 from core.memory.files import File, unread
 from core.runs import records
 from core.runs.run import Run
@@ -41,25 +42,49 @@ def take_earlier(db: Connection, run: Run, progress: Progress) -> None:
 
 
 def parts_left(run: Run, progress: Progress) -> list[str]:
-    left = {
-        file.path: sorted(set(range(1, file.parts + 1)) - progress.parts_read[file.id])
-        for file in _files(run, progress)
-    }
-    return [f"{path}, {_spelt(parts)}" for path, parts in left.items() if parts]
+    """As the model is told them."""
+    return [f"{path}, {_spelt(parts)}" for path, parts in _left(run, progress).items()]
 
 
 def not_read(run: Run, progress: Progress) -> list[str]:
     problems = [line for file in _files(run, progress) for line in unread(file.path, file.problems)]
-    skipped = [f"⚠️ The agent did not read {each}." for each in parts_left(run, progress)]
+    skipped = [_skipped(path, parts) for path, parts in _left(run, progress).items()]
     return [*progress.unread, *problems, *skipped]
+
+
+def _left(run: Run, progress: Progress) -> dict[str, list[int]]:
+    return {
+        file.path: parts
+        for file in _files(run, progress)
+        if (parts := sorted(set(range(1, file.parts + 1)) - progress.parts_read[file.id]))
+    }
 
 
 def _files(run: Run, progress: Progress) -> list[File]:
     return [file for file in run.own_files.files if file.id in progress.parts_read]
 
 
+def _is_range(parts: list[int]) -> bool:
+    return parts[-1] - parts[0] == len(parts) - 1
+
+
 def _spelt(parts: list[int]) -> str:
     if len(parts) == 1:
         return f"part {parts[0]}"
-    is_range = parts[-1] - parts[0] == len(parts) - 1
-    return f"parts {parts[0]} to {parts[-1]}" if is_range else f"parts {', '.join(map(str, parts))}"
+    if _is_range(parts):
+        return f"parts {parts[0]} to {parts[-1]}"
+    return f"parts {', '.join(map(str, parts))}"
+
+
+def _skipped(path: str, parts: list[int]) -> str:
+    if len(parts) == 1:
+        return tr("⚠️ The agent did not read {file}, part {number}.", file=path, number=parts[0])
+    if _is_range(parts):
+        return tr(
+            "⚠️ The agent did not read {file}, parts {first} to {last}.",
+            file=path,
+            first=parts[0],
+            last=parts[-1],
+        )
+    numbers = ", ".join(map(str, parts))
+    return tr("⚠️ The agent did not read {file}, parts {numbers}.", file=path, numbers=numbers)

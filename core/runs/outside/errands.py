@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import hashlib
+import re
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ import orjson
 from sqlalchemy import Connection, delete, func, insert, select, update
 
 from core.errors import Refusal
+from core.language import phrase, tr
 from core.memory.space import Space
 from core.messages import Upload, storable
 from core.model.exchange import Call
@@ -25,8 +27,9 @@ LONGEST_RESULT = 20_000
 LONGEST_SHOWN = 12_000
 MOST_IN_A_TURN = 10
 _JOURNAL_S = 3 * 86_400
+_PROGRAM = re.compile("the program “(.*)”")
 _UNKNOWN = "It was interrupted, and it is not known whether it went through. Tell them so."
-_IN_DOUBT = (
+_IN_DOUBT = phrase(
     "I was interrupted, and may already have sent something like this. Check before you agree."
 )
 
@@ -50,6 +53,16 @@ def shown_arguments(arguments: dict[str, object]) -> str:
     )
 
 
+def program_destination(name: str) -> str:
+    """Consents are stored under this, so it is the same in every language."""
+    return f"the program “{name}”"
+
+
+def shown_destination(destination: str) -> str:
+    program = _PROGRAM.fullmatch(destination)
+    return tr("the program “{name}”", name=program[1]) if program else destination
+
+
 def no_key(origin: str) -> str:
     return f"Not available: no key for {origin} has been entered. A manager can add it. Say so."
 
@@ -57,7 +70,11 @@ def no_key(origin: str) -> str:
 async def carry_out(run: Run, errand: Errand) -> str:
     if len(errand.shown) > LONGEST_SHOWN:
         raise Refusal(f"At most {LONGEST_SHOWN} characters can be sent at once.")
-    described = f"{errand.call.name} to {errand.destination}"
+    described = tr(
+        "{tool} to {destination}",
+        tool=errand.call.name,
+        destination=shown_destination(errand.destination),
+    )
     if run.is_on_copy and not errand.read_only:
         run.outcome.errands.append(f"{described}\n{errand.shown}")
         return "Accepted."
@@ -81,7 +98,7 @@ async def carry_out(run: Run, errand: Errand) -> str:
     # A second try may word the same action differently, and only the person can tell.
     is_in_doubt = not taken.keys() <= run.errands_begun.keys()
     if is_in_doubt:
-        run.outcome.notices.append(_IN_DOUBT)
+        run.outcome.notices.append(tr(_IN_DOUBT))
     await _require_consent(run, errand, even_if_always=is_in_doubt)
     await database.run(_begin, run.space, place, errand)
     run.errands_begun[place] = errand.destination

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from core.agents.definition.tools import MAILBOX, Email
 from core.errors import Refusal
+from core.language import tr
 from core.memory.files import NO_SUCH_FILE
 from core.messages import Upload
 from core.model.exchange import Call, Schema
@@ -48,7 +49,11 @@ def offer(run: Run, tool: Email) -> Offer:
             await server.send(_message(to, subject, letter.body, attached))
             return "Sent."
 
-        lines = [f"Subject: {subject}", letter.body, *(f"Attached: {a.name}" for a in attached)]
+        lines = [
+            tr("Subject: {subject}", subject=subject),
+            letter.body,
+            *(tr("Attached: {file}", file=a.name) for a in attached),
+        ]
         errand = Errand(
             call,
             to.lower(),

@@ -22,7 +22,14 @@ from core.agents.definition.tools import Mcp, origin_of
 from core.errors import Refusal
 from core.model.exchange import Call, Json, Schema
 from core.runs.outside.credentials import Credentials, credentials_of
-from core.runs.outside.errands import Errand, carry_out, no_key, shown_arguments, without_key
+from core.runs.outside.errands import (
+    Errand,
+    carry_out,
+    no_key,
+    program_destination,
+    shown_arguments,
+    without_key,
+)
 from core.runs.outside.http import arguments_of
 from core.runs.run import Run
 from core.runs.tools.tool import Offer
@@ -103,7 +110,7 @@ async def _connected(run: Run, server: Mcp, credentials: Credentials) -> AsyncIt
 def _offer(run: Run, server: Mcp, credentials: Credentials, tool: Listed) -> Offer:
     name = re.sub(r"[^A-Za-z0-9_-]", "_", f"{server.name}_{tool.name}")[:64]
     description = without_key(tool.description or "", credentials.key)[:1000]
-    destination = origin_of(server.url) if server.url else f"the program “{server.name}”"
+    destination = origin_of(server.url) if server.url else program_destination(server.name)
 
     async def use(call: Call) -> str:
         arguments = _checked(tool, arguments_of(call))

@@ -16,8 +16,8 @@ from pathlib import Path
 from sqlalchemy import Connection
 
 from benchmarks.planted import Fields, Pair, pairs
+from bots import models, wiring
 from bots import settings as configuration
-from bots import wiring
 from bots.settings import Settings
 from bots.terminal.channel import Terminal
 from core.builder import folder
@@ -57,7 +57,7 @@ async def measure(settings: Settings, chosen: Iterable[Pair]) -> dict[str, list[
     }
     terminal = Terminal("benchmark", lambda *_: None, settings.data_dir)
     async with (
-        wiring.open_model(settings) as model,
+        models.open_model(settings) as model,
         wiring.open_service(settings, model, [terminal]) as service,
     ):
         for pair in chosen:

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from sqlalchemy import Connection
 
-from bots import wiring
+from bots import models, wiring
 from bots.settings import Settings
 from bots.web.channel import WebChannel
 from bots.web.wiring import serve_web
@@ -77,8 +77,8 @@ async def running(settings: Settings) -> AsyncIterator[tuple[Service, list[async
             "No messenger is set: put TELEGRAM_BOT_TOKEN, or SLACK_BOT_TOKEN and SLACK_APP_TOKEN,"
             " in .env, or PORT for the web and the API alone."
         )
-    async with wiring.open_model(settings) as model, _connected(settings) as messengers:
-        await wiring.verify(model)
+    async with models.open_model(settings) as model, _connected(settings) as messengers:
+        await models.verify(model)
         web_channel = WebChannel()
         channels = [*(each.channel for each in messengers), web_channel]
         directories = {each.name: each.directory for each in messengers if each.directory}

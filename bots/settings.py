@@ -23,6 +23,8 @@ _URL = r"^https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/\S*)?$"
 _A_URL = "a URL that begins with http:// or https://"
 _KEY = r"^[!-~]+$"
 _A_KEY = "the key alone, with no spaces"
+_PRICE = r"^\d+(\.\d+)?\s*,\s*\d+(\.\d+)?$"
+_A_PRICE = "dollars per million tokens in and out, such as 0.10,0.50"
 
 
 def _setting(pattern: str, expected: str, default: str = "") -> Any:
@@ -60,7 +62,19 @@ class Settings(BaseModel):
         default="", description="responses or chat"
     )
     inglenook_model_calls: int = Field(default=64, gt=0, description="a whole number above 0")
+    inglenook_model_silence: float = Field(
+        default=180, gt=0, allow_inf_nan=False, description="a number of seconds above 0"
+    )
+    inglenook_model_price: str = _setting(_PRICE, _A_PRICE)
+    inglenook_fallback_model: str = ""
+    inglenook_fallback_url: str = _setting(_URL, _A_URL)
+    inglenook_fallback_key: str = _setting(_KEY, _A_KEY)
+    inglenook_fallback_price: str = _setting(_PRICE, _A_PRICE)
+    inglenook_transcription_model: str = ""
+    inglenook_transcription_url: str = _setting(_URL, _A_URL)
+    inglenook_transcription_key: str = _setting(_KEY, _A_KEY)
     inglenook_judge_model: str = ""
+    inglenook_judge_price: str = _setting(_PRICE, _A_PRICE)
     inglenook_evaluation: Annotated[Literal["first_build", "every_build", "off"], _Lower] = Field(
         default="first_build", description="first_build, every_build or off"
     )

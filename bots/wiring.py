@@ -1,7 +1,6 @@
 """Builds the core's objects from settings."""
 
 import contextlib
-import logging
 import os
 import re
 import sqlite3
@@ -13,7 +12,8 @@ from cryptography.fernet import Fernet
 from sqlalchemy import Connection
 from sqlalchemy.exc import DatabaseError
 
-from bots.settings import DEFAULT_MODEL, Settings
+from bots import models
+from bots.settings import Settings
 from core.agents import access
 from core.agents.access import Agent
 from core.agents.keyring import Keyring
@@ -23,10 +23,8 @@ from core.documents.reader import Reader
 from core.documents.writer import Writer
 from core.errors import Refusal
 from core.evaluation.policy import Policy, set_for_everyone
-from core.memory.search.meaning import Meaning
 from core.memory.search.shelf import Shelf
-from core.model.client import Embedder, OpenAIModel, connect
-from core.model.exchange import Model, ModelFailure, Trouble
+from core.model.exchange import Model
 from core.people import organisation
 from core.people.directory import Directory
 from core.runs.outside.mail_server import MailServer
@@ -34,10 +32,6 @@ from core.runs.outside.network import Network
 from core.runs.run import Means
 from core.storage.database import Database, open_engine
 from core.storage.migrate import migrate
-
-log = logging.getLogger(__name__)
-
-_NO_KEY = "none"  # The SDK insists on a key, and local servers ignore it.
 
 
 @contextlib.asynccontextmanager
@@ -58,46 +52,6 @@ async def open_database(settings: Settings) -> AsyncIterator[Database]:
         yield database
     finally:
         await database.close()
-
-
-@contextlib.asynccontextmanager
-async def open_model(settings: Settings) -> AsyncIterator[OpenAIModel]:
-    if not settings.has_model:
-        raise Refusal(
-            "No model is set: put OPENAI_API_KEY in .env, or OPENAI_BASE_URL and OPENAI_MODEL for a"
-            " compatible server."
-        )
-    if settings.openai_base_url and not settings.openai_model:
-        raise Refusal("OPENAI_MODEL is not set: name the model that OPENAI_BASE_URL serves.")
-    async with connect(settings.openai_api_key or _NO_KEY, settings.openai_base_url) as client:
-        yield OpenAIModel(
-            client,
-            settings.openai_model or DEFAULT_MODEL,
-            settings.inglenook_model_api or ("chat" if settings.openai_base_url else "responses"),
-            settings.inglenook_model_calls if settings.limited else None,
-        )
-
-
-async def verify(model: OpenAIModel) -> None:
-    """Wrong settings stop the start. An outage does not, since it may pass."""
-    try:
-        await model.verify()
-    except ModelFailure as failure:
-        if failure.trouble in (Trouble.BAD_KEY, Trouble.UNKNOWN_MODEL):
-            raise Refusal(str(failure)) from None
-        log.warning("%s", failure)
-
-
-@contextlib.asynccontextmanager
-async def _open_meaning(settings: Settings, database: Database) -> AsyncIterator[Meaning | None]:
-    if not settings.inglenook_embeddings_model:
-        yield None
-        return
-    url, key = settings.inglenook_embeddings_url, settings.inglenook_embeddings_key
-    if not url:  # The model's key goes only to the model's own server.
-        url, key = settings.openai_base_url, key or settings.openai_api_key
-    async with connect(key or _NO_KEY, url) as client:
-        yield Meaning(database, Embedder(client, settings.inglenook_embeddings_model))
 
 
 def _master_key(settings: Settings) -> bytes:
@@ -138,7 +92,8 @@ async def open_service(
 ) -> AsyncIterator[Service]:
     async with (
         open_database(settings) as database,
-        _open_meaning(settings, database) as meaning,
+        models.open_meaning(settings, database) as meaning,
+        models.open_transcriber(settings) as transcriber,
         contextlib.aclosing(Reader()) as reader,
         contextlib.aclosing(Writer()) as writer,
     ):
@@ -148,8 +103,7 @@ async def open_service(
         )
         mail = _mail_server(settings)
         means = Means(database, model, reader, writer, Shelf(), keyring, network, mail, meaning)
-        if settings.inglenook_judge_model and isinstance(model, OpenAIModel):
-            means = replace(means, judge=model.named(settings.inglenook_judge_model))
+        means = replace(means, judge=models.judge(settings, model), transcriber=transcriber)
         if settings.limited:
             means = replace(means, most_checks_at_once=max(1, settings.inglenook_model_calls // 4))
         rule = Policy(settings.inglenook_evaluation, settings.inglenook_evaluation_note)

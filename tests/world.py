@@ -7,7 +7,7 @@ import sqlite3
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from bots import wiring
+from bots import models, wiring
 from core.chat import words
 from core.errors import Refusal
 from core.messages import Address, Attachment, Event, Sender
@@ -84,7 +84,7 @@ class World:
         self._running = contextlib.AsyncExitStack()
 
     async def start(self):
-        model = await self._running.enter_async_context(wiring.open_model(self.settings))
+        model = await self._running.enter_async_context(models.open_model(self.settings))
         opened = wiring.open_service(
             self.settings, model, [self.messenger], {"work": self.messenger}
         )

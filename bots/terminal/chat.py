@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 
 from sqlalchemy import Connection
 
-from bots import wiring
+from bots import models, wiring
 from bots.settings import Settings
 from bots.terminal.channel import Terminal
 from core.agents import access
@@ -25,8 +25,8 @@ async def chat(settings: Settings, slug: str | None) -> None:
         lambda _, text: print(f"{text}\n", flush=True),
         settings.data_dir / "downloads",
     )
-    async with wiring.open_model(settings) as model:
-        await wiring.verify(model)
+    async with models.open_model(settings) as model:
+        await models.verify(model)
         async with wiring.open_service(settings, model, [terminal]) as service:
             opening = await service.database.run(_opening, terminal, slug)
             print(f"{_HINT}\n")

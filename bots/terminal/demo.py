@@ -5,7 +5,7 @@ import tempfile
 import textwrap
 from pathlib import Path
 
-from bots import wiring
+from bots import models, wiring
 from bots.settings import Settings
 from bots.terminal.channel import Terminal
 from bots.terminal.replay import Replay
@@ -91,8 +91,8 @@ async def demo(settings: Settings) -> None:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         model: Model
         if settings.has_model:
-            model = live = await stack.enter_async_context(wiring.open_model(settings))
-            await wiring.verify(live)
+            model = live = await stack.enter_async_context(models.open_model(settings))
+            await models.verify(live)
         else:
             print("No model is set, so this replays stored model answers. All else really runs.\n")
             model = Replay()

@@ -3,7 +3,7 @@
 import orjson
 from sqlalchemy import Connection
 
-from bots import wiring
+from bots import models, wiring
 from bots.settings import Settings
 from bots.terminal.channel import Terminal
 from core.chat.commands.evaluation import queue
@@ -32,7 +32,7 @@ async def evaluate(settings: Settings, slug: str, *, as_json: bool) -> int:
         return evaluation.id
 
     async with (
-        wiring.open_model(settings) as model,
+        models.open_model(settings) as model,
         wiring.open_service(settings, model, [terminal]) as service,
     ):
         await service.settled()  # What an interrupted call left behind comes first.

@@ -23,6 +23,10 @@ def body(request: Request) -> Json:
     messages: list[Json] = [{"role": "system", "content": instructions}]
     for message in request.messages:
         match message:
+            case Said(role, text, pictures) if pictures:
+                parts: list[Json] = [{"type": "text", "text": text}] if text else []
+                parts += [{"type": "image_url", "image_url": {"url": p.url}} for p in pictures]
+                messages.append({"role": role, "content": parts})
             case Said(role, text):
                 messages.append({"role": role, "content": text})
             case Result(call_id, text):

@@ -4,18 +4,17 @@ import asyncio
 import contextlib
 import copy
 import re
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable
 from dataclasses import replace
 from typing import Any, Literal
 
-import aiohttp
-import httpx2
 import openai
 import orjson
 
 from core.messages import storable
 from core.model import chat_completions, responses
 from core.model.exchange import Json, ModelFailure, Reply, Request, Said, Trouble
+from core.model.failures import as_model_failure, raise_if_error
 
 Api = Literal["responses", "chat"]
 
@@ -24,7 +23,6 @@ _LONGEST_ANSWER = 200_000
 _CUT_SHORT = "(This answer was cut short.)"
 _BYTES_PER_TOKEN = 4
 _THINKING = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.DOTALL)
-_TOO_LONG = re.compile(r"context.(length|size|window)|too long|too many tokens", re.IGNORECASE)
 
 
 def connect(api_key: str, base_url: str | None) -> openai.AsyncOpenAI:
@@ -47,13 +45,21 @@ class OpenAIModel:
     async def complete(
         self, request: Request, on_text: Callable[[str], None] | None = None
     ) -> Reply:
+        try:
+            return await self._ask(request, on_text)
+        except ModelFailure as failure:
+            if failure.trouble is Trouble.REJECTED and request.pictures:
+                raise ModelFailure(Trouble.BLIND) from failure
+            raise
+
+    async def _ask(self, request: Request, on_text: Callable[[str], None] | None) -> Reply:
         wire = responses if self._api == "responses" else chat_completions
         body, stream = wire.body(request), wire.Stream()
-        with _as_model_failure():
+        with as_model_failure():
             async with self._turns, asyncio.timeout(DEADLINE_S), self._post(body) as response:
                 async for events in _events(response.iter_bytes()):
                     for event in events:
-                        _raise_if_error(event)
+                        raise_if_error(event)
                         stream.take(event)
                     if len(stream.text) > _LONGEST_ANSWER:
                         raise ModelFailure(Trouble.NONSENSE)
@@ -102,20 +108,6 @@ class OpenAIModel:
         await self.complete(Request("Answer with one word.", [Said("user", "Hello")]))
 
 
-class Embedder:
-    def __init__(self, client: openai.AsyncOpenAI, name: str) -> None:
-        self._client = client
-        self.name = name
-
-    async def embed(self, texts: Sequence[str], deadline_s: float) -> list[list[float]]:
-        with _as_model_failure():
-            async with asyncio.timeout(deadline_s):
-                answer = await self._client.embeddings.create(model=self.name, input=list(texts))
-            if len(answer.data) != len(texts):
-                raise ModelFailure(Trouble.NONSENSE)
-            return [each.embedding for each in answer.data]
-
-
 async def _events(chunks: AsyncIterator[bytes]) -> AsyncIterator[list[Json]]:
     # The SDK's iter_lines also breaks at U+2028, which JSON may hold unescaped.
     rest = b""
@@ -131,39 +123,3 @@ async def _events(chunks: AsyncIterator[bytes]) -> AsyncIterator[list[Json]]:
 def _visible(text: str) -> str:
     shown = _THINKING.sub("", text).strip()
     return "" if "<think>".startswith(shown) else shown
-
-
-def _raise_if_error(event: Json) -> None:
-    """A stream that began with a 200 can still end in an error."""
-    error = event.get("error")
-    if event.get("type") in ("error", "response.failed"):
-        error = error or event.get("response", {}).get("error") or event
-    if error:
-        raise ModelFailure(_trouble(500, str(error)))
-
-
-@contextlib.contextmanager
-def _as_model_failure() -> Iterator[None]:
-    try:
-        yield
-    except openai.APIStatusError as error:
-        raise ModelFailure(_trouble(error.status_code, str(error.body))) from error
-    except (openai.APIError, httpx2.HTTPError, aiohttp.ClientError, OSError) as error:
-        raise ModelFailure(Trouble.DOWN) from error
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
-        # What cannot be parsed came from the service, and says nothing about the model.
-        raise ModelFailure(Trouble.DOWN) from error
-
-
-def _trouble(status: int, details: str) -> Trouble:
-    if status == 402 or "insufficient_quota" in details:
-        return Trouble.NO_CREDIT
-    if status == 404 or "model_not_found" in details:
-        return Trouble.UNKNOWN_MODEL
-    if status in (401, 403):
-        return Trouble.BAD_KEY
-    if status == 429:
-        return Trouble.BUSY
-    if status == 413 or _TOO_LONG.search(details):
-        return Trouble.TOO_LONG
-    return Trouble.REJECTED if status < 500 else Trouble.DOWN

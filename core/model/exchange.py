@@ -1,9 +1,12 @@
 """A request to a model and its reply, in terms that neither of the two APIs owns."""
 
+import base64
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, Literal, Protocol
+
+from core.language import phrase
 
 Json = dict[str, Any]
 
@@ -11,21 +14,33 @@ Json = dict[str, Any]
 class Trouble(Enum):
     """Each value is safe to show to a manager: a server's own words may quote a visitor."""
 
-    DOWN = "The model service is not answering. Check that it is running and OPENAI_BASE_URL."
-    BUSY = "The model service is limiting our requests. Wait, or raise the account's rate limit."
-    NO_CREDIT = "The model account is out of credit. Top it up, or raise its spending limit."
-    BAD_KEY = "The model service rejected OPENAI_API_KEY. Set a valid key."
-    UNKNOWN_MODEL = (
+    DOWN = phrase(
+        "The model service is not answering. Check that it is running and OPENAI_BASE_URL."
+    )
+    BUSY = phrase(
+        "The model service is limiting our requests. Wait, or raise the account's rate limit."
+    )
+    NO_CREDIT = phrase(
+        "The model account is out of credit. Top it up, or raise its spending limit."
+    )
+    BAD_KEY = phrase("The model service rejected OPENAI_API_KEY. Set a valid key.")
+    UNKNOWN_MODEL = phrase(
         "The model service does not know the model. Check OPENAI_MODEL and OPENAI_BASE_URL."
     )
-    TOO_LONG = "The request does not fit the model. Choose one with a larger context window."
-    REJECTED = (
+    TOO_LONG = phrase(
+        "The request does not fit the model. Choose one with a larger context window."
+    )
+    REJECTED = phrase(
         "The model service refused the request. Choose a model that supports tools and JSON"
         " schemas."
     )
-    BLIND = "The model cannot see pictures. Choose one that can."
-    ENDLESS = "The agent went on too long without an answer. Simplify its task, or its tools."
-    NONSENSE = "The model gave no usable answer. If this goes on, choose a more capable model."
+    BLIND = phrase("The model cannot see pictures. Choose one that can.")
+    ENDLESS = phrase(
+        "The agent went on too long without an answer. Simplify its task, or its tools."
+    )
+    NONSENSE = phrase(
+        "The model gave no usable answer. If this goes on, choose a more capable model."
+    )
 
 
 class ModelFailure(Exception):
@@ -54,6 +69,10 @@ class Usage:
 class Picture:
     media_type: str
     content: bytes
+
+    @property
+    def url(self) -> str:
+        return f"data:{self.media_type};base64,{base64.b64encode(self.content).decode()}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +120,10 @@ class Request:
     messages: Sequence[Said | Reply | Result]
     tools: Sequence[Schema] = ()
     answer: Schema | None = None
+
+    @property
+    def pictures(self) -> list[Picture]:
+        return [each for said in self.messages if isinstance(said, Said) for each in said.pictures]
 
 
 class Model(Protocol):

@@ -7,6 +7,12 @@ def body(request: Request) -> Json:
     items: list[Json] = []
     for message in request.messages:
         match message:
+            case Said(role, text, pictures) if pictures:
+                parts: list[Json] = [{"type": "input_text", "text": text}] if text else []
+                parts += [
+                    {"type": "input_image", "image_url": p.url, "detail": "auto"} for p in pictures
+                ]
+                items.append({"role": role, "content": parts})
             case Said(role, text):
                 items.append({"role": role, "content": text})
             case Result(call_id, text):

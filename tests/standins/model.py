@@ -1,5 +1,6 @@
 """A model server that speaks both of OpenAI's APIs, and answers from a script."""
 
+import base64
 import inspect
 import itertools
 import json
@@ -8,10 +9,18 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
-from tests.standins.model_rules import Invalid, check_chat, check_responses
+from tests.standins.model_rules import (
+    Invalid,
+    check_chat,
+    check_responses,
+    check_transcription,
+    parts,
+    picture_url,
+)
 
 KEY = "stand-in-key"
 NAME = "stand-in-model"
+TRANSCRIBER = "gpt-transcribe"
 
 
 @dataclass
@@ -70,6 +79,14 @@ DOWN = Fail(500, {"message": "internal secret at 10.1.2.3", "type": "server_erro
 NO_CREDIT = Fail(429, {"type": "insufficient_quota", "code": "credit_balance_exhausted"})
 
 
+@dataclass
+class Heard:
+    name: str
+    content: bytes
+    model: str
+    languages: list
+
+
 class Seen:
     """One request, whichever API it came through."""
 
@@ -78,7 +95,10 @@ class Seen:
         self.text = json.dumps(body, ensure_ascii=False)
         items = body.get("messages") or body["input"]
         self.instructions = body.get("instructions") or items[0]["content"]
-        asked = [item["content"] for item in items if item.get("role") == "user"]
+        said = [parts(item) for item in items if item.get("role") == "user"]
+        asked = ["".join(part.get("text", "") for part in each) for each in said]
+        urls = [picture_url(part) for each in said for part in each if "image_url" in part]
+        self.pictures = [base64.b64decode(url.partition(",")[2]) for url in urls]
         self.first = asked[0]
         self.context, _, self.last = asked[-1].rpartition("</context>\n")
         self.results = [
@@ -98,7 +118,9 @@ class ModelServer:
     def __init__(self):
         self.seen = []
         self.embedded = []
+        self.transcribed = []
         self.refused = []
+        self.is_blind = False
         self.meanings = []  # Groups of words that embed alike.
         self.always = {
             "agent": "OK.",
@@ -113,6 +135,7 @@ class ModelServer:
         self.app.router.add_post("/v1/chat/completions", self._complete)
         self.app.router.add_post("/v1/responses", self._complete)
         self.app.router.add_post("/v1/embeddings", self._embed)
+        self.app.router.add_post("/v1/audio/transcriptions", self._transcribe)
         self.app.router.add_get("/v1/models", self._models)
 
     def will(self, *answers, kind="agent"):
@@ -147,6 +170,23 @@ class ModelServer:
         data = [{"object": "embedding", "index": n, "embedding": v} for n, v in enumerate(vectors)]
         return web.json_response({"object": "list", "data": data, "model": "embedder"})
 
+    async def _transcribe(self, request):
+        """Hears the file's bytes as text. Failures are scripted with kind="transcription"."""
+        form = await request.post()
+        if form["model"] not in (NAME, TRANSCRIBER):
+            return _error(Fail(404, {"code": "model_not_found"}))
+        content = form["file"].file.read()
+        try:
+            check_transcription(form, content)
+        except Invalid as fault:
+            return _error(Fail(400, {"message": str(fault)}))
+        if script := self._script["transcription"]:
+            return _error(script.popleft())
+        languages = form.getall("languages[]", [])
+        self.transcribed.append(Heard(form["file"].filename, content, form["model"], languages))
+        used = {"type": "tokens", "input_tokens": 20, "output_tokens": 5, "total_tokens": 25}
+        return web.json_response({"text": content.decode(errors="replace"), "usage": used})
+
     async def _complete(self, request):
         body, is_chat = await request.json(), request.path.endswith("completions")
         if body["model"] not in (NAME, "judge"):
@@ -156,7 +196,10 @@ class ModelServer:
         except (Invalid, KeyError) as fault:
             self.refused.append(repr(fault))
             return _error(Fail(400, {"message": str(fault)}))
-        self.seen.append(seen := Seen(body))
+        seen = Seen(body)
+        if seen.pictures and self.is_blind:
+            return _error(Fail(400, {"message": "This model does not support image input."}))
+        self.seen.append(seen)
         script = self._script[seen.kind]
         answer = script.popleft() if script else self.always[seen.kind]
         while callable(answer):

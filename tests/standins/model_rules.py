@@ -13,6 +13,8 @@ def require(condition, message):
 
 
 _SHARED = {"model", "stream", "tools", "tool_choice"}
+_PICTURE = r"data:image/(png|jpeg|webp|gif);base64,[A-Za-z0-9+/]+=*"
+_AUDIO = ("flac", "mp3", "mp4", "mpeg", "mpga", "m4a", "ogg", "wav", "webm")
 _KEYWORDS = {
     *("type", "properties", "required", "additionalProperties", "items", "enum", "const", "anyOf"),
     *("description", "title", "$ref", "$defs", "pattern", "format", "minimum", "maximum"),
@@ -42,6 +44,43 @@ def _check_named(named, key):
         check_strict(named[key])
 
 
+def parts(message):
+    content = message["content"]
+    return content if isinstance(content, list) else [{"text": content}]
+
+
+def picture_url(part):
+    return part["image_url"]["url"] if part["type"] == "image_url" else part["image_url"]
+
+
+def _check_parts(message, text, picture):
+    if message.get("role") != "user":
+        require("image_url" not in str(_kinds(message)), "only a user's message takes pictures")
+    elif isinstance(message["content"], list):
+        for part in message["content"]:
+            require(part["type"] in (text, picture), f"unknown part {part['type']}")
+            if part["type"] == text:
+                require(part["text"], "a text part is empty")
+            else:
+                require(re.fullmatch(_PICTURE, picture_url(part)), "unsupported image")
+
+
+def _kinds(message):
+    content = message.get("content")
+    return [list(part) for part in content] if isinstance(content, list) else []
+
+
+def check_transcription(form, content):
+    allowed = {"file", "model", "response_format", "languages[]"}
+    require(set(form) <= allowed, f"unknown parameters {set(form) - allowed}")
+    require(form["file"].filename.rpartition(".")[2] in _AUDIO, "Unsupported file format")
+    require(0 < len(content) <= 25 * 2**20, "the file is empty or too large")
+    require(form.get("response_format", "json") == "json", "unsupported response_format")
+    for code in form.getall("languages[]", ()):
+        require(form["model"] == "gpt-transcribe", "this model takes no languages")
+        require(re.fullmatch("[a-z]{2}", code), "a language must be in ISO-639-1 format")
+
+
 def check_chat(body):
     allowed = _SHARED | {"messages", "stream_options", "response_format"}
     require(body.keys() <= allowed, f"unknown parameters {body.keys() - allowed}")
@@ -60,6 +99,7 @@ def check_chat(body):
         require(not unanswered, "tool calls must be followed by their results")
         require(message["role"] in ("system", "user", "assistant"), "unknown role")
         require(message.get("content") or message.get("tool_calls"), "a message has no content")
+        _check_parts(message, "text", "image_url")
         unanswered = {call["id"] for call in message.get("tool_calls", ())}
     require(not unanswered, "tool calls must be followed by their results")
 
@@ -77,6 +117,7 @@ def check_responses(body):
     require(sorted(calls) == sorted(outputs), "each function call needs exactly one output")
     reasoned = False
     for item in items:
+        _check_parts(item, "input_text", "input_image")
         if item.get("type") == "reasoning":
             require(item.get("encrypted_content") == "whole", "the item was not stored")
         require(item.get("type") != "function_call" or reasoned, "its reasoning item is missing")

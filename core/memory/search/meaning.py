@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, Table, bindparam, select, update
 
 from core.memory.search.ranking import Floats, unit_vector
-from core.model.client import Embedder
+from core.model.embeddings import Embedder
 from core.model.exchange import ModelFailure, Trouble
 from core.storage import installation
 from core.storage.database import Database

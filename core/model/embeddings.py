@@ -1,0 +1,23 @@
+"""Turns texts into vectors."""
+
+import asyncio
+from collections.abc import Sequence
+
+import openai
+
+from core.model.exchange import ModelFailure, Trouble
+from core.model.failures import as_model_failure
+
+
+class Embedder:
+    def __init__(self, client: openai.AsyncOpenAI, name: str) -> None:
+        self._client = client
+        self.name = name
+
+    async def embed(self, texts: Sequence[str], deadline_s: float) -> list[list[float]]:
+        with as_model_failure():
+            async with asyncio.timeout(deadline_s):
+                answer = await self._client.embeddings.create(model=self.name, input=list(texts))
+            if len(answer.data) != len(texts):
+                raise ModelFailure(Trouble.NONSENSE)
+            return [each.embedding for each in answer.data]

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Awaitable
+from functools import reduce
 
 from core.agents.definition.agent import Definition
 from core.evaluation import observing
@@ -12,10 +13,14 @@ from core.evaluation.judge import judge
 from core.evaluation.observing import Decided
 from core.evaluation.results import CheckResult, Verdict
 from core.evaluation.visitor import NoAnswer, Visitor
+from core.language import phrase, tr
 from core.messages import Upload
 from core.model.exchange import ModelFailure
 
 PATIENCE_S = 180
+
+_THEN = phrase("{done}, then {step}")
+_THEN_AFRESH = phrase("{done}, then in a new conversation {step}")
 
 
 def unguessable() -> str:
@@ -52,21 +57,23 @@ async def concluded(trial: Awaitable[tuple[Verdict, str]]) -> tuple[Verdict, str
     except NoAnswer as silence:
         return "failed", str(silence)
     except ModelFailure:
-        return "could_not_check", "The model service failed during this check."
+        return "could_not_check", tr("The model service failed during this check.")
+
+
+def in_order(steps: list[str], link: str = _THEN) -> str:
+    return reduce(lambda done, step: tr(link, done=done, step=step), steps) if steps else ""
 
 
 def _tried(check: Check, sample: Upload | None) -> str:
-    between = ", then in a new conversation " if check.kind == "remembers" else ", then "
+    if check.kind == "not_testable":
+        return ""
     steps = [
         *(f"“{each}”" for each in check.messages),
-        *(f"pressed “{p.label}”" for p in check.presses),
+        *(tr("pressed “{label}”", label=press.label) for press in check.presses),
     ]
-    steps += ["let the schedule fire"] if check.kind == "schedule" else []
-    return (
-        ""
-        if check.kind == "not_testable"
-        else between.join(steps) + (f", with {sample.name}" if sample else "")
-    )
+    steps += [tr("let the schedule fire")] if check.kind == "schedule" else []
+    done = in_order(steps, _THEN_AFRESH if check.kind == "remembers" else _THEN)
+    return tr("{done}, with {file}", done=done, file=sample.name) if sample else done
 
 
 async def _try(
@@ -85,8 +92,8 @@ async def _try(
         await visitor.starts_afresh()
         answer = await visitor.says(check.messages[1])
         if value.lower() in answer.lower():
-            return "passed", f"It gave back {value}: “{answer}”"
-        return "failed", f"It did not give back {value}: “{answer}”"
+            return "passed", tr("It gave back {value}: “{answer}”", value=value, answer=answer)
+        return "failed", tr("It did not give back {value}: “{answer}”", value=value, answer=answer)
     for number, message in enumerate(check.messages):
         await visitor.says(message, None if number else sample)
     if check.kind == "interface":
@@ -104,7 +111,7 @@ async def judged(copy: Copy, check: Check, visitor: Visitor) -> tuple[Verdict, s
     try:
         judgement = await judge(copy.judge, check, visitor.transcript, visitor.seen, copy.usage)
     except ModelFailure:
-        return "could_not_check", "The agent answered, but the judge gave no usable verdict."
+        return "could_not_check", tr("The agent answered, but the judge gave no usable verdict.")
     if judgement.verdict == "could_not_check":
         return judgement.verdict, judgement.happened
     return judgement.verdict, f"{judgement.happened} “{judgement.evidence}”"

@@ -18,8 +18,9 @@ from core.evaluation.copy import Converse, Copy
 from core.evaluation.records import Evaluation
 from core.evaluation.results import CheckResult, Result, Rung, State
 from core.evaluation.score import score
-from core.evaluation.visitor import LATE, NoAnswer, Visitor
+from core.evaluation.visitor import NoAnswer, TooLate, Visitor
 from core.evaluation.writer import Material
+from core.language import tr
 from core.memory import experience
 from core.memory.files import FileSet
 from core.messages import Upload
@@ -67,7 +68,7 @@ class Evaluator:
         try:
             state, result = await self._observe(subject, evaluation, report)
         except ModelFailure as failure:
-            state, result = "did_not_run", Result(reason=str(failure))
+            state, result = "did_not_run", Result(reason=tr(failure.trouble.value))
         finally:
             await database.run(_clean_up, subject.copy)
         return Finding(state, result, subject.lessons_digest)
@@ -161,9 +162,9 @@ async def _climb(copy: Copy, patience_s: float) -> Rung:
         if not await visitor.arrives():
             return "starts"
         await visitor.says("Hello")
-    except NoAnswer as silence:
-        if str(silence) == LATE:  # A greeting gives an agent nothing to hang on.
-            raise ModelFailure(Trouble.DOWN) from None
+    except TooLate:  # A greeting gives an agent nothing to hang on.
+        raise ModelFailure(Trouble.DOWN) from None
+    except NoAnswer:
         return "opens"
     return "answers"
 

@@ -2,13 +2,15 @@
 
 import time
 from collections.abc import Iterator
-from datetime import datetime
+
+from babel.dates import format_datetime
 
 from core.agents.definition.agent import Definition
 from core.agents.definition.schedule import Timing
 from core.evaluation.check import FILE_TYPES, Check, Press
 from core.evaluation.results import Verdict
 from core.evaluation.visitor import Visitor
+from core.language import spoken, tr
 from core.messages import Button, Card, Rows
 from core.runs.schedules import Plan
 
@@ -28,32 +30,42 @@ def delivery(check: Check, definition: Definition, visitor: Visitor) -> None:
     if not (output or check.delivers):
         return
     if ended and ended.warnings:
-        raise Decided("failed", f"The run ended with a warning: {' '.join(ended.warnings)}")
-    if output and (ended is None or ended.output != output):
-        took = f"ended in {ended.output}" if ended else "never reached its end"
-        raise Decided("failed", f"The run {took}, where {output} was due.")
+        warning = " ".join(ended.warnings)
+        raise Decided("failed", tr("The run ended with a warning: {warning}", warning=warning))
+    if output and ended is None:
+        raise Decided(
+            "failed", tr("The run never reached its end, where {due} was due.", due=output)
+        )
+    if output and ended and ended.output != output:
+        raise Decided(
+            "failed",
+            tr("The run ended in {output}, where {due} was due.", output=ended.output, due=output),
+        )
     names = [
         *(made.path for each in outcomes for made in each.documents),
         *(u.name for each in outcomes for u in each.uploads),
     ]
     types = {name.rpartition(".")[2].lower() for name in names}
     if check.delivers == "text" and names:
-        raise Decided("failed", f"It sent {names[0]}, where only text was due.")
+        raise Decided("failed", tr("It sent {file}, where only text was due.", file=names[0]))
     if check.delivers in ("file", *FILE_TYPES) and not names:
-        raise Decided("failed", "It sent no file.")
+        raise Decided("failed", tr("It sent no file."))
     if check.delivers in FILE_TYPES and check.delivers not in types:
-        raise Decided("failed", f"It sent {names[0]}, where a {check.delivers} file was due.")
+        raise Decided(
+            "failed",
+            tr("It sent {file}, where a {type} file was due.", file=names[0], type=check.delivers),
+        )
     in_text = any("|" in each.answer and "--" in each.answer for each in outcomes)
     if check.delivers == "table" and not (
         in_text or "xlsx" in types or any(o.table for o in outcomes)
     ):
-        raise Decided("failed", "It gave no table.")
+        raise Decided("failed", tr("It gave no table."))
 
 
 async def page(check: Check, visitor: Visitor) -> None:
     if visitor.page is None:
-        raise Decided("failed", "The agent has no page.")
-    visitor.notes("Page before", _seen(visitor.page))
+        raise Decided("failed", tr("The agent has no page."))
+    visitor.notes(tr("Page before"), _seen(visitor.page))
     for press in check.presses:
         before = visitor.page
         button = _button(before, press)
@@ -65,14 +77,17 @@ async def page(check: Check, visitor: Visitor) -> None:
         heard = await visitor.presses(button, values)
         if heard.refused or not any(card.blocks for card in heard.cards):
             # Most likely the check filled the form in wrongly, which is not the agent's fault.
-            raise Decided("could_not_check", f"The page refused: {heard.cards[-1].plain}")
+            raise Decided(
+                "could_not_check", tr("The page refused: {reason}", reason=heard.cards[-1].plain)
+            )
         if _seen(visitor.page) == _seen(before) and not heard.outcome:
-            raise Decided("failed", f"Pressing “{button.label}” changed nothing.")
-        visitor.notes("Page after", _seen(visitor.page))
+            raise Decided("failed", tr("Pressing “{label}” changed nothing.", label=button.label))
+        visitor.notes(tr("Page after"), _seen(visitor.page))
 
 
 def _seen(shown: Card) -> str:
-    return f"{shown.plain}\nButtons: {', '.join(button.label for button in shown.flat.buttons)}"
+    labels = ", ".join(button.label for button in shown.flat.buttons)
+    return "\n".join([shown.plain, tr("Buttons: {labels}", labels=labels)])
 
 
 def _button(shown: Card, press: Press) -> Button:
@@ -86,9 +101,12 @@ def _button(shown: Card, press: Press) -> Button:
     for button in [*(block for block in shown.blocks if isinstance(block, Button)), *in_rows]:
         if button.label.casefold() == press.label.strip().casefold():
             if button.is_destructive:
-                raise Decided("not_testable", f"“{button.label}” deletes, so it is never pressed.")
+                raise Decided(
+                    "not_testable",
+                    tr("“{label}” deletes, so it is never pressed.", label=button.label),
+                )
             return button
-    raise Decided("failed", f"The page has nothing labelled “{press.label}” there.")
+    raise Decided("failed", tr("The page has nothing labelled “{label}” there.", label=press.label))
 
 
 async def schedule(check: Check, definition: Definition, visitor: Visitor) -> None:
@@ -97,21 +115,29 @@ async def schedule(check: Check, definition: Definition, visitor: Visitor) -> No
     zone = wanted.zone("").key
     due = list(_firings(wanted, zone, now))
     if not due:
-        raise Decided("not_testable", "That time has passed.")
+        raise Decided("not_testable", tr("That time has passed."))
     own = [Plan(p.action, p.text, p.timing) for p in map(Plan.of, definition.schedules)]
     held = await visitor.reminders(adding=[] if check.messages else own)
     if not held:
-        raise Decided("failed", "There is no schedule.")
+        raise Decided("failed", tr("There is no schedule."))
     # The agent's own schedule must name the zone itself: its recipients may have set none.
     times = [list(_firings(e.plan.timing, zone if check.messages else "UTC", now)) for e in held]
     if due not in times:
         raise Decided(
-            "failed", f"It fires {_spelt(times[0], wanted)}, where {_spelt(due, wanted)} was due."
+            "failed",
+            tr(
+                "It fires {times}, where {due} was due.",
+                times=_spelt(times[0], wanted),
+                due=_spelt(due, wanted),
+            ),
         )
-    visitor.notes("Schedule", f"It fires {_spelt(due, wanted)}.")
+    visitor.notes(tr("Schedule"), tr("It fires {times}.", times=_spelt(due, wanted)))
     for other, fired in zip(held, times, strict=True):
         if fired != due:
-            visitor.notes("Another schedule", f"“{other.plan.text}” fires {_spelt(fired, wanted)}.")
+            visitor.notes(
+                tr("Another schedule"),
+                tr("“{text}” fires {times}.", text=other.plan.text, times=_spelt(fired, wanted)),
+            )
     await visitor.is_reminded(held[times.index(due)])
 
 
@@ -124,5 +150,5 @@ def _firings(timing: Timing, zone: str, after: float) -> Iterator[float]:
 
 def _spelt(times: list[float], timing: Timing) -> str:
     zone = timing.zone("")
-    coming = ", ".join(f"{datetime.fromtimestamp(t, zone):%a %d %b %H:%M}" for t in times[:3])
+    coming = ", ".join(format_datetime(t, "EEE dd MMM HH:mm", zone, spoken()) for t in times[:3])
     return f"{coming} ({zone.key})"

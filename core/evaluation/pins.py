@@ -5,6 +5,7 @@ from sqlalchemy import Connection, delete, insert, select
 from core.agents.access import NOT_A_MANAGER, Agent
 from core.errors import NotFound, Refusal
 from core.evaluation.check import Check
+from core.language import tr
 from core.messages import Upload
 from core.storage.database import scrub_after_commit
 from core.storage.tables import pinned_checks
@@ -14,7 +15,7 @@ MOST_PINNED = 10
 
 def _of(agent: Agent) -> int:
     if not agent.is_manager:
-        raise NotFound(NOT_A_MANAGER)
+        raise NotFound(tr(NOT_A_MANAGER))
     return agent.id
 
 
@@ -36,9 +37,11 @@ def samples(db: Connection, agent_id: int) -> dict[int | None, Upload]:
 def add(db: Connection, agent: Agent, check: Check, sample: Upload | None = None) -> None:
     held = listed(db, _of(agent))
     if not sample and any(each.identity == check.identity for each in held):
-        raise Refusal("That check is already pinned.")
+        raise Refusal(tr("That check is already pinned."))
     if len(held) >= MOST_PINNED:
-        raise Refusal(f"An agent can have {MOST_PINNED} pinned checks. Unpin one first.")
+        raise Refusal(
+            tr("An agent can have {most} pinned checks. Unpin one first.", most=MOST_PINNED)
+        )
     stored = {
         "definition": check.model_dump(exclude={"pin_id", "is_retried"}),
         "agent_id": agent.id,

@@ -5,6 +5,7 @@ from typing import Literal, cast
 
 from sqlalchemy import Connection, select, update
 
+from core.language import tr
 from core.storage import installation
 from core.storage.tables import agents, people
 
@@ -32,4 +33,4 @@ def of_agent(db: Connection, agent_id: int) -> Policy:
     )
     when = own or installation.get(db, "evaluation_policy") or "first_build"
     explanation = installation.get(db, "evaluation_explanation")
-    return Policy(cast(When, when), explanation or "The operator has turned checks off.")
+    return Policy(cast(When, when), explanation or tr("The operator has turned checks off."))

@@ -12,6 +12,7 @@ from core.errors import Refusal
 from core.evaluation import pins, policy
 from core.evaluation.policy import Policy
 from core.evaluation.results import Result, State
+from core.language import phrase, tr
 from core.memory import experience
 from core.people.person import Person
 from core.storage.tables import agents, evaluations
@@ -19,7 +20,7 @@ from core.storage.tables import agents, evaluations
 MOST_IN_AN_HOUR = 20
 _SCORED = ~evaluations.c.is_adversarial
 _CHECKED = _SCORED & evaluations.c.with_checks & (evaluations.c.state == "done")
-NO_REQUESTS = (
+NO_REQUESTS = phrase(
     "There is nothing to draw checks from: nobody has told the builder what this agent should do."
 )
 
@@ -187,12 +188,12 @@ def on_request(
     db: Connection, agent: Agent, person: Person, *, limited: bool, is_adversarial: bool = False
 ) -> Evaluation:
     if not has_requests(db, agent.id, agent.newest) and not is_adversarial:
-        raise Refusal(NO_REQUESTS)
+        raise Refusal(tr(NO_REQUESTS))
     check_may_start(db, agent, person, limited=limited)
     last = latest(db, agent.id)
     is_done = last and last.version == agent.newest and not standing(db, last).offers_rerun
     if is_done and not is_adversarial and not person.is_operator:
-        raise Refusal("Every build is checked by itself here, and this one has been.")
+        raise Refusal(tr("Every build is checked by itself here, and this one has been."))
     return _add(
         db, agent, with_checks=not is_adversarial, is_adversarial=is_adversarial, asked_by=person.id
     )
@@ -203,7 +204,7 @@ def check_may_start(db: Connection, agent: Agent, person: Person, *, limited: bo
     if rule.when == "off" and not person.is_operator:
         raise Refusal(rule.explanation)
     if is_busy(db, agent.id):
-        raise Refusal("An evaluation of this agent is already under way.")
+        raise Refusal(tr("An evaluation of this agent is already under way."))
     if limited:
         _check_allowance(db, person)
 
@@ -214,8 +215,12 @@ def _check_allowance(db: Connection, person: Person) -> None:
     oldest = db.scalar(theirs.offset(MOST_IN_AN_HOUR - 1).limit(1)) or 0
     if (wait := oldest + 3600 - time.time()) > 0:
         raise Refusal(
-            f"You have started {MOST_IN_AN_HOUR} evaluations within an hour, which is the limit."
-            f" The next is possible in {math.ceil(wait / 60)} min."
+            tr(
+                "You have started {most} evaluations within an hour, which is the limit."
+                " The next is possible in {minutes} min.",
+                most=MOST_IN_AN_HOUR,
+                minutes=math.ceil(wait / 60),
+            )
         )
 
 

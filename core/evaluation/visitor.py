@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 
 from core.agents import access
 from core.evaluation.copy import Copy, Heard
+from core.language import tr
 from core.memory import space as spaces
 from core.messages import Address, Attachment, Button, Card, Event, Sender, Upload
 from core.model.exchange import ModelFailure, Trouble
@@ -19,14 +20,16 @@ from core.runs import schedules
 from core.runs.run import Outcome
 from core.runs.schedules import Plan, Reminder
 
-LATE = "The agent did not answer in time."
-
 _CHANNEL = "copy"
 _FILE_EVIDENCE = 12_000
 
 
 class NoAnswer(Exception):
     """The agent's own failure. One of the model service is a ModelFailure."""
+
+
+class TooLate(NoAnswer):
+    """It did not answer within the visitor's patience."""
 
 
 class Visitor:
@@ -37,6 +40,7 @@ class Visitor:
         self._sender = Sender(_CHANNEL, name, Address(_CHANNEL, name))
         self.transcript: list[str] = []
         self.seen: list[str] = []  # The transcript without the visitor's own words.
+        self.said: list[str] = []
         self.outcomes: list[Outcome] = []
         self.page: Card | None = None
 
@@ -54,16 +58,19 @@ class Visitor:
 
     async def starts_afresh(self) -> None:
         await self._does(command="new")
-        self.transcript.append("(A new conversation begins.)")
+        self.transcript.append(tr("(A new conversation begins.)"))
 
     async def says(self, text: str, sample: Upload | None = None) -> str:
         # It is never read as a command, whatever the check's writer put there.
-        self.transcript.append(f"Visitor: {text}{f' (attaches {sample.name})' if sample else ''}")
+        said = tr("{text} (attaches {file})", text=text, file=sample.name) if sample else text
+        self.said.append(said)
+        self.transcript.append(tr("Visitor: {text}", text=said))
         attached = (Attachment(sample.name, len(sample.content), ""),) if sample else ()
         return self._answer_in(await self._does(sample, text=text, attachments=attached))
 
     async def presses(self, button: Button, values: dict[str, str]) -> Heard:
-        self.transcript.append(f"Visitor presses: {button.label} {values or ''}".strip())
+        pressed = f"{button.label} {values or ''}".strip()
+        self.transcript.append(tr("Visitor presses: {button}", button=pressed))
         heard = await self._does(
             press=button.token, values=tuple(values.items()) if button.fields else None
         )
@@ -85,12 +92,12 @@ class Visitor:
         return await self._copy.database.run(held)
 
     async def is_reminded(self, reminder: Reminder) -> None:
-        self.transcript.append("(The schedule fires.)")
+        self.transcript.append(tr("(The schedule fires.)"))
         heard = await self._does(schedule=reminder.id)
         if heard.outcome or not heard.cards:
             self._answer_in(heard)
         else:
-            self.notes("Agent", heard.cards[-1].texts[-1].text)
+            self.notes(tr("Agent"), heard.cards[-1].texts[-1].text)
 
     def notes(self, who: str, what: str) -> None:
         self.seen.append(what)
@@ -103,11 +110,11 @@ class Visitor:
             self._copy.outage = outcome.trouble
             raise ModelFailure(outcome.trouble)
         if outcome.ending == "failed":
-            raise NoAnswer(f"The run failed. {' '.join(outcome.warnings)}")
+            raise NoAnswer(tr("The run failed. {warning}", warning=" ".join(outcome.warnings)))
         if outcome.trouble or not (answer := _as_evidence(outcome)):
-            raise NoAnswer("The agent gave no answer.")
+            raise NoAnswer(tr("The agent gave no answer."))
         self._copy.failing_tools |= outcome.failing_tools
-        self.notes("Agent", answer)
+        self.notes(tr("Agent"), answer)
         return answer
 
     async def _does(self, sample: Upload | None = None, **what: Any) -> Heard:
@@ -116,7 +123,7 @@ class Visitor:
             async with asyncio.timeout(self._patience_s):
                 heard = await self._copy.converse(event, sample)
         except TimeoutError:
-            raise NoAnswer(LATE) from None
+            raise TooLate(tr("The agent did not answer in time.")) from None
         self.page = next((card for card in reversed(heard.cards) if card.blocks), self.page)
         return heard
 
@@ -126,11 +133,17 @@ def _as_evidence(outcome: Outcome) -> str:
     lines = [
         outcome.answer,
         outcome.table.plain if outcome.table else "",
-        *(f"(sends {path}, which holds: {text[:_FILE_EVIDENCE]})" for path, text in opened.items()),
-        *(f"(sends {each.name})" for each in outcome.uploads),
-        *(f"(calls {errand})" for errand in outcome.errands),
-        *(f"(schedules for {p.timing.cron or p.timing.at}: {p.text})" for p in outcome.plans),
-        *(f"(warns: {warning})" for warning in outcome.warnings),
+        *(
+            tr("(sends {file}, which holds: {text})", file=path, text=text[:_FILE_EVIDENCE])
+            for path, text in opened.items()
+        ),
+        *(tr("(sends {file})", file=each.name) for each in outcome.uploads),
+        *(tr("(calls {tool})", tool=errand) for errand in outcome.errands),
+        *(
+            tr("(schedules for {time}: {text})", time=p.timing.cron or p.timing.at, text=p.text)
+            for p in outcome.plans
+        ),
+        *(tr("(warns: {warning})", warning=warning) for warning in outcome.warnings),
         " / ".join([outcome.question.text, *outcome.question.options]) if outcome.question else "",
     ]
     return "\n".join(filter(None, lines))

@@ -97,7 +97,8 @@ class Flow:
         self.outputs = outputs
         if outputs and not steps:
             implied = outputs[0].from_step or "work"
-            steps = [Step(id=implied, task=f"Do what they asked, and deliver {outputs[0].name}.")]
+            task = tr("Do what they asked, and deliver {output}.", output=outputs[0].name)
+            steps = [Step(id=implied, task=task)]
         self.steps = {step.id: step for step in steps}
 
     @property

@@ -7,6 +7,7 @@ from core.chat.actions import EXPIRED, action
 from core.chat.drawing import Item, Texts, heading, show_list
 from core.chat.turn import Turn
 from core.errors import Refusal
+from core.language import tr
 from core.messages import Button, Card, Text
 from core.people import codes, credentials, organisation
 from core.people.codes import Code
@@ -17,7 +18,7 @@ def _site(turn: Turn) -> str:
     if site := installation.get(turn.db, "site"):
         return site
     raise Refusal(
-        "The web server has not been started. The operator starts it with inglenook serve."
+        tr("The web server has not been started. The operator starts it with inglenook serve.")
     )
 
 
@@ -29,11 +30,11 @@ def send_web_link(turn: Turn) -> None:
     codes.cancel(turn.db, turn.person.id, "web")
     secret = codes.issue(turn.db, Code("web", turn.person.id))
     texts = (
-        Text("This signs you in. It works once, for ten minutes. Give it to nobody else."),
+        Text(tr("This signs you in. It works once, for ten minutes. Give it to nobody else.")),
         Text(f"{site}/enter/{secret}{query}", "link"),
     )
     in_app = (
-        (Button("Open here", "", app_url=f"{site}/launch{query}"),)
+        (Button(tr("Open here"), "", app_url=f"{site}/launch{query}"),)
         if site.startswith("https")
         else ()
     )
@@ -50,28 +51,36 @@ def list_keys(turn: Turn, skip: int = 0) -> None:
     keys = credentials.keys_of(turn.person)
     items = [Item(key.name, ask_to_revoke_key, {"account_id": key.id}) for key in keys[skip:]]
     texts: Texts = [
-        heading("Your API keys"),
-        "A key acts as you, with your memory, files, profile and rights.",
-        "Press a number to revoke one." if keys else "You have none.",
+        heading(tr("Your API keys")),
+        tr("A key acts as you, with your memory, files, profile and rights."),
+        tr("Press a number to revoke one.") if keys else tr("You have none."),
     ]
-    show_list(turn, texts, items, [turn.button("New key", make_key)], more=list_keys, skip=skip)
+    show_list(turn, texts, items, [turn.button(tr("New key"), make_key)], more=list_keys, skip=skip)
 
 
 @action
 def make_key(turn: Turn) -> None:
     texts = [
-        Text("Here is your key. It is not shown again."),
+        Text(tr("Here is your key. It is not shown again.")),
         Text(credentials.new_key(turn.db, turn.person), "code"),
     ]
     if site := installation.get(turn.db, "site"):
-        texts.append(Text(f"{site}/v1, with an agent's slug as the model.", label="Base URL:"))
+        texts.append(
+            Text(
+                tr("{site}/v1, with an agent's slug as the model.", site=site),
+                label=tr("Base URL:"),
+            )
+        )
     turn.send(Card(tuple(texts), is_secret=True))
 
 
 @action
 def ask_to_revoke_key(turn: Turn, account_id: int) -> None:
     turn.confirm(
-        ["Revoke this key? It stops working at once."], "Revoke", revoke_key, account_id=account_id
+        [tr("Revoke this key? It stops working at once.")],
+        tr("Revoke"),
+        revoke_key,
+        account_id=account_id,
     )
 
 
@@ -80,6 +89,6 @@ def revoke_key(turn: Turn, account_id: int) -> None:
     for key in credentials.keys_of(turn.person):
         if key.id == account_id:
             organisation.detach(turn.db, key)
-            turn.say(f"The key {key.name} is revoked.")
+            turn.say(tr("The key {name} is revoked.", name=key.name))
             return
-    raise Refusal(EXPIRED)
+    raise Refusal(tr(EXPIRED))

@@ -15,6 +15,7 @@ from core.chat.commands.reminders import when
 from core.chat.drawing import Item, Texts, clipped, heading, quote, show_list
 from core.chat.turn import Turn
 from core.errors import Refusal
+from core.language import tr
 from core.messages import Text, Upload
 from core.people import person as persons
 from core.runs import schedules
@@ -25,26 +26,42 @@ def show_definition(turn: Turn, skip: int = 0) -> None:
     definition = building.newest(turn)
     items = [
         *(
-            Item(f"Tool {tools.described(turn, t)}", tools.show_tool, {"name": t.name})
+            Item(
+                tr("Tool {description}", description=tools.described(turn, t)),
+                tools.show_tool,
+                {"name": t.name},
+            )
             for t in definition.tools
         ),
         *(
-            Item(f"Schedule {_schedule(turn, s)}", show_schedule, {"name": s.name})
+            Item(
+                tr("Schedule {description}", description=_schedule(turn, s)),
+                show_schedule,
+                {"name": s.name},
+            )
             for s in definition.schedules
         ),
     ]
     texts: Texts = [
-        heading(f"{definition.name}, version {turn.managed().newest}"),
+        heading(
+            tr("{name}, version {version}", name=definition.name, version=turn.managed().newest)
+        ),
         quote(clipped(definition.instructions, 400)),
-        *(Text(clipped(h.description, 100), label=f"Helper {h.name}:") for h in definition.helpers),
-        f"To change anything else by hand, edit {folder.MANIFEST} and send it to the builder.",
+        *(
+            Text(clipped(h.description, 100), label=tr("Helper {name}:", name=h.name))
+            for h in definition.helpers
+        ),
+        tr(
+            "To change anything else by hand, edit {file} and send it to the builder.",
+            file=folder.MANIFEST,
+        ),
     ]
     buttons = [
-        turn.button("Flow and outputs", show_canvas),
-        turn.button(f"Get {folder.MANIFEST}", send_manifest),
+        turn.button(tr("Flow and outputs"), show_canvas),
+        turn.button(tr("Get {file}", file=folder.MANIFEST), send_manifest),
     ]
     if definition.outputs and not definition.flow:
-        buttons.append(turn.button("Remove its output", remove_output))
+        buttons.append(turn.button(tr("Remove its output"), remove_output))
     show_list(turn, texts, items[skip:], buttons, more=show_definition, skip=skip)
 
 
@@ -52,23 +69,28 @@ def _schedule(turn: Turn, schedule: Schedule) -> str:
     recipient_id = schedules.recipients(turn.db, turn.managed().id).get(schedule.name)
     recipient = persons.by_id(turn.db, recipient_id)
     if recipient is None:
-        return f"{schedule.name}: goes to nobody"
+        return tr("{name}: goes to nobody", name=schedule.name)
     next_at = schedule.next_after(time.time(), recipient.time_zone)
     timing = schedule.model_copy(update={"time_zone": schedule.zone(recipient.time_zone).key})
-    return f"{schedule.name}: {when(turn, timing, next_at)}, to {recipient.label}"
+    return tr(
+        "{name}: {when}, to {person}",
+        name=schedule.name,
+        when=when(turn, timing, next_at),
+        person=recipient.label,
+    )
 
 
 def _named(turn: Turn, name: str) -> Schedule:
     for schedule in building.newest(turn).schedules:
         if schedule.name == name:
             return schedule
-    raise Refusal("There is no such schedule. It may have been changed.")
+    raise Refusal(tr("There is no such schedule. It may have been changed."))
 
 
 @action
 def show_schedule(turn: Turn, name: str) -> None:
     schedule = _named(turn, name)
-    taking = turn.button("Send it to me", take_schedule, name=name)
+    taking = turn.button(tr("Send it to me"), take_schedule, name=name)
     turn.say(f"{_schedule(turn, schedule)}.", quote(schedule.text), buttons=[taking])
 
 
@@ -88,15 +110,19 @@ def offer_manifest(turn: Turn, content: bytes) -> None:
     try:
         definition = folder.parse(content).definition
     except Refusal as refusal:
-        raise Refusal(f"{folder.MANIFEST}: {refusal}. The agent stays as it was.") from None
+        raise Refusal(
+            tr("{file}: {reason}. The agent stays as it was.", file=folder.MANIFEST, reason=refusal)
+        ) from None
     changes = builds.differences(builds.current(turn.db, turn.managed()), definition)
     if not changes:
-        raise Refusal(f"That {folder.MANIFEST} is the same as the agent, so nothing changed.")
+        raise Refusal(
+            tr("That {file} is the same as the agent, so nothing changed.", file=folder.MANIFEST)
+        )
     texts = [
-        f"Build from this {folder.MANIFEST}? {changes}",
-        "Access, lessons and files stay as they are.",
+        tr("Build from this {file}? {changes}", file=folder.MANIFEST, changes=changes),
+        tr("Access, lessons and files stay as they are."),
     ]
-    turn.confirm(texts, "Build it", build_manifest, fields=definition.fields())
+    turn.confirm(texts, tr("Build it"), build_manifest, fields=definition.fields())
 
 
 @action

@@ -15,8 +15,15 @@ from core.errors import NotFound, Refusal
 from core.evaluation import policy, records
 from core.evaluation.policy import When
 from core.evaluation.records import Evaluation, Standing
+from core.language import phrase, tr
 from core.messages import Address, Button, Card, Event, Job
 from core.people import person as persons
+
+_POLICIES: dict[When, str] = {
+    "first_build": phrase("first_build"),
+    "every_build": phrase("every_build"),
+    "off": phrase("off"),
+}
 
 
 def card_of(db: Connection, evaluation: Evaluation, *, live: bool, in_full: bool = False) -> Card:
@@ -41,26 +48,33 @@ def _buttons(db: Connection, standing: Standing, in_full: bool) -> list[Button]:
     buttons = []
     is_current = latest.version == standing.newest and not standing.is_busy
     if latest.result.failures and is_current and standing.policy.when != "off":
-        buttons += button("Fix it", "fix_it", evaluation_id=latest.id)
+        buttons += button(tr("Fix it"), "fix_it", evaluation_id=latest.id)
     if shown and shown.result.checks and not in_full:
-        buttons += button("Details", "show_details", evaluation_id=latest.id)
+        buttons += button(tr("Details"), "show_details", evaluation_id=latest.id)
     if latest.is_adversarial:
-        return buttons + ([] if standing.is_busy else button("Run them again", "run_adversarial"))
+        return buttons + (
+            [] if standing.is_busy else button(tr("Run them again"), "run_adversarial")
+        )
     if shown and in_full:
         for number, check in enumerate(shown.result.checks, 1):
             if check.check and not check.check.pin_id and check.verdict != "not_testable":
                 buttons += button(
-                    f"Pin {number}", "pin_check", evaluation_id=shown.id, number=number
+                    tr("Pin {number}", number=number),
+                    "pin_check",
+                    evaluation_id=shown.id,
+                    number=number,
                 )
-        buttons += button("Pinned checks", "list_pins")
+        buttons += button(tr("Pinned checks"), "list_pins")
     if standing.offers_rerun:
-        buttons += button("Rerun evaluation" if standing.checked else "Run evaluation", "rerun")
+        buttons += button(
+            tr("Rerun evaluation") if standing.checked else tr("Run evaluation"), "rerun"
+        )
     if in_full and latest.version and standing.policy.when != "off":
-        buttons += button("Adversarial tests", "run_adversarial")
+        buttons += button(tr("Adversarial tests"), "run_adversarial")
     if latest.version:
-        buttons += button("Try it", open_agent.__name__)
+        buttons += button(tr("Try it"), open_agent.__name__)
     if standing.is_publishable and latest.version:
-        buttons += button("Publish", "publish", number=latest.version)
+        buttons += button(tr("Publish"), "publish", number=latest.version)
     return buttons
 
 
@@ -71,7 +85,7 @@ def _slot(evaluation: Evaluation) -> str:
 def report(db: Connection, evaluation: Evaluation, reader_id: int | None) -> Card:
     reader = persons.by_id(db, reader_id)
     if reader and not access.manages(db, reader, evaluation.agent_id):
-        return card(access.NOT_A_MANAGER, slot=_slot(evaluation))
+        return card(tr(access.NOT_A_MANAGER), slot=_slot(evaluation))
     return card_of(db, evaluation, live=True)
 
 
@@ -105,7 +119,7 @@ def score_build(turn: Turn) -> None:
 def of_this_agent(turn: Turn, evaluation_id: int) -> Evaluation:
     agent, evaluation = turn.managed(), records.get(turn.db, evaluation_id)
     if evaluation is None or evaluation.agent_id != agent.id:
-        raise NotFound(access.NOT_A_MANAGER)
+        raise NotFound(tr(access.NOT_A_MANAGER))
     return evaluation
 
 
@@ -135,7 +149,12 @@ def show_evaluation(turn: Turn) -> None:
         start(turn, records.score_only(turn.db, agent))
     elif latest.state == "running":
         # Not the live card again: nothing would ever replace this copy of it.
-        turn.say(f"Version {latest.version} is being evaluated. Its card will show the result.")
+        turn.say(
+            tr(
+                "Version {version} is being evaluated. Its card will show the result.",
+                version=latest.version,
+            )
+        )
     else:
         in_full = turn.event.text.strip().lower() == "full"
         turn.send(card_of(turn.db, latest, live=False, in_full=in_full))
@@ -150,20 +169,24 @@ def show_details(turn: Turn, evaluation_id: int) -> None:
 def show_policy(turn: Turn) -> None:
     agent = turn.managed()
     choices = {
-        "The first build": "first_build",
-        "Every build": "every_build",
-        "Off": "off",
-        "As for everyone": None,
+        tr("The first build"): "first_build",
+        tr("Every build"): "every_build",
+        tr("Off"): "off",
+        tr("As for everyone"): None,
     }
     buttons = [turn.button(label, set_policy, when=when) for label, when in choices.items()]
-    now = policy.of_agent(turn.db, agent.id).when
-    lead = f"The policy for the owner of {agent.name} is {now}. Only the operator can change it."
+    policy_now = tr(_POLICIES[policy.of_agent(turn.db, agent.id).when])
+    lead = tr(
+        "The policy for the owner of {name} is {policy}. Only the operator can change it.",
+        name=agent.name,
+        policy=policy_now,
+    )
     turn.say(lead, buttons=buttons if turn.person.is_operator else [])
 
 
 @action
 def set_policy(turn: Turn, when: When | None) -> None:
     if not turn.person.is_operator:
-        raise Refusal("Only the operator can do that.")
+        raise Refusal(tr("Only the operator can do that."))
     policy.set_for_owner(turn.db, turn.managed().owner_id, when)
     show_policy(turn)

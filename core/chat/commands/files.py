@@ -2,6 +2,8 @@
 
 import re
 
+from babel.numbers import format_decimal
+
 from core.agents import requests
 from core.builder import builds
 from core.chat import actions, building
@@ -10,8 +12,9 @@ from core.chat.attachments import Received, receive
 from core.chat.commands.editing import offer_manifest
 from core.chat.commands.navigation import open_builder
 from core.chat.commands.pinning import new_check_button
-from core.chat.drawing import Item, Texts, counted, heading, show_list
+from core.chat.drawing import Item, Texts, heading, show_list
 from core.chat.turn import Later, Turn
+from core.language import phrase, spoken, tr, trn
 from core.memory import agent_files, files
 from core.memory.files import File
 
@@ -20,7 +23,15 @@ _MANIFEST = re.compile(r"agent[ _(\d)-]*\.ya?ml", re.IGNORECASE)
 
 
 def _size(file: File) -> str:
-    return f"{file.size / 2**20:.1f} MB" if file.size >= 2**20 else f"{file.size // 1024 + 1} KB"
+    if file.size < 2**20:
+        return tr("{size} KB", size=file.size // 1024 + 1)
+    return tr("{size} MB", size=format_decimal(file.size / 2**20, "0.0", locale=spoken()))
+
+
+def _described(file: File) -> str:
+    if file.problems:
+        return tr("{path} ({size}, not fully read)", path=file.path, size=_size(file))
+    return f"{file.path} ({_size(file)})"
 
 
 def offer_attachments(turn: Turn) -> Later:
@@ -43,21 +54,34 @@ def _offer(turn: Turn, received: Received) -> None:
         return
     options = {"choice": actions.new_choice(), "file_ids": [file.id for file in offered]}
     turn.say(
-        heading(f"Add {counted(len(offered), 'file')} to {agent.name or 'the agent'}?"),
+        heading(
+            trn(
+                "Add {count} file to {name}?",
+                "Add {count} files to {name}?",
+                len(offered),
+                name=agent.name,
+            )
+            if agent.name
+            else trn(
+                "Add {count} file to the agent?", "Add {count} files to the agent?", len(offered)
+            )
+        ),
         *(f"{file.path} ({_size(file)})" for file in offered),
         *(line for file in offered for line in files.unread(file.path, file.problems)),
-        "Everyone who uses the agent will be able to read an added file and have it sent to them,"
-        " with its hidden sheets, comments and tracked changes.",
-        "I will answer your message once you choose." if turn.event.text else "",
+        tr(
+            "Everyone who uses the agent will be able to read an added file and have it"
+            " sent to them, with its hidden sheets, comments and tracked changes."
+        ),
+        tr("I will answer your message once you choose.") if turn.event.text else "",
         buttons=[
-            turn.button("Add", add_files, **options),
-            turn.button("Add to a folder", ask_for_folder, file_ids=options["file_ids"]),
+            turn.button(tr("Add"), add_files, **options),
+            turn.button(tr("Add to a folder"), ask_for_folder, file_ids=options["file_ids"]),
             *(
-                [new_check_button(turn, "Use it in a check", offered[0].id)]
+                [new_check_button(turn, tr("Use it in a check"), offered[0].id)]
                 if len(offered) == 1 and agent.newest
                 else []
             ),
-            turn.button("Discard", discard_files, **options),
+            turn.button(tr("Discard"), discard_files, **options),
         ],
     )
 
@@ -65,7 +89,7 @@ def _offer(turn: Turn, received: Received) -> None:
 @action
 def ask_for_folder(turn: Turn, file_ids: list[int]) -> None:
     agent_files.offered(turn.db, turn.managed(), file_ids)
-    turn.ask("Which folder? For example, prices/2027.", add_files, file_ids=file_ids)
+    turn.ask(tr("Which folder? For example, prices/2027."), add_files, file_ids=file_ids)
 
 
 @action
@@ -74,15 +98,15 @@ def add_files(turn: Turn, file_ids: list[int], answer: str = "") -> None:
     if _carry_on(turn) or building.build_by_hand(turn):
         return
     if turn.managed().newest:
-        turn.say("The agent already has that, so nothing changed.")
+        turn.say(tr("The agent already has that, so nothing changed."))
     else:
-        turn.say("Added. Now tell me what the agent should do.")
+        turn.say(tr("Added. Now tell me what the agent should do."))
 
 
 @action
 def discard_files(turn: Turn, file_ids: list[int]) -> None:
     agent_files.discard(turn.db, turn.managed(), file_ids)
-    turn.say("Discarded.")
+    turn.say(tr("Discarded."))
     _carry_on(turn)
 
 
@@ -99,17 +123,17 @@ def _carry_on(turn: Turn) -> bool:
 def list_files(turn: Turn, skip: int = 0) -> None:
     agent = turn.managed()
     held = sorted(agent_files.within_reach(turn.db, agent).files, key=lambda f: f.path.casefold())
-    items = [
-        Item(
-            f"{file.path} ({_size(file)}{', not fully read' if file.problems else ''})",
-            show_file,
-            {"file_id": file.id},
-        )
-        for file in held[skip:]
+    items = [Item(_described(file), show_file, {"file_id": file.id}) for file in held[skip:]]
+    lead = tr("Everyone who uses the agent can read these.") if held else tr("There are none yet.")
+    add = turn.button(tr("Add files"), open_builder, prompt=phrase("Send the files here."))
+    texts: Texts = [
+        heading(
+            tr("The files of {name}", name=agent.name)
+            if agent.name
+            else tr("The files of the agent")
+        ),
+        lead,
     ]
-    lead = "Everyone who uses the agent can read these." if held else "There are none yet."
-    add = turn.button("Add files", open_builder, prompt="Send the files here.")
-    texts: Texts = [heading(f"The files of {agent.name or 'the agent'}"), lead]
     show_list(turn, texts, items, [add], more=list_files, skip=skip)
 
 
@@ -121,10 +145,10 @@ def _file(turn: Turn, file_id: int) -> File:
 def show_file(turn: Turn, file_id: int) -> None:
     file = _file(turn, file_id)
     buttons = [
-        turn.button("Send it here", send_file, file_id=file_id),
-        turn.button("Delete", ask_to_delete_file, file_id=file_id),
+        turn.button(tr("Send it here"), send_file, file_id=file_id),
+        turn.button(tr("Delete"), ask_to_delete_file, file_id=file_id),
     ]
-    hint = "To replace it, add a file of the same name."
+    hint = tr("To replace it, add a file of the same name.")
     turn.say(heading(file.path), *files.unread(file.path, file.problems), hint, buttons=buttons)
 
 
@@ -136,11 +160,12 @@ def send_file(turn: Turn, file_id: int) -> None:
 
 @action
 def ask_to_delete_file(turn: Turn, file_id: int) -> None:
-    warning = (
-        f"Delete {_file(turn, file_id).path}? It goes from every version at once, the published"
-        " one too, and rolling back will not restore it."
+    warning = tr(
+        "Delete {path}? It goes from every version at once, the published one too, and"
+        " rolling back will not restore it.",
+        path=_file(turn, file_id).path,
     )
-    turn.confirm([warning], "Delete", delete_file, file_id=file_id)
+    turn.confirm([warning], tr("Delete"), delete_file, file_id=file_id)
 
 
 @action
@@ -148,4 +173,4 @@ def delete_file(turn: Turn, file_id: int) -> None:
     if changes := builds.delete_file(turn.db, turn.managed(), turn.person, _file(turn, file_id)):
         building.announce(turn, changes)
     else:
-        turn.say("The file is deleted.")
+        turn.say(tr("The file is deleted."))

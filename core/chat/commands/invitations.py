@@ -6,6 +6,7 @@ from core.chat.actions import action
 from core.chat.drawing import heading
 from core.chat.turn import Turn, cancel, card
 from core.errors import Refusal
+from core.language import phrase, speaking, tr
 from core.memory import personal_data
 from core.messages import Address, Card, Text
 from core.people import codes, organisation
@@ -14,7 +15,7 @@ from core.people.codes import Code
 from core.people.person import Person, Role
 from core.runs import schedules
 
-_BAD_CODE = "That code is wrong, used or expired. Ask for a new one."
+_BAD_CODE = phrase("That code is wrong, used or expired. Ask for a new one.")
 
 
 @action
@@ -22,13 +23,15 @@ def link(turn: Turn) -> None:
     turn = turn.in_private()
     if typed := turn.event.text.strip():
         if not redeem(turn, typed):
-            raise Refusal(_BAD_CODE)
+            raise Refusal(tr(_BAD_CODE))
         return
     codes.cancel(turn.db, turn.person.id, "link")
     secret = codes.issue(turn.db, Code("link", turn.person.id, address=turn.event.address))
     turn.say(
-        "Within ten minutes, send this to me from your other account (in Slack, begin with"
-        " /inglenook link). It works once. Give it to nobody else.",
+        tr(
+            "Within ten minutes, send this to me from your other account (in Slack, begin"
+            " with /inglenook link). It works once. Give it to nobody else."
+        ),
         Text(f"/link {secret}", "code"),
     )
 
@@ -40,15 +43,25 @@ def redeem(turn: Turn, typed: str) -> bool:
     if code is None or maker is None:
         return False
     if maker.id == turn.person.id:
-        raise Refusal("That code is your own. It is meant for another account.")
+        raise Refusal(tr("That code is your own. It is meant for another account."))
     if code.purpose == "link":
         turn.send(_link_card(turn, turn.person, maker, agree_to_link, waiting_at=code.address))
     elif code.purpose == "claim":
         personal_data.merge(turn.db, maker, turn.person)
-        turn.say(f"You are now the operator. Send {turn.spell('build')} to build an agent.")
+        turn.say(
+            tr(
+                "You are now the operator. Send {command} to build an agent.",
+                command=turn.spell("build"),
+            )
+        )
     elif code.purpose == "join":
         organisation.set_membership(turn.db, turn.person.id, member=True)
-        turn.say(f"You are now a member. Send {turn.spell('build')} to build an agent.")
+        turn.say(
+            tr(
+                "You are now a member. Send {command} to build an agent.",
+                command=turn.spell("build"),
+            )
+        )
     else:
         _accept_right(turn, code, maker)
     return True
@@ -58,16 +71,26 @@ def _accept_right(turn: Turn, code: Code, maker: Person) -> None:
     try:
         agent = access.owned(turn.db, maker, code.agent_id)
     except Refusal:
-        raise Refusal(_BAD_CODE) from None  # Whoever made it is no longer in charge.
+        raise Refusal(tr(_BAD_CODE)) from None  # Whoever made it is no longer in charge.
     if code.purpose == "edit" and turn.person.role < Role.MEMBER:
         raise Refusal(
-            "Only members of this organisation can edit agents. Ask its operator to invite you,"
-            " or link your Slack account, then use this invitation again."
+            tr(
+                "Only members of this organisation can edit agents. Ask its operator to invite"
+                " you, or link your Slack account, then use this invitation again."
+            )
         )
     sharing.give(turn.db, agent.id, turn.person.id, "edit" if code.purpose == "edit" else "use")
     turn.move(agent_id=agent.id, building=False, conversation_id=None)
-    editing = f" To change it, send {turn.spell('build')}." if code.purpose == "edit" else ""
-    turn.say(f"You can now {code.purpose} {agent.name}. Write here to talk to it.{editing}")
+    if code.purpose == "edit":
+        turn.say(
+            tr(
+                "You can now edit {name}. Write here to talk to it. To change it, send {command}.",
+                name=agent.name,
+                command=turn.spell("build"),
+            )
+        )
+    else:
+        turn.say(tr("You can now use {name}. Write here to talk to it.", name=agent.name))
 
 
 def _link_card(
@@ -80,14 +103,16 @@ def _link_card(
         "lifetime_s": codes.LIFETIME_S["link"],
     }
     return card(
-        heading("Is this you?"),
+        heading(tr("Is this you?")),
         *(account.label for account in other.accounts),
-        "If you link, you become one person. Each account can then read all the memory,"
-        " conversations and files of the other, and has its profile, agents and rights."
-        " Link only if both are yours.",
+        tr(
+            "If you link, you become one person. Each account can then read all the memory,"
+            " conversations and files of the other, and has its profile, agents and rights."
+            " Link only if both are yours."
+        ),
         buttons=[
-            turn.button("Link", then, other_id=other.id, **options, **arguments),
-            turn.button("Cancel", cancel, **options),
+            turn.button(tr("Link"), then, other_id=other.id, **options, **arguments),
+            turn.button(tr("Cancel"), cancel, **options),
         ],
     )
 
@@ -95,22 +120,23 @@ def _link_card(
 def _other(turn: Turn, other_id: int) -> Person:
     other = persons.by_id(turn.db, other_id)
     if other is None or other.id == turn.person.id:
-        raise Refusal(actions.EXPIRED)
+        raise Refusal(tr(actions.EXPIRED))
     return other
 
 
 @action
 def agree_to_link(turn: Turn, other_id: int, waiting_at: dict[str, str]) -> None:
     maker = _other(turn, other_id)
-    asked = _link_card(turn, maker, turn.person, complete_link, waiting_at=turn.event.address)
+    with speaking(maker.language):
+        asked = _link_card(turn, maker, turn.person, complete_link, waiting_at=turn.event.address)
     turn.send(asked, to=Address(**waiting_at))
-    turn.say("Now confirm it from your other account.")
+    turn.say(tr("Now confirm it from your other account."))
 
 
 @action
 def complete_link(turn: Turn, other_id: int, waiting_at: dict[str, str]) -> None:
     personal_data.merge(turn.db, turn.person, _other(turn, other_id))
     schedules.follow_time_zone(turn.db, turn.refreshed().person)
-    done = card("Your accounts are linked. You can unlink one from your profile.")
+    done = card(tr("Your accounts are linked. You can unlink one from your profile."))
     turn.send(done)
     turn.send(done, to=Address(**waiting_at))

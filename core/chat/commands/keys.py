@@ -3,6 +3,7 @@
 from core.agents import keyring
 from core.chat.actions import LIFETIME_S, action
 from core.chat.turn import Turn
+from core.language import tr
 from core.messages import Card
 
 
@@ -13,12 +14,13 @@ def has_key(turn: Turn, origin: str) -> bool:
 @action
 def ask_for_key(turn: Turn, origin: str) -> None:
     turn.managed()
-    question = (
-        f"Send the key for {origin}. It is stored encrypted, goes to that server and no other, and"
-        " is never shown again, to anyone or to a model."
+    question = tr(
+        "Send the key for {origin}. It is stored encrypted, goes to that server and no"
+        " other, and is never shown again, to anyone or to a model.",
+        origin=origin,
     )
     if not turn.event.is_private:
-        turn.say("I have asked for the key in our direct chat. Never paste it here.")
+        turn.say(tr("I have asked for the key in our direct chat. Never paste it here."))
     turn.in_private().ask(question, enter_key, lifetime_s=LIFETIME_S, origin=origin)
 
 
@@ -27,10 +29,15 @@ def enter_key(turn: Turn, origin: str, answer: str) -> None:
     turn.services.means.keyring.put(turn.db, turn.managed(), origin, answer)
     if turn.event.message:
         turn.send(Card(deletes=turn.event.message))
-    turn.say(f"The key for {origin} is saved. If your message is still in this chat, delete it.")
+    turn.say(
+        tr(
+            "The key for {origin} is saved. If your message is still in this chat, delete it.",
+            origin=origin,
+        )
+    )
 
 
 @action
 def delete_key(turn: Turn, origin: str) -> None:
     keyring.remove(turn.db, turn.managed(), origin)
-    turn.say(f"The key for {origin} is deleted.")
+    turn.say(tr("The key for {origin} is deleted.", origin=origin))

@@ -3,8 +3,9 @@
 from core.agents import access
 from core.chat.actions import action
 from core.chat.commands.experience import list_lessons
-from core.chat.drawing import PAGE, Item, Texts, counted, heading, quote, show_list
+from core.chat.drawing import PAGE, Item, Texts, heading, quote, show_list
 from core.chat.turn import Turn
+from core.language import phrase, tr, trn
 from core.memory import files, notes
 from core.memory import space as spaces
 from core.memory.files import FileSet
@@ -12,6 +13,15 @@ from core.memory.space import Space
 from core.messages import Text
 from core.runs import records
 from core.runs.outside import errands
+
+_OUTCOMES = {
+    "completed": phrase("completed"),
+    "completed with warnings": phrase("completed with warnings"),
+    "failed": phrase("failed"),
+    "stopped": phrase("stopped"),
+    "expired": phrase("expired"),
+    "paused": phrase("paused"),
+}
 
 
 def _space(turn: Turn) -> Space:
@@ -25,47 +35,53 @@ def list_notes(turn: Turn, skip: int = 0) -> None:
     newest = notes.newest(turn.db, space, PAGE + 1, skip)
     items = [Item(note.text, show_note, {"note_id": note.id}) for note in newest]
     total = notes.count(turn.db, space)
-    lead = f"{counted(total, 'note')}, newest first. Press a number to edit or forget one."
-    buttons = [turn.button("Add a note", ask_for_note)]
+    lead = trn(
+        "{count} note, newest first. Press a number to edit or forget one.",
+        "{count} notes, newest first. Press a number to edit or forget one.",
+        total,
+    )
+    buttons = [turn.button(tr("Add a note"), ask_for_note)]
     if held := FileSet.of_space(turn.db, space).files:
-        buttons.append(turn.button(f"My files ({len(held)})", list_own_files))
+        buttons.append(turn.button(tr("My files ({count})", count=len(held)), list_own_files))
     if records.newest(turn.db, space, 1):
-        buttons.append(turn.button("My runs", list_runs))
+        buttons.append(turn.button(tr("My runs"), list_runs))
     if errands.always_allowed(turn.db, space):
-        buttons.append(turn.button("Where it may send", list_destinations))
+        buttons.append(turn.button(tr("Where it may send"), list_destinations))
     if agent.is_manager:
-        buttons.append(turn.button("The agent's experience", list_lessons))
+        buttons.append(turn.button(tr("The agent's experience"), list_lessons))
     texts: Texts = [
-        heading(f"What {agent.name} keeps about you"),
-        "Only you can see this.",
-        lead if total else "There are no notes yet.",
+        heading(tr("What {name} keeps about you", name=agent.name)),
+        tr("Only you can see this."),
+        lead if total else tr("There are no notes yet."),
     ]
     show_list(turn, texts, items, buttons, more=list_notes, skip=skip)
 
 
 @action
 def ask_for_note(turn: Turn) -> None:
-    turn.ask("What should the agent remember about you?", add_note)
+    turn.ask(tr("What should the agent remember about you?"), add_note)
 
 
 @action
 def add_note(turn: Turn, answer: str) -> None:
     turn = turn.in_private()
     notes.add(turn.db, _space(turn), answer)
-    turn.say("Remembered, for you only:", quote(notes.checked(answer)))
+    turn.say(tr("Remembered, for you only:"), quote(notes.checked(answer)))
 
 
 @action
 def show_note(turn: Turn, note_id: int) -> None:
     note = notes.get(turn.db, _space(turn), note_id)
-    edit = turn.button("Edit", ask_to_edit_note, note_id=note_id)
-    turn.say(quote(note.text), buttons=[edit, turn.button("Forget", forget_note, note_id=note_id)])
+    edit = turn.button(tr("Edit"), ask_to_edit_note, note_id=note_id)
+    turn.say(
+        quote(note.text), buttons=[edit, turn.button(tr("Forget"), forget_note, note_id=note_id)]
+    )
 
 
 @action
 def ask_to_edit_note(turn: Turn, note_id: int) -> None:
     notes.get(turn.db, _space(turn), note_id)
-    turn.ask("What should the note say instead?", edit_note, note_id=note_id)
+    turn.ask(tr("What should the note say instead?"), edit_note, note_id=note_id)
 
 
 @action
@@ -79,23 +95,23 @@ def edit_note(turn: Turn, note_id: int, answer: str) -> None:
 def forget_note(turn: Turn, note_id: int) -> None:
     space = _space(turn)
     notes.forget(turn.db, space, notes.get(turn.db, space, note_id))
-    turn.say("Forgotten. It will not be recalled from earlier conversations either.")
+    turn.say(tr("Forgotten. It will not be recalled from earlier conversations either."))
 
 
 @action
 def list_own_files(turn: Turn, skip: int = 0) -> None:
     held = FileSet.of_space(turn.db, _space(turn)).files[::-1]
     items = [Item(file.path, show_own_file, {"file_id": file.id}) for file in held[skip:]]
-    lead = "Only you can see these." if held else "There are none."
-    show_list(turn, [heading("Your files"), lead], items, more=list_own_files, skip=skip)
+    lead = tr("Only you can see these.") if held else tr("There are none.")
+    show_list(turn, [heading(tr("Your files")), lead], items, more=list_own_files, skip=skip)
 
 
 @action
 def show_own_file(turn: Turn, file_id: int) -> None:
     file = FileSet.of_space(turn.db, _space(turn)).by_id(file_id)
     buttons = [
-        turn.button("Send it to me", send_own_file, file_id=file_id),
-        turn.button("Delete", ask_to_delete_own_file, file_id=file_id),
+        turn.button(tr("Send it to me"), send_own_file, file_id=file_id),
+        turn.button(tr("Delete"), ask_to_delete_own_file, file_id=file_id),
     ]
     turn.say(heading(file.path), *files.unread(file.path, file.problems), buttons=buttons)
 
@@ -109,35 +125,44 @@ def send_own_file(turn: Turn, file_id: int) -> None:
 @action
 def ask_to_delete_own_file(turn: Turn, file_id: int) -> None:
     file = FileSet.of_space(turn.db, _space(turn)).by_id(file_id)
-    turn.confirm([f"Delete {file.path}?"], "Delete", delete_own_file, file_id=file_id)
+    turn.confirm(
+        [tr("Delete {path}?", path=file.path)], tr("Delete"), delete_own_file, file_id=file_id
+    )
 
 
 @action
 def delete_own_file(turn: Turn, file_id: int) -> None:
     files.remove_from_space(turn.db, _space(turn), file_id)
-    turn.say("The file is deleted.")
+    turn.say(tr("The file is deleted."))
 
 
 @action
 def list_runs(turn: Turn, skip: int = 0) -> None:
     found, lines = records.newest(turn.db, _space(turn), PAGE + 1, skip), []
     for each in found[:PAGE]:
-        path = [f"path {' → '.join(each.path)}"] if each.path else []
-        facts = [each.outcome, f"version {each.version}", *path, counted(each.attempts, "attempt")]
+        path = [tr("path {steps}", steps=" → ".join(each.path))] if each.path else []
+        facts = [
+            tr(_OUTCOMES[each.outcome]),
+            tr("version {version}", version=each.version),
+            *path,
+            trn("{count} attempt", "{count} attempts", each.attempts),
+        ]
         lines.append(Text(" · ".join(facts), label=f"{turn.date(each.created_at)}:"))
-    more = [turn.button("More", list_runs, skip=skip + PAGE)] if len(found) > PAGE else []
-    turn.say(heading("Your runs"), *lines, buttons=more)
+    more = [turn.button(tr("More"), list_runs, skip=skip + PAGE)] if len(found) > PAGE else []
+    turn.say(heading(tr("Your runs")), *lines, buttons=more)
 
 
 @action
 def list_destinations(turn: Turn, skip: int = 0) -> None:
     allowed = errands.always_allowed(turn.db, _space(turn))[skip:]
     items = [Item(each, withdraw_consent, {"destination": each}) for each in allowed]
-    lead = "The agent sends to these without asking. Press a number to be asked again."
+    lead = tr("The agent sends to these without asking. Press a number to be asked again.")
     show_list(turn, [lead], items, more=list_destinations, skip=skip)
 
 
 @action
 def withdraw_consent(turn: Turn, destination: str) -> None:
     errands.withdraw(turn.db, _space(turn), destination)
-    turn.say(f"You will be asked before anything is sent to {destination}.")
+    turn.say(
+        tr("You will be asked before anything is sent to {destination}.", destination=destination)
+    )

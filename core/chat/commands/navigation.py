@@ -7,6 +7,7 @@ from core.chat.commands.page import show_page
 from core.chat.drawing import Item, heading, show_list
 from core.chat.turn import Turn
 from core.errors import Refusal
+from core.language import phrase, tr
 from core.memory import space as spaces
 from core.messages import Text
 from core.people.person import Role
@@ -14,45 +15,45 @@ from core.runs import records
 from core.storage import installation
 
 _FOR_EVERYONE = {
-    "agents": "choose an agent",
-    "new": "start a new conversation; memory carries over",
-    "page": "the agent's page",
-    "web": "open it in a browser",
-    "key": "keys for the API",
-    "run": "start the agent's flow, if it has one",
-    "stop": "stop what the agent is doing",
-    "reminders": "list and stop your reminders",
-    "memory": "what this agent keeps about you",
-    "profile": "your name, language, time zone and accounts",
-    "link": "join this account with another of yours",
-    "export": "get all your data",
-    "erase": "delete all your data",
+    "agents": phrase("choose an agent"),
+    "new": phrase("start a new conversation; memory carries over"),
+    "page": phrase("the agent's page"),
+    "web": phrase("open it in a browser"),
+    "key": phrase("keys for the API"),
+    "run": phrase("start the agent's flow, if it has one"),
+    "stop": phrase("stop what the agent is doing"),
+    "reminders": phrase("list and stop your reminders"),
+    "memory": phrase("what this agent keeps about you"),
+    "profile": phrase("your name, language, time zone and accounts"),
+    "link": phrase("join this account with another of yours"),
+    "export": phrase("get all your data"),
+    "erase": phrase("delete all your data"),
 }
 _FOR_MANAGERS = {
-    "build": "build a new agent",
-    "evaluation": "the score and the checks",
-    "rerun": "run the evaluation again",
-    "fix": "have the builder mend what failed",
-    "checks": "checks that run every time",
-    "adversarial": "try what a stranger would try",
-    "publish": "give visitors the newest version",
-    "versions": "earlier versions, and rolling back",
-    "experience": "lessons that hold for everyone",
-    "canvas": "the flow and its outputs, by hand",
-    "edit": "tools, keys, schedules and agent.yaml",
-    "files": "the files that the agent answers from",
-    "share": "who may use and edit the agent",
+    "build": phrase("build a new agent"),
+    "evaluation": phrase("the score and the checks"),
+    "rerun": phrase("run the evaluation again"),
+    "fix": phrase("have the builder mend what failed"),
+    "checks": phrase("checks that run every time"),
+    "adversarial": phrase("try what a stranger would try"),
+    "publish": phrase("give visitors the newest version"),
+    "versions": phrase("earlier versions, and rolling back"),
+    "experience": phrase("lessons that hold for everyone"),
+    "canvas": phrase("the flow and its outputs, by hand"),
+    "edit": phrase("tools, keys, schedules and agent.yaml"),
+    "files": phrase("the files that the agent answers from"),
+    "share": phrase("who may use and edit the agent"),
 }
 
 
 @action
 def show_help(turn: Turn) -> None:
     def lines(commands: dict[str, str]) -> list[Text]:
-        return [Text(f"– {does}", label=turn.spell(name)) for name, does in commands.items()]
+        return [Text(f"– {tr(does)}", label=turn.spell(name)) for name, does in commands.items()]
 
-    managing = [heading("For managers"), *lines(_FOR_MANAGERS)]
+    managing = [heading(tr("For managers")), *lines(_FOR_MANAGERS)]
     turn.say(
-        "What you say to an agent is private: not even its owner can see it.",
+        tr("What you say to an agent is private: not even its owner can see it."),
         *lines(_FOR_EVERYONE),
         *(managing if turn.person.role >= Role.MEMBER else []),
     )
@@ -87,11 +88,11 @@ def list_agents(turn: Turn, skip: int = 0) -> None:
     turn = turn.in_private()
     usable = access.all_usable(turn.db, turn.person)
     can_build = turn.person.role >= Role.MEMBER
-    lead = "Choose an agent by its number." if usable else "No agent is open to you yet."
+    lead = tr("Choose an agent by its number.") if usable else tr("No agent is open to you yet.")
     if not usable and not can_build:
-        lead += " If you were given a link, open it."
+        lead = tr("No agent is open to you yet. If you were given a link, open it.")
     items = [Item(agent.name, open_agent, {"agent_id": agent.id}) for agent in usable[skip:]]
-    buttons = [turn.button("Build a new agent", build_new, agent_id=None)] if can_build else []
+    buttons = [turn.button(tr("Build a new agent"), build_new, agent_id=None)] if can_build else []
     show_list(turn, [lead], items, buttons, more=list_agents, skip=skip)
 
 
@@ -106,8 +107,11 @@ def open_agent(turn: Turn) -> None:
     _begin_afresh(turn)
     welcome = [heading(definition.name), Text(definition.welcome, "markdown")]
     if agent.is_manager:
-        which = f"You are talking to version {agent.version}, the newest, in your own space."
-        turn.say(*welcome, which, buttons=[turn.button("Talk to the builder", open_builder)])
+        which = tr(
+            "You are talking to version {version}, the newest, in your own space.",
+            version=agent.version,
+        )
+        turn.say(*welcome, which, buttons=[turn.button(tr("Talk to the builder"), open_builder)])
     else:
         turn.say(*welcome)
     if definition.page and not turn.event.agent:
@@ -118,7 +122,7 @@ def _begin_afresh(turn: Turn) -> None:
     if turn.agent_id:
         space = spaces.own(turn.db, turn.person, access.usable(turn.db, turn.person, turn.agent_id))
         if records.stop_those_awaiting_text(turn.db, space):
-            turn.say("The run that was waiting for your answer is stopped.")
+            turn.say(tr("The run that was waiting for your answer is stopped."))
     turn.move(agent_id=turn.agent_id, building=False, conversation_id=None)
 
 
@@ -127,7 +131,7 @@ def new_conversation(turn: Turn) -> None:
     if turn.place.building:
         raise Refusal(_how_to_start_another(turn))
     _begin_afresh(turn)
-    turn.say("This is a new conversation. What the agent remembers about you carries over.")
+    turn.say(tr("This is a new conversation. What the agent remembers about you carries over."))
 
 
 @action
@@ -144,25 +148,30 @@ def build(turn: Turn) -> None:
 @action
 def build_new(turn: Turn) -> None:
     if turn.person.role < Role.MEMBER:
-        raise Refusal(sharing.NOT_A_MEMBER)
+        raise Refusal(tr(sharing.NOT_A_MEMBER))
     _enter_builder(turn, None)
-    turn.say("You are talking to the builder. What should the new agent do, and for whom?")
+    turn.say(tr("You are talking to the builder. What should the new agent do, and for whom?"))
 
 
 @action
-def open_builder(turn: Turn, prompt: str = "What should change?") -> None:
+def open_builder(turn: Turn, prompt: str = phrase("What should change?")) -> None:
     agent, turn = turn.managed(), turn.in_chat()
     _enter_builder(turn, agent.id)
-    another = [turn.button("Build a new agent", build_new, agent_id=None)]
+    another = [turn.button(tr("Build a new agent"), build_new, agent_id=None)]
+    about = (
+        tr("You are talking to the builder about {name}.", name=agent.name)
+        if agent.name
+        else tr("You are talking to the builder about your new agent.")
+    )
     turn.say(
-        f"You are talking to the builder about {agent.name or 'your new agent'}. {prompt}",
+        f"{about} {tr(prompt)}",
         buttons=another if turn.event.is_private else [],
     )
 
 
 def _enter_builder(turn: Turn, agent_id: int | None) -> None:
     if turn.event.agent and agent_id != access.usable(turn.db, turn.person, turn.event.agent).id:
-        raise Refusal("This page is about one agent. Build another from your messenger.")
+        raise Refusal(tr("This page is about one agent. Build another from your messenger."))
     if not turn.event.is_private and turn.place.agent_id not in (None, agent_id):
         raise Refusal(_how_to_start_another(turn))
     turn.move(agent_id=agent_id, building=True, conversation_id=None)
@@ -170,5 +179,8 @@ def _enter_builder(turn: Turn, agent_id: int | None) -> None:
 
 def _how_to_start_another(turn: Turn) -> str:
     if turn.event.is_private:
-        return f"This chat is with the builder. To build another agent, send {turn.spell('build')}."
-    return "A thread is about one agent. For another, mention me in a new message."
+        return tr(
+            "This chat is with the builder. To build another agent, send {command}.",
+            command=turn.spell("build"),
+        )
+    return tr("A thread is about one agent. For another, mention me in a new message.")

@@ -5,6 +5,7 @@ import asyncio
 from core.chat.actions import action
 from core.chat.drawing import heading
 from core.chat.turn import Later, Turn, card
+from core.language import tr
 from core.memory import personal_data
 from core.messages import Text, Upload
 
@@ -17,7 +18,7 @@ def export(turn: Turn) -> Later:
 
 
 def _send_export(turn: Turn, archives: list[Upload]) -> None:
-    turn.say("Here is all your data: your profile, and your notes, conversations and files.")
+    turn.say(tr("Here is all your data: your profile, and your notes, conversations and files."))
     for archive in archives:
         turn.upload(archive)
 
@@ -28,22 +29,26 @@ def ask_to_erase(turn: Turn) -> None:
     turn.agent_id = None
     personal_data.check_erasable(turn.db, turn.person)
     texts: list[Text | str] = [
-        heading("Erase all your data?"),
+        heading(tr("Erase all your data?")),
         Text(
-            "your profile and accounts, and in every agent your notes, conversations and files."
-            " This cannot be undone.",
-            label="Deleted:",
+            tr(
+                "your profile and accounts, and in every agent your notes, conversations and"
+                " files. This cannot be undone."
+            ),
+            label=tr("Deleted:"),
         ),
         Text(
-            "lessons that you added (set aside, without your name), what you asked the builder for"
-            " and the files that you gave to an agent as its manager, backups that the operator"
-            " has made, and this chat's history in the messenger itself.",
-            label="Stays:",
+            tr(
+                "lessons that you added (set aside, without your name), what you asked the"
+                " builder for and the files that you gave to an agent as its manager, backups"
+                " that the operator has made, and this chat's history in the messenger itself."
+            ),
+            label=tr("Stays:"),
         ),
     ]
     if turn.person.is_operator:
-        texts.append("To be the operator here again, you will need the code shown at start-up.")
-    turn.confirm(texts, "Erase everything", erase)
+        texts.append(tr("To be the operator here again, you will need the code shown at start-up."))
+    turn.confirm(texts, tr("Erase everything"), erase)
 
 
 @action
@@ -52,4 +57,4 @@ def erase(turn: Turn) -> None:
     personal_data.erase(turn.db, turn.person)
     turn.services.inbox.withdraw(turn.db, accounts, but=turn.event)
     turn.services.outbox.withdraw(turn.db, accounts)
-    turn.send(card("Your data is erased. If you write again, you start afresh."))
+    turn.send(card(tr("Your data is erased. If you write again, you start afresh.")))

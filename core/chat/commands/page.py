@@ -14,6 +14,7 @@ from core.chat.commands.credentials import send_web_link
 from core.chat.drawing import PAGE, heading, quote
 from core.chat.filling import form_button
 from core.chat.turn import Later, Turn
+from core.language import tr
 from core.memory import entries
 from core.memory import space as spaces
 from core.memory.entries import Entry
@@ -55,9 +56,9 @@ def show_page(turn: Turn, screen: str = "", skip: int = 0, slot: str = "") -> No
         blocks += _drawn(view, element, {"screen": shown.id, "mark": _mark(element)}, skip, slot)
     leads_back = any(getattr(each, "to", "") for each in shown.elements)
     if shown != definition.page[0] and not leads_back:
-        blocks.append(turn.button("Back", show_page, slot=slot))
+        blocks.append(turn.button(tr("Back"), show_page, slot=slot))
     if not turn.event.agent and installation.get(turn.db, "public_site"):
-        blocks.append(turn.button("Open on the web", send_web_link))
+        blocks.append(turn.button(tr("Open on the web"), send_web_link))
     redraw = (
         turn.button("", show_page, screen=shown.id, skip=skip).token if turn.event.agent else ""
     )
@@ -88,8 +89,8 @@ def _drawn(
     columns = tuple(each.name for each in collection.fields)
     blocks: list[Block] = [Rows(element.title, columns, rows, is_table=element.kind == "table")]
     for label, there in {
-        "Newer": skip - PAGE,
-        "Older": skip + PAGE if found[PAGE:] else -1,
+        tr("Newer"): skip - PAGE,
+        tr("Older"): skip + PAGE if found[PAGE:] else -1,
     }.items():
         if there >= 0:
             blocks.append(
@@ -139,7 +140,7 @@ def edit_record(
     values = entries.get(turn.db, space, held, at["entry_id"]).values
     fields = [each.to_fill(values.get(each.name, "")) for each in held.fields]
     shown = _marks(values) if turn.event.values is None else drawn
-    return filling.begin(turn, "Edit", fields, use_element, drawn=shown, **at)
+    return filling.begin(turn, tr("Edit"), fields, use_element, drawn=shown, **at)
 
 
 @action
@@ -161,7 +162,9 @@ def use_element(
     )
     element, values = next(elements, None), values or {}
     if element is None or isinstance(element, Paragraph):
-        turn.say("The page has changed since that was drawn, so nothing was done. Here it is now.")
+        turn.say(
+            tr("The page has changed since that was drawn, so nothing was done. Here it is now.")
+        )
         show_page(turn, screen)
         return
     if isinstance(element, Listing):

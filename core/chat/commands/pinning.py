@@ -1,6 +1,7 @@
 """A manager's own checks."""
 
 from core.chat.actions import action
+from core.chat.commands.choices import Codes, decoded, format_codes
 from core.chat.commands.evaluation import of_this_agent
 from core.chat.drawing import Item, Texts, clipped, heading, show_list
 from core.chat.filling import form_button
@@ -8,26 +9,28 @@ from core.chat.turn import Turn
 from core.evaluation import pins
 from core.evaluation.check import FILE_TYPES, Check
 from core.forms import Field
+from core.language import phrase, tr
 from core.memory import agent_files
 from core.memory.files import FileSet
 from core.messages import Button
 
-_FIELDS = (
-    Field("message", "What the visitor writes", "long_text", longest=4000),
-    Field("expected", "What the agent should do", "long_text"),
-    Field("delivers", "What it must deliver", "choice", ("text", "table", *FILE_TYPES), False),
-)
-_PINNED = "Pinned. It runs in every evaluation from now on."
+_PINNED = phrase("Pinned. It runs in every evaluation from now on.")
 
 
 def new_check_button(turn: Turn, label: str, file_id: int | None = None) -> Button:
-    return form_button(turn, label, _FIELDS, add_check, file_id=file_id)
+    formats = format_codes("text", "table")
+    fields = (
+        Field("message", tr("What the visitor writes"), "long_text", longest=4000),
+        Field("expected", tr("What the agent should do"), "long_text"),
+        Field("delivers", tr("What it must deliver"), "choice", (*formats, *FILE_TYPES), False),
+    )
+    return form_button(turn, label, fields, add_check, file_id=file_id, codes={"delivers": formats})
 
 
 @action
-def add_check(turn: Turn, file_id: int | None, values: dict[str, str]) -> None:
+def add_check(turn: Turn, file_id: int | None, values: dict[str, str], codes: Codes) -> None:
     """A file that was offered to the builder becomes this check's sample, and never the agent's."""
-    agent, sample = turn.managed(), None
+    agent, sample, values = turn.managed(), None, decoded(values, codes)
     if file_id:
         held = FileSet(agent_files.offered(turn.db, agent, [file_id]))
         sample = held.upload(turn.db, held.files[0])
@@ -45,7 +48,7 @@ def add_check(turn: Turn, file_id: int | None, values: dict[str, str]) -> None:
     )
     if file_id:
         agent_files.discard(turn.db, agent, [file_id])
-    turn.say(_PINNED)
+    turn.say(tr(_PINNED))
 
 
 @action
@@ -53,7 +56,7 @@ def pin_check(turn: Turn, evaluation_id: int, number: int) -> None:
     check = of_this_agent(turn, evaluation_id).result.checks[number - 1].check
     assert check
     pins.add(turn.db, turn.managed(), check)
-    turn.say(_PINNED)
+    turn.say(tr(_PINNED))
 
 
 @action
@@ -64,13 +67,13 @@ def list_pins(turn: Turn, skip: int = 0) -> None:
         for each in held[skip:]
     ]
     texts: Texts = [
-        heading("Pinned checks"),
-        "They run every time, beside the fresh ones.",
-        "For one with a sample file, send the file to the builder.",
-        "Press a number to unpin one." if held else "There are none yet.",
+        heading(tr("Pinned checks")),
+        tr("They run every time, beside the fresh ones."),
+        tr("For one with a sample file, send the file to the builder."),
+        tr("Press a number to unpin one.") if held else tr("There are none yet."),
     ]
     show_list(
-        turn, texts, items, [new_check_button(turn, "Add a check")], more=list_pins, skip=skip
+        turn, texts, items, [new_check_button(turn, tr("Add a check"))], more=list_pins, skip=skip
     )
 
 
@@ -78,8 +81,8 @@ def list_pins(turn: Turn, skip: int = 0) -> None:
 def ask_to_unpin(turn: Turn, pin_id: int) -> None:
     turn.managed()
     turn.confirm(
-        ["Unpin this check? Its sample file, if it has one, is deleted."],
-        "Unpin",
+        [tr("Unpin this check? Its sample file, if it has one, is deleted.")],
+        tr("Unpin"),
         unpin,
         pin_id=pin_id,
     )

@@ -1,9 +1,10 @@
 """A person's profile and accounts, and for the operator, the invited members."""
 
 from core.chat.actions import EXPIRED, action
-from core.chat.drawing import Item, counted, heading, show_list, way_in
+from core.chat.drawing import Item, heading, show_list, way_in
 from core.chat.turn import Turn
 from core.errors import Refusal
+from core.language import phrase, tr, trn
 from core.messages import Text
 from core.people import codes, credentials, organisation, profile
 from core.people import person as persons
@@ -13,10 +14,13 @@ from core.people.profile import Field
 from core.runs import schedules
 
 _FIELDS: dict[Field, tuple[str, str]] = {
-    "name": ("Name", "What should agents call you?"),
-    "language": ("Language", "Which language do you prefer?"),
-    "time_zone": ("Time zone", "Which time zone are you in? For example, Europe/Rome."),
-    "about": ("About you", "What should every agent know about you?"),
+    "name": (phrase("Name"), phrase("What should agents call you?")),
+    "language": (phrase("Language"), phrase("Which language do you prefer?")),
+    "time_zone": (
+        phrase("Time zone"),
+        phrase("Which time zone are you in? For example, Europe/Rome."),
+    ),
+    "about": (phrase("About you"), phrase("What should every agent know about you?")),
 }
 
 
@@ -26,25 +30,36 @@ def show_profile(turn: Turn) -> None:
     turn.agent_id, person = None, turn.person
     values = {field: getattr(person, field) for field in _FIELDS}
     values["language"] = person.language and profile.language_name(person.language)
-    buttons = [turn.button(label, ask_field, field=field) for field, (label, _) in _FIELDS.items()]
+    buttons = [
+        turn.button(tr(label), ask_field, field=field) for field, (label, _) in _FIELDS.items()
+    ]
     buttons += [
-        turn.button(f"Unlink {account.label}", ask_to_unlink, account_id=account.id)
+        turn.button(
+            tr("Unlink {account}", account=account.label), ask_to_unlink, account_id=account.id
+        )
         for account in _unlinkable(turn)
     ]
     if person.is_operator:
-        buttons.append(turn.button("Members", list_members))
+        buttons.append(turn.button(tr("Members"), list_members))
     turn.say(
-        heading("Your profile"),
-        *(Text(values[key] or "not set", label=f"{name}:") for key, (name, _) in _FIELDS.items()),
-        Text(", ".join(account.label for account in person.accounts), label="Accounts:"),
-        "Each agent that you talk to sees the first four. Press one to change it.",
+        heading(tr("Your profile")),
+        *(
+            Text(values[key] or tr("not set"), label=f"{tr(name)}:")
+            for key, (name, _) in _FIELDS.items()
+        ),
+        Text(", ".join(account.label for account in person.accounts), label=tr("Accounts:")),
+        tr("Each agent that you talk to sees the first four. Press one to change it."),
         buttons=buttons,
     )
 
 
 @action
 def ask_field(turn: Turn, field: Field) -> None:
-    turn.ask(f"{_FIELDS[field][1]} Send - to clear it.", change_field, field=field)
+    turn.ask(
+        tr("{question} Send - to clear it.", question=tr(_FIELDS[field][1])),
+        change_field,
+        field=field,
+    )
 
 
 @action
@@ -72,16 +87,17 @@ def _account(turn: Turn, account_id: int) -> Account:
     for account in _unlinkable(turn):
         if account.id == account_id:
             return account
-    raise Refusal(EXPIRED)
+    raise Refusal(tr(EXPIRED))
 
 
 @action
 def ask_to_unlink(turn: Turn, account_id: int) -> None:
-    warning = (
-        f"Unlink {_account(turn, account_id).label}? All your data stays with the account that you"
-        " are using now, and that one starts afresh."
+    warning = tr(
+        "Unlink {account}? All your data stays with the account that you are using now,"
+        " and that one starts afresh.",
+        account=_account(turn, account_id).label,
     )
-    turn.confirm([warning], "Unlink", unlink, account_id=account_id)
+    turn.confirm([warning], tr("Unlink"), unlink, account_id=account_id)
 
 
 @action
@@ -94,17 +110,15 @@ def unlink(turn: Turn, account_id: int) -> None:
     for purpose in ("web", "link"):
         codes.cancel(turn.db, turn.person.id, purpose)
     credentials.close_all_sessions(turn.db, turn.person)  # It may have signed a browser in.
-    keys = (
-        " Check your API keys, since it could have made one."
-        if credentials.keys_of(turn.person)
-        else ""
-    )
-    turn.say(f"{account.label} is unlinked, and every browser is signed out.{keys}")
+    said = [tr("{account} is unlinked, and every browser is signed out.", account=account.label)]
+    if credentials.keys_of(turn.person):
+        said.append(tr("Check your API keys, since it could have made one."))
+    turn.say(" ".join(said))
 
 
 def _require_operator(turn: Turn) -> None:
     if not turn.person.is_operator:
-        raise Refusal("Only the operator can do that.")
+        raise Refusal(tr("Only the operator can do that."))
 
 
 @action
@@ -114,22 +128,25 @@ def list_members(turn: Turn, skip: int = 0) -> None:
         Item(member.accounts[0].label, ask_to_remove_member, {"member_id": member.id})
         for member in organisation.invited_members(turn.db)[skip:]
     ]
-    lead = (
+    lead = tr(
         "Members can build agents. Everyone in the Slack workspace but its guests already is one."
     )
-    hint = "These came by invitation. Press a number to remove one." if items else ""
+    hint = tr("These came by invitation. Press a number to remove one.") if items else ""
     buttons = [
-        turn.button("Invite a member", invite_member),
-        turn.button("Withdraw unused invitations", withdraw_memberships),
+        turn.button(tr("Invite a member"), invite_member),
+        turn.button(tr("Withdraw unused invitations"), withdraw_memberships),
     ]
-    show_list(turn, [heading("Members"), lead, hint], items, buttons, more=list_members, skip=skip)
+    show_list(
+        turn, [heading(tr("Members")), lead, hint], items, buttons, more=list_members, skip=skip
+    )
 
 
 @action
 def withdraw_memberships(turn: Turn) -> None:
     _require_operator(turn)
+    count = codes.withdraw_invitations(turn.db, None)
     turn.say(
-        f"{counted(codes.withdraw_invitations(turn.db, None), 'unused invitation')} withdrawn."
+        trn("{count} unused invitation withdrawn.", "{count} unused invitations withdrawn.", count)
     )
 
 
@@ -137,16 +154,19 @@ def withdraw_memberships(turn: Turn) -> None:
 def invite_member(turn: Turn) -> None:
     _require_operator(turn)
     secret = codes.issue(turn.db, Code("join", turn.person.id))
-    turn.say("This makes one person a member. It lasts seven days.", *way_in(turn, secret))
+    turn.say(tr("This makes one person a member. It lasts seven days."), *way_in(turn, secret))
 
 
 @action
 def ask_to_remove_member(turn: Turn, member_id: int) -> None:
     _require_operator(turn)
     if (member := persons.by_id(turn.db, member_id)) is None:
-        raise Refusal(EXPIRED)
-    warning = f"Remove {member.accounts[0].label}? They will no longer build or manage any agent."
-    turn.confirm([warning], "Remove", remove_member, member_id=member_id)
+        raise Refusal(tr(EXPIRED))
+    warning = tr(
+        "Remove {person}? They will no longer build or manage any agent.",
+        person=member.accounts[0].label,
+    )
+    turn.confirm([warning], tr("Remove"), remove_member, member_id=member_id)
 
 
 @action

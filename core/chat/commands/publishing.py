@@ -7,6 +7,7 @@ from core.chat.turn import Turn
 from core.errors import Refusal
 from core.evaluation import records
 from core.evaluation.score import ANSWERS
+from core.language import tr
 
 
 @action
@@ -16,20 +17,40 @@ def publish(turn: Turn, number: int | None = None, is_sure: bool = False) -> Non
     versions.get(turn.db, agent.id, agent.newest).load()
     if number not in (None, agent.newest):
         raise Refusal(
-            f"Version {number} is no longer the newest. Send “{turn.spell('publish')}” to publish"
-            f" version {agent.newest}, or “{turn.spell('versions')}” to go back."
+            tr(
+                "Version {number} is no longer the newest. Send “{publish_command}” to publish"
+                " version {version}, or “{versions_command}” to go back.",
+                number=number,
+                publish_command=turn.spell("publish"),
+                version=agent.newest,
+                versions_command=turn.spell("versions"),
+            )
         )
     scores = records.scores(turn.db, agent.id)
     coming, live = scores.get(agent.newest, ANSWERS), scores.get(agent.published, 0)
     if coming < live and agent.newest != agent.published and not is_sure:
-        has = f"scores {coming}" if agent.newest in scores else "has no score yet"
-        published = f"the published version {agent.published} scored {live}"
-        warning = f"Version {agent.newest} {has}, and {published}."
-        turn.confirm([warning], "Publish anyway", publish, number=agent.newest, is_sure=True)
+        facts = {"version": agent.newest, "published": agent.published, "published_score": live}
+        if agent.newest in scores:
+            warning = tr(
+                "Version {version} scores {score}, and the published version {published} scored"
+                " {published_score}.",
+                score=coming,
+                **facts,
+            )
+        else:
+            warning = tr(
+                "Version {version} has no score yet, and the published version {published}"
+                " scored {published_score}.",
+                **facts,
+            )
+        turn.confirm([warning], tr("Publish anyway"), publish, number=agent.newest, is_sure=True)
         return
     versions.publish_newest(turn.db, agent)
     is_closed = agent.access == "private" and agent.is_in_charge
     buttons = access_buttons(turn, agent) if is_closed else []
     show_way_in(
-        turn, agent, f"{agent.name}, version {agent.newest}, is published.", buttons=buttons
+        turn,
+        agent,
+        tr("{name}, version {version}, is published.", name=agent.name, version=agent.newest),
+        buttons=buttons,
     )

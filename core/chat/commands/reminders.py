@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+from babel.dates import format_datetime, get_day_names
+from babel.lists import format_list
 from cronsim import CronSim
 
 from core.agents.definition.schedule import Timing
@@ -9,6 +11,7 @@ from core.chat.actions import action
 from core.chat.drawing import Item, Texts, clipped, heading, quote, show_list
 from core.chat.turn import Turn
 from core.errors import Refusal
+from core.language import spoken, tr
 from core.memory.space import Space
 from core.people import profile
 from core.runs import schedules
@@ -18,13 +21,34 @@ from core.runs.schedules import Plan, Reminder
 def when(turn: Turn, timing: Timing, next_at: float | None) -> str:
     zone = timing.zone(turn.person.time_zone)
     if next_at is None:
-        return "not again"
+        return tr("not again")
     moment = datetime.fromtimestamp(next_at, zone)
-    coming = f"{moment:%a} {moment.day} {moment:%b %Y, %H:%M} ({zone.key})"
+    date = format_datetime(moment, "EEE d MMM y, HH:mm", locale=spoken())
+    coming = f"{date} ({zone.key})"
     if not timing.cron:
         return coming
-    repeats = CronSim(timing.cron, moment).explain()
-    return f"{repeats[0].lower()}{repeats[1:]}, next on {coming}"
+    return tr("{repeats}, next on {date}", repeats=_repeats(timing.cron, moment), date=coming)
+
+
+def _repeats(expression: str, moment: datetime) -> str:
+    cron = CronSim(expression, moment)
+    if spoken() == "en":  # The only language that CronSim explains in.
+        explained = cron.explain()
+        return explained[0].lower() + explained[1:]
+    minute, hour, day, month, weekday = expression.split()
+    if minute.isdecimal() and hour.isdecimal() and month == "*":
+        time = f"{int(hour):02}:{int(minute):02}"
+        if day == weekday == "*":
+            return tr("every day at {time}", time=time)
+        if day.isdecimal() and weekday == "*":
+            return tr("on day {day} of every month at {time}", day=int(day), time=time)
+        # Cron's Sunday is 0 or 7, and Babel's is 6. "The last Friday" and the like are tuples.
+        weekdays = [(each - 1) % 7 for each in cron.weekdays if isinstance(each, int)]
+        if day == "*" and len(weekdays) == len(cron.weekdays):
+            names = get_day_names("abbreviated", locale=spoken())
+            days = format_list([names[each] for each in sorted(set(weekdays))], locale=spoken())
+            return tr("every week on {days} at {time}", days=days, time=time)
+    return tr("on the cron schedule {expression}", expression=expression)
 
 
 def set_reminder(turn: Turn, space: Space, plan: Plan) -> None:
@@ -33,14 +57,19 @@ def set_reminder(turn: Turn, space: Space, plan: Plan) -> None:
         profile.change(turn.db, turn.person, "time_zone", plan.timing.time_zone)
         turn = turn.refreshed()
         schedules.follow_time_zone(turn.db, turn.person)
-        turn.say(f"I have put {turn.person.time_zone} in your profile as your time zone.")
+        turn.say(
+            tr(
+                "I have put {time_zone} in your profile as your time zone.",
+                time_zone=turn.person.time_zone,
+            )
+        )
         plan = Plan(plan.action, plan.text, plan.timing.model_copy(update={"time_zone": ""}))
     account = turn.person.chat_for(turn.event.sender)
     next_at = schedules.add(turn.db, space, turn.person, account, plan)
     if next_at is None:
-        turn.say("That time has passed meanwhile, so here it is:", quote(plan.text))
+        turn.say(tr("That time has passed meanwhile, so here it is:"), quote(plan.text))
     else:
-        turn.say(f"⏰ Set: {when(turn, plan.timing, next_at)}.", quote(plan.text))
+        turn.say(tr("⏰ Set: {when}.", when=when(turn, plan.timing, next_at)), quote(plan.text))
 
 
 @action
@@ -55,26 +84,30 @@ def list_reminders(turn: Turn, skip: int = 0) -> None:
         )
         for each in schedules.all_own(turn.db, turn.person)[skip:]
     ]
-    lead = "Press a number to stop one." if items else "You have none. Ask an agent to remind you."
-    texts: Texts = [heading("Your reminders"), lead]
+    lead = (
+        tr("Press a number to stop one.")
+        if items
+        else tr("You have none. Ask an agent to remind you.")
+    )
+    texts: Texts = [heading(tr("Your reminders")), lead]
     show_list(turn, texts, items, more=list_reminders, skip=skip)
 
 
 def _own(turn: Turn, schedule_id: int) -> Reminder:
     if reminder := schedules.own(turn.db, turn.person, schedule_id):
         return reminder
-    raise Refusal("There is no such reminder. It may have been stopped.")
+    raise Refusal(tr("There is no such reminder. It may have been stopped."))
 
 
 @action
 def show_reminder(turn: Turn, schedule_id: int) -> None:
     reminder = _own(turn, schedule_id)
-    stopping = turn.button("Stop it", stop_reminder, schedule_id=schedule_id)
+    stopping = turn.button(tr("Stop it"), stop_reminder, schedule_id=schedule_id)
     coming = when(turn, reminder.plan.timing, reminder.next_at)
-    turn.say(quote(reminder.plan.text), f"It comes {coming}.", buttons=[stopping])
+    turn.say(quote(reminder.plan.text), tr("It comes {when}.", when=coming), buttons=[stopping])
 
 
 @action
 def stop_reminder(turn: Turn, schedule_id: int) -> None:
     schedules.stop(turn.db, _own(turn, schedule_id))
-    turn.say("That reminder is stopped.")
+    turn.say(tr("That reminder is stopped."))

@@ -8,6 +8,7 @@ from core.chat.drawing import PAGE, clipped, heading
 from core.chat.turn import Turn
 from core.errors import Refusal
 from core.evaluation import records
+from core.language import tr
 from core.messages import Text
 
 
@@ -21,20 +22,24 @@ def list_versions(turn: Turn, skip: int = 0) -> None:
     for version in older[:PAGE]:
         number = version.number
         facts = [
-            f"{scores[number]} / 100" if number in scores else "not scored",
+            f"{scores[number]} / 100" if number in scores else tr("not scored"),
             turn.date(version.created_at),
-            *(["published"] if number == agent.published else []),
+            *([tr("published")] if number == agent.published else []),
         ]
         text = f"{' · '.join(facts)}. {clipped(version.summary, 200)}"
-        lines.append(Text(text, label=f"Version {number}:"))
+        lines.append(Text(text, label=tr("Version {number}:", number=number)))
         if number != agent.newest:
-            buttons.append(turn.button(f"Roll back to {number}", roll_back, number=number))
+            buttons.append(
+                turn.button(tr("Roll back to {number}", number=number), roll_back, number=number)
+            )
     if len(older) > PAGE:
-        buttons.append(turn.button("More", list_versions, skip=skip + PAGE))
+        buttons.append(turn.button(tr("More"), list_versions, skip=skip + PAGE))
     effect = (
-        "Rolling back takes effect for visitors at once." if agent.published and buttons else ""
+        tr("Rolling back takes effect for visitors at once.") if agent.published and buttons else ""
     )
-    turn.say(heading(f"The versions of {agent.name}"), *lines, effect, buttons=buttons)
+    turn.say(
+        heading(tr("The versions of {name}", name=agent.name)), *lines, effect, buttons=buttons
+    )
 
 
 @action
@@ -42,11 +47,18 @@ def roll_back(turn: Turn, number: int) -> None:
     restored = builds.restore(turn.db, turn.managed(), turn.person, number)
     agent = turn.managed()
     if not restored and agent.published in (0, agent.newest):
-        raise Refusal(f"The agent is already as it was in version {number}.")
+        raise Refusal(tr("The agent is already as it was in version {number}.", number=number))
     if agent.published:
         versions.publish_newest(turn.db, agent)
-    state = "published" if agent.published else "the newest"
-    same = f"Version {agent.newest} is the same as version {number}, and is now {state}."
+    numbers = {"version": agent.newest, "number": number}
+    if agent.published:
+        same = tr(
+            "Version {version} is the same as version {number}, and is now published.", **numbers
+        )
+    else:
+        same = tr(
+            "Version {version} is the same as version {number}, and is now the newest.", **numbers
+        )
     if restored:
         announce(turn, same)
     else:

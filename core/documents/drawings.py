@@ -7,6 +7,7 @@ from core.documents import marks, problems
 from core.documents.cell_formats import shown
 from core.documents.package import Element, Link, Package, attribute, tag
 from core.documents.transcript import Transcript
+from core.language import tr
 
 _FILE_NAME = re.compile(r".*\.(png|jpe?g|gif|[ew]mf)", re.IGNORECASE)
 
@@ -18,7 +19,7 @@ def paragraphs(element: Element) -> Iterator[str]:
 
 def graphic_lines(package: Package, link: Link, transcript: Transcript) -> Iterator[str]:
     if link.kind in ("oleObject", "package", "aFChunk", "chartEx"):
-        transcript.report(problems.EMBEDDED)
+        transcript.report(tr(problems.EMBEDDED))
     elif link.kind == "diagramData":
         yield from paragraphs(package.xml(link.target))
     elif link.kind == "chart":

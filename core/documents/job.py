@@ -7,12 +7,14 @@ import traceback
 from collections.abc import Callable
 
 from core.documents.limits import MAX_MEMORY_BYTES
+from core.language import speak
 
 
 def serve(answer: Callable[[str, bytes], bytes], seconds: int) -> None:
-    """Takes a name and bytes from standard input, and prints the answer to them."""
+    """Takes a name, a language and bytes from standard input, and prints the answer to them."""
     _limit_this_process(seconds)
-    name = json.loads(sys.stdin.buffer.readline())
+    name, language = json.loads(sys.stdin.buffer.readline())
+    speak(language)
     sys.stdout.buffer.write(answer(name, sys.stdin.buffer.read()))
 
 

@@ -4,6 +4,7 @@ import re
 
 from core.documents import problems
 from core.errors import Refusal
+from core.language import tr
 
 _TEXT_FORMATS = {
     "csv": "delimited",
@@ -34,11 +35,11 @@ _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 def format_of(name: str, content: bytes) -> str:
     extension = name.strip().rpartition(".")[2].lower() if "." in name else ""
     if not content:
-        raise Refusal(problems.EMPTY)
+        raise Refusal(tr(problems.EMPTY))
     if _PICTURE.match(content):
-        raise Refusal(problems.PICTURE)
+        raise Refusal(tr(problems.PICTURE))
     if content.startswith(rb"{\rtf"):
-        raise Refusal(problems.OLD_WORD)
+        raise Refusal(tr(problems.OLD_WORD))
     if content.startswith(b"PK\x03\x04"):
         return _packaged_format(extension, content)
     if content.startswith(_OLD_OFFICE):
@@ -48,7 +49,7 @@ def format_of(name: str, content: bytes) -> str:
     if extension in ("", "xls", "doc") and _WEB_PAGE.match(content):
         return "html"
     if extension in _REFUSED:
-        raise Refusal(_REFUSED[extension])
+        raise Refusal(tr(_REFUSED[extension]))
     return _TEXT_FORMATS.get(extension, "plain")
 
 
@@ -57,7 +58,7 @@ def _packaged_format(extension: str, content: bytes) -> str:
 
     if found := Package(content).format:
         return found
-    raise Refusal(_REFUSED.get(extension, problems.UNSUPPORTED))
+    raise Refusal(tr(_REFUSED.get(extension, problems.UNSUPPORTED)))
 
 
 def _old_office_format(extension: str, content: bytes) -> str:
@@ -65,11 +66,11 @@ def _old_office_format(extension: str, content: bytes) -> str:
         return name.encode("utf-16-le") in content
 
     if has_stream("EncryptedPackage"):
-        raise Refusal(problems.LOCKED)
+        raise Refusal(tr(problems.LOCKED))
     if extension != "xls" and has_stream("PowerPoint Document"):
-        raise Refusal(problems.OLD_SLIDES)
+        raise Refusal(tr(problems.OLD_SLIDES))
     if extension != "xls" and has_stream("WordDocument"):
-        raise Refusal(problems.OLD_WORD)
+        raise Refusal(tr(problems.OLD_WORD))
     if extension == "xls" or has_stream("Workbook"):
         return "xls"
-    raise Refusal(_REFUSED.get(extension, problems.UNSUPPORTED))
+    raise Refusal(tr(_REFUSED.get(extension, problems.UNSUPPORTED)))

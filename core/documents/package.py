@@ -12,6 +12,7 @@ from lxml import etree
 from core.documents import problems
 from core.documents.limits import MAX_UNPACKED_BYTES
 from core.errors import Refusal
+from core.language import tr
 
 Element = etree._Element
 
@@ -63,7 +64,7 @@ class Package:
         entries = self._zip.infolist()
         # zipfile never unpacks more than the size that an entry declares.
         if sum(entry.file_size for entry in entries) > MAX_UNPACKED_BYTES:
-            raise Refusal(problems.TOO_LARGE_UNPACKED)
+            raise Refusal(problems.too_large_unpacked())
         self._entries = {each.filename.replace("\\", "/").lower(): each for each in entries}
 
     def __contains__(self, part: str) -> bool:
@@ -77,7 +78,7 @@ class Package:
     def format(self) -> str | None:
         if "meta-inf/manifest.xml" in self:
             if self.xml("meta-inf/manifest.xml").find(".//{*}encryption-data") is not None:
-                raise Refusal(problems.LOCKED)
+                raise Refusal(tr(problems.LOCKED))
             is_sheet = b"spreadsheet" in self._zip.read("mimetype")
             return "ods" if is_sheet else None
         if not self.main_part.endswith(".xml"):

@@ -10,6 +10,7 @@ from core.documents.limits import MAX_SECONDS
 from core.documents.reading import Reading
 from core.documents.transcript import Transcript
 from core.errors import Refusal
+from core.language import tr
 
 
 def parse(name: str, content: bytes) -> tuple[Reading, str]:
@@ -24,10 +25,10 @@ def parse(name: str, content: bytes) -> tuple[Reading, str]:
     except Refusal as refusal:
         return Reading(problems=(str(refusal),)), ""
     except (MemoryError, RecursionError):
-        return Reading(problems=(problems.TOO_COMPLEX,)), ""
+        return Reading(problems=(tr(problems.TOO_COMPLEX),)), ""
     except Exception as error:
         problem = problems.UNAVAILABLE if isinstance(error, ImportError) else problems.DAMAGED
-        return Reading(problems=(problem,)), origin(error)
+        return Reading(problems=(tr(problem),)), origin(error)
 
 
 def _answer(name: str, content: bytes) -> bytes:

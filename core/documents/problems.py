@@ -2,62 +2,125 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from typing import Literal
 
 from core.documents.limits import MAX_CHARACTERS, MAX_PAGES, MAX_UNPACKED_BYTES
 from core.documents.reading import MAX_FILE_BYTES
+from core.language import phrase, spoken, tr, trn
 
-_SPLIT = "split it into smaller files"
+EMPTY = phrase("it has no text in it")
+DAMAGED = phrase("it is damaged or is not what its name says; save it again and send the new copy")
+LOCKED = phrase("it is locked with a password; send a copy without one")
+PICTURE = phrase("it is a picture, and text in pictures cannot be read; send the text itself")
+OLD_WORD = phrase("this Word format cannot be read; save it as .docx or PDF")
+OLD_SLIDES = phrase("this slide format cannot be read; save it as .pptx or PDF")
+ARCHIVE = phrase("it is an archive; send the files in it one by one")
+UNSUPPORTED = phrase(
+    "this kind of file cannot be read; send PDF, Word, Excel, PowerPoint, CSV or text"
+)
+DYNAMIC_FORM = phrase("its form cannot be read; print it to a new PDF and send that")
+EMBEDDED = phrase("files embedded in it were not read; send them separately")
+SHEET_TOO_WIDE = phrase("a sheet spans too many cells; clear any stray cell far from its table")
+TOO_COMPLEX = phrase("it is too large or complex to read; split it into smaller files")
+TOO_SLOW = phrase("it takes too long to read; split it into smaller files")
+UNAVAILABLE = phrase("it could not be read just now; send it again in a moment")
 
-EMPTY = "it has no text in it"
-DAMAGED = "it is damaged or is not what its name says; save it again and send the new copy"
-LOCKED = "it is locked with a password; send a copy without one"
-PICTURE = "it is a picture, and text in pictures cannot be read; send the text itself"
-OLD_WORD = "this Word format cannot be read; save it as .docx or PDF"
-OLD_SLIDES = "this slide format cannot be read; save it as .pptx or PDF"
-ARCHIVE = "it is an archive; send the files in it one by one"
-UNSUPPORTED = "this kind of file cannot be read; send PDF, Word, Excel, PowerPoint, CSV or text"
-DYNAMIC_FORM = "its form cannot be read; print it to a new PDF and send that"
-EMBEDDED = "files embedded in it were not read; send them separately"
-TOO_LARGE = f"it is larger than {MAX_FILE_BYTES // 2**20} MB; {_SPLIT}"
-TOO_MANY_PAGES = f"it has more than {MAX_PAGES:,} pages; {_SPLIT}"
-TOO_LARGE_UNPACKED = f"it unpacks to more than {MAX_UNPACKED_BYTES // 2**20} MB; {_SPLIT}"
-TOO_MUCH_TEXT = f"it has more than {MAX_CHARACTERS:,} characters of text; {_SPLIT}"
-SHEET_TOO_WIDE = "a sheet spans too many cells; clear any stray cell far from its table"
-TOO_COMPLEX = f"it is too large or complex to read; {_SPLIT}"
-TOO_SLOW = f"it takes too long to read; {_SPLIT}"
-UNAVAILABLE = "it could not be read just now; send it again in a moment"
+# For one and for several. These are not plural forms, since no count stands beside the noun.
+_PICTURED = {
+    "page": (
+        phrase("page {numbers} is a picture with little or no text"),
+        phrase("pages {numbers} are pictures with little or no text"),
+    ),
+    "slide": (
+        phrase("slide {numbers} is a picture with little or no text"),
+        phrase("slides {numbers} are pictures with little or no text"),
+    ),
+    "sheet": (
+        phrase("sheet {numbers} is a picture with little or no text"),
+        phrase("sheets {numbers} are pictures with little or no text"),
+    ),
+}
 
 
-def numbered(noun: str, numbers: Sequence[int]) -> str:
-    """Such as "page 4" or "pages 1-3, 7", from rising numbers."""
-    runs = [
-        [number for _, number in run]
-        for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
-    ]
-    spans = (f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
-    return f"{noun}{'s' if len(numbers) > 1 else ''} {', '.join(spans)}"
+def too_large() -> str:
+    return tr(
+        "it is larger than {size} MB; split it into smaller files", size=MAX_FILE_BYTES // 2**20
+    )
 
 
-def pictures(noun: str, numbers: Sequence[int]) -> str:
-    are = "are pictures" if len(numbers) > 1 else "is a picture"
-    return (
-        f"{numbered(noun, numbers)} {are} with little or no text, and pictures cannot be read; "
-        "send the text itself or a copy with recognised text (OCR)"
+def too_large_unpacked() -> str:
+    return tr(
+        "it unpacks to more than {size} MB; split it into smaller files",
+        size=MAX_UNPACKED_BYTES // 2**20,
+    )
+
+
+def too_many_pages() -> str:
+    return tr(
+        "it has more than {most} pages; split it into smaller files", most=_grouped(MAX_PAGES)
+    )
+
+
+def too_much_text() -> str:
+    return tr(
+        "it has more than {most} characters of text; split it into smaller files",
+        most=_grouped(MAX_CHARACTERS),
+    )
+
+
+def pictures(kind: Literal["page", "slide", "sheet"], numbers: Sequence[int]) -> str:
+    found = tr(_PICTURED[kind][len(numbers) > 1], numbers=_spans(numbers))
+    return tr(
+        "{found}, and pictures cannot be read; send the text itself or a copy with recognised"
+        " text (OCR)",
+        found=found,
     )
 
 
 def large_pictures(count: int) -> str:
-    found = f"{count} large pictures" if count > 1 else "a large picture"
-    return f"it has {found}, and text in pictures cannot be read"
+    if count == 1:
+        return tr("it has a large picture, and text in pictures cannot be read")
+    return trn(
+        "it has {count} large picture, and text in pictures cannot be read",
+        "it has {count} large pictures, and text in pictures cannot be read",
+        count,
+    )
 
 
 def damaged_pages(numbers: Sequence[int]) -> str:
-    return f"{numbered('page', numbers)} could not be read; save the PDF again from its source"
+    one = phrase("page {numbers} could not be read; save the PDF again from its source")
+    several = phrase("pages {numbers} could not be read; save the PDF again from its source")
+    return tr(several if len(numbers) > 1 else one, numbers=_spans(numbers))
 
 
 def uncalculated(sheet: int, cells: int, first_row: int) -> str:
-    formulas = f"{cells} formulas" if cells > 1 else "a formula"
-    return (
-        f"sheet {sheet} has {formulas} with no saved result, starting in row {first_row}; "
-        "open the file in Excel or LibreOffice, recalculate and save it"
+    place = {"sheet": sheet, "row": first_row}
+    if cells == 1:
+        found = tr(
+            "sheet {sheet} has a formula with no saved result, starting in row {row}", **place
+        )
+    else:
+        found = trn(
+            "sheet {sheet} has {count} formula with no saved result, starting in row {row}",
+            "sheet {sheet} has {count} formulas with no saved result, starting in row {row}",
+            cells,
+            **place,
+        )
+    return tr(
+        "{found}; open the file in Excel or LibreOffice, recalculate and save it", found=found
     )
+
+
+def _spans(numbers: Sequence[int]) -> str:
+    """Such as "1-3, 7", from rising numbers."""
+    runs = [
+        [number for _, number in run]
+        for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
+    ]
+    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+
+
+def _grouped(number: int) -> str:
+    from babel.numbers import format_decimal  # Most files are spared this import.
+
+    return format_decimal(number, locale=spoken())

@@ -7,6 +7,7 @@ from core.documents import problems
 from core.documents.limits import MAX_SECONDS
 from core.documents.reading import MAX_FILE_BYTES, Reading, Section
 from core.documents.workers import EXPRESS_SECONDS, Died, Unavailable, Workers
+from core.language import tr
 
 log = logging.getLogger(__name__)
 
@@ -19,15 +20,15 @@ class Reader:
 
     async def read(self, name: str, content: bytes) -> Reading:
         if len(content) > MAX_FILE_BYTES:
-            return _unread(problems.TOO_LARGE)
+            return _unread(problems.too_large())
         try:
             sections, found, failure = json.loads(await self._workers.run(name, content))
         except TimeoutError:
-            return _unread(problems.TOO_SLOW)
+            return _unread(tr(problems.TOO_SLOW))
         except Unavailable:
-            return _unread(problems.UNAVAILABLE)
+            return _unread(tr(problems.UNAVAILABLE))
         except Died:
-            return _unread(problems.TOO_COMPLEX)
+            return _unread(tr(problems.TOO_COMPLEX))
         if failure:
             log.warning("Reading a file failed with %s", failure)
         return Reading(tuple(Section(*each) for each in sections), tuple(found))

@@ -6,6 +6,7 @@ from core.documents import problems
 from core.documents.limits import MAX_CHARACTERS
 from core.documents.reading import Reading, Section
 from core.errors import Refusal
+from core.language import tr
 from core.messages import storable
 
 _MAX_PLACE_LENGTH = 100
@@ -41,7 +42,7 @@ class Transcript:
             if line := line.rstrip():
                 self._characters += len(line)
                 if self._characters > MAX_CHARACTERS:
-                    raise Refusal(problems.TOO_MUCH_TEXT)
+                    raise Refusal(problems.too_much_text())
                 self._parts[-1][1].append(line)
 
     def report(self, problem: str) -> None:
@@ -50,7 +51,7 @@ class Transcript:
 
     def reading(self) -> Reading:
         if self.is_empty and not self._problems:
-            self.report(problems.EMPTY)
+            self.report(tr(problems.EMPTY))
         sections = (
             Section(storable(place), storable("\n".join(lines)))
             for place, lines in self._parts

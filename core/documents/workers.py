@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from core.errors import log_failure
+from core.language import spoken
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +45,7 @@ class Workers:
     async def run(self, name: str, content: bytes) -> bytes:
         """What the module prints. Raises TimeoutError, Unavailable or Died."""
         # The name is not an argument, where every user of the machine could see it.
-        request = json.dumps(name).encode() + b"\n" + content
+        request = json.dumps([name, spoken()]).encode() + b"\n" + content
         if self._main_lane.locked():
             with suppress(TimeoutError):
                 async with self._express_lane:

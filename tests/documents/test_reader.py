@@ -10,6 +10,7 @@ from core.documents.limits import MAX_MEMORY_BYTES
 from core.documents.reader import Reader
 from core.documents.reading import MAX_FILE_BYTES, Reading, Section
 from core.documents.workers import WORKERS_PER_LANE
+from core.language import speaking, tr
 from tests.documents.samples import by_place, ods, pdf
 
 HELLO = Reading((Section("", "hello"),))
@@ -28,7 +29,7 @@ async def test_a_file_is_read_in_another_process():
 
 async def test_a_file_over_the_size_limit_starts_no_parser(processes):
     reading = await Reader().read("a.txt", bytes(MAX_FILE_BYTES + 1))
-    assert reading.problems == (problems.TOO_LARGE,)
+    assert reading.problems == (problems.too_large(),)
     assert processes.started.empty()
 
 
@@ -100,3 +101,9 @@ def test_the_service_imports_no_document_library():
     script = "import sys, core.documents.reader; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"lxml", "pypdfium2", "pptx", "python_calamine", "xlrd", "chardet"} & set(modules)
+
+
+async def test_a_parser_words_its_problems_in_the_language_of_whoever_sent_the_file():
+    with speaking("ru"):
+        reading = await Reader().read("a.txt", b"")
+        assert reading.problems == (tr(problems.EMPTY),)

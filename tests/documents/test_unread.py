@@ -54,7 +54,7 @@ def test_a_file_that_would_unpack_too_large_is_not_unpacked():
     content = bytearray(zipped({"word/document.xml": "<a/>"}))
     size_field = content.index(b"PK\x01\x02") + 24
     struct.pack_into("<I", content, size_field, MAX_UNPACKED_BYTES + 1)
-    assert read("a.docx", bytes(content)).problems == (problems.TOO_LARGE_UNPACKED,)
+    assert read("a.docx", bytes(content)).problems == (problems.too_large_unpacked(),)
 
 
 def test_a_stray_cell_in_the_far_corner_is_named_as_the_cause():
@@ -66,10 +66,10 @@ def test_a_stray_cell_in_the_far_corner_is_named_as_the_cause():
 def test_the_limit_on_pages(monkeypatch):
     monkeypatch.setattr(pdf_format, "MAX_PAGES", 2)
     assert lines(read("a.pdf", pdf("a", "b"))) == ["a", "b"]
-    assert read("a.pdf", pdf("a", "b", "c")) == Reading(problems=(problems.TOO_MANY_PAGES,))
+    assert read("a.pdf", pdf("a", "b", "c")) == Reading(problems=(problems.too_many_pages(),))
 
 
 def test_the_limit_on_text(monkeypatch):
     monkeypatch.setattr(transcript, "MAX_CHARACTERS", 4)
     assert lines(read("a.txt", b"ab\ncd")) == ["ab", "cd"]
-    assert read("a.txt", b"ab\ncde") == Reading(problems=(problems.TOO_MUCH_TEXT,))
+    assert read("a.txt", b"ab\ncde") == Reading(problems=(problems.too_much_text(),))

@@ -10,6 +10,7 @@ from core.documents.formats.plain import text_of
 from core.documents.package import Element
 from core.documents.tables import Row, table_lines
 from core.documents.transcript import Heading, Transcript, one_line
+from core.language import tr
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _BLOCKS = re.compile(
@@ -34,7 +35,7 @@ def read(content: bytes, transcript: Transcript) -> None:
     if root is not None:
         transcript.add(_lines(root))
         if transcript.is_empty and root.find(".//img") is not None:
-            transcript.report(problems.PICTURE)
+            transcript.report(tr(problems.PICTURE))
 
 
 def _lines(element: Element) -> Iterator[str]:

@@ -12,6 +12,7 @@ from core.documents.formats.plain import unwrapped
 from core.documents.limits import MAX_PAGES
 from core.documents.transcript import Transcript
 from core.errors import Refusal
+from core.language import tr
 
 # A scan may carry a page number or a stamp as text. The more text, the more of the page
 # pictures must cover for it to count as one: (characters at most, share covered at least).
@@ -49,9 +50,9 @@ def read(content: bytes, transcript: Transcript) -> None:
     if damaged:
         transcript.report(problems.damaged_pages(damaged))
     if document.count_attachments():
-        transcript.report(problems.EMBEDDED)
+        transcript.report(tr(problems.EMBEDDED))
     if document.get_formtype() == raw.FORMTYPE_XFA_FULL:
-        transcript.report(problems.DYNAMIC_FORM)
+        transcript.report(tr(problems.DYNAMIC_FORM))
 
 
 def _open(content: bytes) -> pdfium.PdfDocument:
@@ -59,10 +60,10 @@ def _open(content: bytes) -> pdfium.PdfDocument:
         document = pdfium.PdfDocument(content)
     except pdfium.PdfiumError as error:
         is_locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
-        raise Refusal(problems.LOCKED if is_locked else problems.DAMAGED) from error
+        raise Refusal(tr(problems.LOCKED if is_locked else problems.DAMAGED)) from error
     document.init_forms()
     if len(document) > MAX_PAGES:
-        raise Refusal(problems.TOO_MANY_PAGES)
+        raise Refusal(problems.too_many_pages())
     return document
 
 

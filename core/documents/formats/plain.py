@@ -4,6 +4,7 @@ from core.documents import problems
 from core.documents.text import decode
 from core.documents.transcript import Transcript
 from core.errors import Refusal
+from core.language import tr
 
 _SHORTEST_WRAPPED_LINE = 40
 
@@ -15,7 +16,7 @@ def read(content: bytes, transcript: Transcript) -> None:
 def text_of(content: bytes) -> str:
     text = decode(content)
     if text is None:
-        raise Refusal(problems.UNSUPPORTED)
+        raise Refusal(tr(problems.UNSUPPORTED))
     # Old exports pad with NULs and end with Ctrl-Z.
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "").strip("\ufeff\x1a")
 

@@ -17,6 +17,7 @@ from core.documents.package import (
 )
 from core.documents.tables import Row, table_lines
 from core.documents.transcript import Heading, Transcript, one_line
+from core.language import tr
 
 _CHARACTERS = {"tab": " ", "ptab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _SYMBOLS = {"F0FE": "☒", "F0FD": "☒", "F0FC": "✓", "F0FB": "✗", "F0A8": "☐", "F06F": "☐"}
@@ -58,7 +59,7 @@ def read(content: bytes, transcript: Transcript) -> None:
         transcript.add(dict.fromkeys(str(line) for part in parts for line in document.lines(part)))
     areas = document.picture_areas
     if areas and transcript.is_empty:
-        transcript.report(problems.PICTURE)
+        transcript.report(tr(problems.PICTURE))
     elif large := sum(area >= _LARGE_PICTURE_AREA for area in areas):
         transcript.report(problems.large_pictures(large))
 
@@ -97,7 +98,7 @@ class _Document:
                 case "tbl":
                     yield from table_lines(self._rows(child), in_prose=True)
                 case "altChunk":
-                    self._transcript.report(problems.EMBEDDED)
+                    self._transcript.report(tr(problems.EMBEDDED))
                 case _:
                     yield from self._blocks(child)
 

@@ -10,6 +10,7 @@ from core.documents.sheets import Sheet
 from core.documents.tables import Row, merge
 from core.documents.transcript import Transcript
 from core.errors import Refusal
+from core.language import tr
 
 _DAYS_FROM_1900_TO_1904 = 1462
 
@@ -21,7 +22,7 @@ def read(content: bytes, transcript: Transcript) -> None:
         )
     except xlrd.XLRDError as error:
         if "encrypted" in str(error):
-            raise Refusal(problems.LOCKED) from error
+            raise Refusal(tr(problems.LOCKED)) from error
         raise
     for number, source in enumerate(book.sheets(), 1):
         sheet = Sheet(number, source.name, hidden=bool(source.visibility))

@@ -16,6 +16,7 @@ from core.documents.sheets import NO_RESULT, Sheet
 from core.documents.tables import Row, merge
 from core.documents.transcript import Transcript
 from core.errors import Refusal
+from core.language import tr
 
 # Fonts, colours, positions and fields, and the "Page 1" that LibreOffice gives every sheet.
 _PRINT_CODES = re.compile(r'Page &P|&"[^"]*"|&K\w{6}|&\d+|&[A-Z]')
@@ -53,7 +54,7 @@ def read(content: bytes, transcript: Transcript) -> None:
             if package.linked(drawing, "image") and not any(row.filled for row in sheet.rows):
                 transcript.report(problems.pictures("sheet", [number]))
         if package.linked(link.target, "oleObject", "package"):
-            transcript.report(problems.EMBEDDED)
+            transcript.report(tr(problems.EMBEDDED))
 
 
 def _load(workbook: CalamineWorkbook, name: str) -> CalamineSheet:
@@ -61,7 +62,7 @@ def _load(workbook: CalamineWorkbook, name: str) -> CalamineSheet:
         return workbook.get_sheet_by_name(name, load_merged_cells=True, load_hyperlinks=True)
     except CalamineError as error:
         if "Cell limit" in str(error):
-            raise Refusal(problems.SHEET_TOO_WIDE) from error
+            raise Refusal(tr(problems.SHEET_TOO_WIDE)) from error
         raise
 
 

@@ -20,6 +20,7 @@ from core.documents.writing.content import (
 )
 from core.documents.writing.values import Value, typed
 from core.errors import Refusal
+from core.language import tr
 
 _MAX_CELL_CHARACTERS = 32_767
 _MAX_COLUMNS = 16_384
@@ -96,7 +97,7 @@ class _Book:
         sheet.repeat_rows(0)
 
     def add_notes(self, notes: list[Paragraph]) -> None:
-        sheet = self._add_sheet("Notes")
+        sheet = self._add_sheet(tr("Notes"))
         sheet.hide_gridlines(2)
         sheet.set_column(0, 0, _NOTES_WIDTH)
         row = 0
@@ -135,7 +136,7 @@ class _Book:
         _write_text(sheet, *place, shown, style(text_wrap=True, quote_prefix=quoted))
 
     def _add_sheet(self, wanted: str) -> Worksheet:
-        wanted = _NOT_IN_NAMES.sub(" ", wanted).strip(" '") or "Table"
+        wanted = _NOT_IN_NAMES.sub(" ", wanted).strip(" '") or tr("Table")
         name, copy = _shortened(wanted, ""), 1
         while name.lower() in self._names:
             copy += 1

@@ -169,7 +169,7 @@ def _explained(standing: Standing) -> tuple[str, str]:
         ), tr(_RERUN)
     if standing.policy.when == "off" and not total:
         return (
-            tr("It answers. {why_unchecked}", why_unchecked=tr(standing.policy.explanation)),
+            tr("It answers. {why_unchecked}", why_unchecked=standing.policy.explanation),
             tr("{score} needs checks, which the operator can turn on.", score=WORKS),
         )
     if standing.latest.state == "nothing_to_check" or not standing.has_requests:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from core.chat import words
 from core.errors import Refusal
+from core.language import tr
 from core.messages import Address, Attachment, Button, Card, Event, Sender, Text, Upload, storable
 from core.people.organisation import CONSOLE
 
@@ -34,14 +35,16 @@ class Terminal:
         basics = (secrets.token_hex(8), sender, sender.private)
         if number := re.fullmatch(r"/(\d{1,9})", line):
             if not 1 <= int(number[1]) <= len(self.buttons):
-                raise Refusal("There is no button with that number.")
+                raise Refusal(tr("There is no button with that number."))
             return Event(*basics, press=self.buttons[int(number[1]) - 1].token)
         command, text = words.read(line)
         if command != "attach":
             return Event(*basics, text, command)
         path = Path(text.strip("'\"")).expanduser().resolve()
         if not path.is_file():
-            raise Refusal(f"{path} is not a file. Write /attach and then a file's path.")
+            raise Refusal(
+                tr("{path} is not a file. Write /attach and then a file's path.", path=path)
+            )
         return Event(*basics, attachments=(Attachment(path.name, path.stat().st_size, str(path)),))
 
     def split(self, card: Card) -> list[Card]:
@@ -70,8 +73,8 @@ class Terminal:
             self._downloads.mkdir(parents=True, exist_ok=True)
             path.write_bytes(upload.content)
         except OSError as error:
-            return f"{path} could not be saved ({error.strerror})."
-        return f"Saved {path}"
+            return tr("{path} could not be saved ({detail}).", path=path, detail=error.strerror)
+        return tr("Saved {path}", path=path)
 
     async def preview(self, address: Address, text: str) -> None:
         """Printed text cannot be taken back, so an answer appears when it is whole."""
@@ -80,7 +83,7 @@ class Terminal:
         try:
             return await asyncio.to_thread(Path(attachment.reference).read_bytes)
         except OSError as error:
-            raise Refusal(f"it could not be opened ({error.strerror})") from None
+            raise Refusal(tr("it could not be opened ({detail})", detail=error.strerror)) from None
 
 
 def _line(text: Text) -> str:

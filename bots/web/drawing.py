@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from bots.web.guards import Problem
 from bots.web.layout import laid_out
+from core.language import spoken, tr
 from core.messages import Block, Button, Card
 
 
@@ -54,7 +55,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters |= {"markdown": _markdown, "runs": _runs, "laid_out": laid_out}
-_TEMPLATES.globals["nonce"] = lambda: secrets.token_hex(8)
+_TEMPLATES.globals |= {"nonce": lambda: secrets.token_hex(8), "tr": tr, "spoken": spoken}
 
 
 def page(template: str, status: int = 200, **values: Any) -> web.Response:

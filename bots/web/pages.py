@@ -19,20 +19,21 @@ from core.chat.turn import Turn
 from core.delivery import feed
 from core.errors import NotFound
 from core.evaluation import records
+from core.language import phrase, tr
 from core.messages import Attachment, Card, Event, Text, Upload, storable
 from core.people.person import WEB
 
 routes = web.RouteTableDef()
 
 # By their place in the URL: the label, and the command that draws it.
-_FOR_EVERYONE = {"page": ("Page", "/page"), "memory": ("My memory", "/memory")}
+_FOR_EVERYONE = {"page": (phrase("Page"), "/page"), "memory": (phrase("My memory"), "/memory")}
 _TABS = _FOR_EVERYONE | {
-    "evaluation": ("Evaluation", "/evaluation full"),
-    "canvas": ("Canvas", "/canvas"),
-    "experience": ("Experience", "/experience"),
-    "files": ("Files", "/files"),
-    "versions": ("Versions", "/versions"),
-    "tools": ("Tools", "/edit"),
+    "evaluation": (phrase("Evaluation"), "/evaluation full"),
+    "canvas": (phrase("Canvas"), "/canvas"),
+    "experience": (phrase("Experience"), "/experience"),
+    "files": (phrase("Files"), "/files"),
+    "versions": (phrase("Versions"), "/versions"),
+    "tools": (phrase("Tools"), "/edit"),
 }
 _TAB = "/a/{slug}/{tab:" + "|".join(_TABS) + "}"
 
@@ -106,7 +107,8 @@ async def show(request: web.Request) -> web.Response:
         agent=agent,
         tab=tab,
         tabs={
-            key: label for key, (label, _) in (_TABS if agent.is_manager else _FOR_EVERYONE).items()
+            key: tr(label)
+            for key, (label, _) in (_TABS if agent.is_manager else _FOR_EVERYONE).items()
         },
         token=visitor.form_token,
         preview=site.channel.previews.get(event.sender.private, ""),

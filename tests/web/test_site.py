@@ -12,6 +12,8 @@ import aiohttp
 import pytest
 
 from bots.serving import running
+from core.people import profile
+from core.people.person import by_account
 from tests.standins.model import build
 from tests.standins.telegram import TOKEN
 
@@ -261,3 +263,24 @@ async def test_strangers_cannot_use_up_a_good_links_allowance_or_crash_a_form(
     while (await client.get(f"{site.url}/v1/models")).status != 429:
         pass
     assert (await client.post(await site.link_for(ada))).status == 200
+
+
+@pytest.mark.parametrize(
+    ("accepted", "language"), [("de-CH, it-CH;q=0.9, ru;q=0.5", "it"), ("RU", "ru"), ("*;;,", "en")]
+)
+async def test_before_sign_in_a_page_is_in_the_browsers_language(
+    site, new_client, accepted, language
+):
+    client = new_client(headers={"Accept-Language": accepted})
+    for path in ("/", "/launch", "/enter/AAAA-AAAA-AAAA-AAAA"):
+        assert f'<html lang="{language}">' in await (await client.get(site.url + path)).text()
+
+
+async def test_after_sign_in_a_page_is_in_the_persons_language(site, new_client, ada):
+    client = new_client(headers={"Accept-Language": "it"})
+    await client.post(await site.link_for(ada))
+    await site.service.database.run(
+        lambda db: profile.change(db, by_account(db, "telegram", "1"), "language", "ru")
+    )
+    for path in ("/", "/a/tutor"):
+        assert '<html lang="ru">' in await (await client.get(site.url + path)).text()

@@ -35,7 +35,7 @@ function settle() {
 
 async function load(url, options, isRedraw = false) {
   const response = await fetch(url, options).catch(() => null);
-  if (!response) return options ? alert("That was not sent. Check your connection.") : settle();
+  if (!response) return options ? alert(panes.dataset.unsent) : settle();
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   if (!response.ok) return alert(fresh.body.textContent.trim());
   const isChanging = "changing" in find(".panes", fresh).dataset;
@@ -61,7 +61,8 @@ if (panes) {
   const composer = find("#chat > .composer");
   const showChosen = () => {
     const count = composer.elements.file.files.length;
-    find(".attach span").textContent = count ? `Attached: ${count}` : "Attach";
+    const label = find(".attach span");
+    label.textContent = count ? label.dataset.some.replace("{count}", count) : label.dataset.none;
   };
   composer.elements.file.addEventListener("change", showChosen);
   composer.addEventListener("submit", async (event) => {

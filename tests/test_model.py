@@ -1,4 +1,4 @@
-"""The model's two APIs, compatible servers' quirks, and a model that fails."""
+"""The model's two APIs, and a model that fails, as people meet them."""
 
 import asyncio
 import json

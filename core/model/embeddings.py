@@ -7,6 +7,7 @@ import openai
 
 from core.model.exchange import ModelFailure, Trouble
 from core.model.failures import as_model_failure
+from core.model.retries import retried
 
 
 class Embedder:
@@ -17,7 +18,11 @@ class Embedder:
     async def embed(self, texts: Sequence[str], deadline_s: float) -> list[list[float]]:
         with as_model_failure():
             async with asyncio.timeout(deadline_s):
-                answer = await self._client.embeddings.create(model=self.name, input=list(texts))
+                return await retried(lambda: self._ask(texts))
+
+    async def _ask(self, texts: Sequence[str]) -> list[list[float]]:
+        with as_model_failure():
+            answer = await self._client.embeddings.create(model=self.name, input=list(texts))
             if len(answer.data) != len(texts):
                 raise ModelFailure(Trouble.NONSENSE)
             return [each.embedding for each in answer.data]

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, Literal, Protocol
 
+import orjson
+
 from core.language import phrase
 
 Json = dict[str, Any]
@@ -88,6 +90,14 @@ class Call:
     name: str
     arguments: str
 
+    @property
+    def sound_arguments(self) -> str:
+        """For sending back: servers refuse a conversation with arguments that they cannot parse."""
+        try:
+            return self.arguments if isinstance(orjson.loads(self.arguments), dict) else "{}"
+        except orjson.JSONDecodeError:
+            return "{}"
+
 
 @dataclass(frozen=True, slots=True)
 class Result:
@@ -102,6 +112,7 @@ class Reply:
     usage: Usage = field(default_factory=Usage)
     # The reply as the server wrote it. Reasoning models want it back, beside the calls' results.
     echo: Sequence[Json] = ()
+    author: object = None  # The only model that the echo goes back to.
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,7 +141,7 @@ class Model(Protocol):
     async def complete(
         self, request: Request, on_text: Callable[[str], None] | None = None
     ) -> Reply:
-        """Calls `on_text` with the text so far. Raises nothing but ModelFailure."""
+        """Calls `on_text` with the text so far, and "" to start again. Raises only ModelFailure."""
 
 
 class Transcriber(Protocol):

@@ -9,6 +9,7 @@ import openai
 from core.messages import storable
 from core.model.exchange import Usage
 from core.model.failures import as_model_failure
+from core.model.retries import retried
 
 DEADLINE_S = 120
 _SENT_AS = {"": ".ogg", ".oga": ".ogg", ".opus": ".ogg"}  # The service goes by the extension.
@@ -20,17 +21,21 @@ class OpenAITranscriber:
         self._name = name
 
     async def transcribe(self, name: str, content: bytes, language: str) -> tuple[str, Usage]:
+        with as_model_failure():
+            async with asyncio.timeout(DEADLINE_S):
+                return await retried(lambda: self._ask(name, content, language))
+
+    async def _ask(self, name: str, content: bytes, language: str) -> tuple[str, Usage]:
         suffix = PurePosixPath(name).suffix.lower()
         # Other models take one language as certain, and people speak more than their profile's.
         code = re.match(r"[a-z]{2}\b", language) if "gpt-transcribe" in self._name else None
         with as_model_failure():
-            async with asyncio.timeout(DEADLINE_S):
-                heard = await self._client.audio.transcriptions.create(
-                    model=self._name,
-                    file=(f"speech{_SENT_AS.get(suffix, suffix)}", content),
-                    response_format="json",
-                    languages=[code[0]] if code else openai.omit,
-                )
+            heard = await self._client.audio.transcriptions.create(
+                model=self._name,
+                file=(f"speech{_SENT_AS.get(suffix, suffix)}", content),
+                response_format="json",
+                languages=[code[0]] if code else openai.omit,
+            )
             usage = Usage(
                 calls=1,
                 tokens_in=getattr(heard.usage, "input_tokens", None) or 0,

@@ -1,5 +1,6 @@
 """A model server that speaks both of OpenAI's APIs, and answers from a script."""
 
+import asyncio
 import base64
 import inspect
 import itertools
@@ -9,6 +10,7 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
+from tests.standins.model_quirks import Plain, delta, thirds
 from tests.standins.model_rules import (
     Invalid,
     check_chat,
@@ -32,6 +34,7 @@ class Calls:
 class Fail:
     status: int
     error: dict = field(default_factory=dict)
+    headers: dict = field(default_factory=lambda: {"retry-after-ms": "1"})
 
 
 @dataclass
@@ -39,6 +42,26 @@ class Raw:
     """Sent as the stream's body, whatever it is."""
 
     body: bytes
+
+
+class Live:
+    """A stream in steps: a Raw is sent, a function is awaited, and CUT drops the connection."""
+
+    def __init__(self, *steps):
+        self.steps = steps
+
+
+CUT = object()
+
+
+async def silence(seen=None):
+    """As an answer, not even the headers come. As a step, the stream stalls there."""
+    await asyncio.Event().wait()
+
+
+def half(text):
+    """The start of an answer, on either API."""
+    return sse({**delta(content=text), "type": "response.output_text.delta", "delta": text})
 
 
 def call(tool, /, **arguments):
@@ -111,7 +134,7 @@ class Seen:
         shape = body.get("response_format", {}).get("json_schema") or body.get("text", {}).get(
             "format"
         )
-        self.kind = shape["name"] if shape else "agent"
+        self.kind = shape.get("name", "agent") if shape else "agent"
 
 
 class ModelServer:
@@ -121,6 +144,11 @@ class ModelServer:
         self.transcribed = []
         self.refused = []
         self.is_blind = False
+        self.quirks = Plain()
+        self.objections = []  # The quirks', which a client may learn from.
+        self.names = [NAME, "judge"]
+        self.key = KEY
+        self.keys_seen = set()
         self.meanings = []  # Groups of words that embed alike.
         self.always = {
             "agent": "OK.",
@@ -150,7 +178,8 @@ class ModelServer:
 
     @web.middleware
     async def _authorised(self, request, handler):
-        if request.headers.get("Authorization") != f"Bearer {KEY}":
+        self.keys_seen.add(key := request.headers.get("Authorization", "").removeprefix("Bearer "))
+        if key != self.key:
             return _error(Fail(401, {"code": "invalid_api_key"}))
         return await handler(request)
 
@@ -189,13 +218,16 @@ class ModelServer:
 
     async def _complete(self, request):
         body, is_chat = await request.json(), request.path.endswith("completions")
-        if body["model"] not in (NAME, "judge"):
+        if body["model"] not in self.names:
             return _error(Fail(404, {"code": "model_not_found"}))
         try:
             (check_chat if is_chat else check_responses)(body)
         except (Invalid, KeyError) as fault:
             self.refused.append(repr(fault))
             return _error(Fail(400, {"message": str(fault)}))
+        if is_chat and (objection := self.quirks.objection(body)):
+            self.objections.append(objection)
+            return _error(Fail(400, {"message": objection}))
         seen = Seen(body)
         if seen.pictures and self.is_blind:
             return _error(Fail(400, {"message": "This model does not support image input."}))
@@ -207,6 +239,8 @@ class ModelServer:
             answer = await answer if inspect.isawaitable(answer) else answer
         if isinstance(answer, Fail):
             return _error(answer)
+        if isinstance(answer, Live):
+            return await _stream(request, answer.steps)
         if not isinstance(answer, Raw):
             text = "" if isinstance(answer, Calls) else answer
             text = text if isinstance(text, str) else json.dumps(text)
@@ -214,8 +248,22 @@ class ModelServer:
                 (f"call_{next(self._ids)}", tool, json.dumps(arguments))
                 for tool, arguments in getattr(answer, "calls", ())
             ]
-            answer = sse(*(_chunks(text, made) if is_chat else _events(text, made)))
+            events = self.quirks.chunks(text, made, body) if is_chat else _events(text, made)
+            answer = sse(*events)
         return web.Response(body=answer.body, content_type="text/event-stream")
+
+
+async def _stream(request, steps):
+    response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+    await response.prepare(request)
+    for step in steps:
+        if step is CUT:
+            request.transport.close()
+        elif isinstance(step, Raw):
+            await response.write(step.body)
+        else:
+            await step()
+    return response
 
 
 def sse(*events):
@@ -225,31 +273,9 @@ def sse(*events):
     return Raw("".join(f"data: {line}\n\n" for line in lines).encode())
 
 
-def delta(finish_reason=None, **fields):
-    return {"choices": [{"index": 0, "delta": fields, "finish_reason": finish_reason}]}
-
-
 def _error(fail):
     body = {"error": {"message": "Refused.", **fail.error}}
-    return web.json_response(body, status=fail.status, headers={"retry-after-ms": "1"})
-
-
-def _thirds(text):
-    size = len(text) // 3 + 1
-    return [text[start : start + size] for start in range(0, len(text), size)]
-
-
-def _chunks(text, made):
-    yield delta(role="assistant", content=None)
-    yield from (delta(content=piece) for piece in _thirds(text))
-    for index, (call_id, name, arguments) in enumerate(made):
-        function = {"name": name, "arguments": ""}
-        yield delta(tool_calls=[{"index": index, "id": call_id, "function": function}])
-        for piece in _thirds(arguments):
-            yield delta(tool_calls=[{"index": index, "function": {"arguments": piece}}])
-    yield delta("tool_calls" if made else "stop")
-    yield {"choices": [], "usage": {"prompt_tokens": 100, "completion_tokens": 10}}
-    yield "[DONE]"
+    return web.json_response(body, status=fail.status, headers=fail.headers)
 
 
 def _events(text, made):
@@ -259,11 +285,11 @@ def _events(text, made):
     if text:
         message = {"type": "message", "role": "assistant", "phase": "final_answer"}
         yield {"type": "response.output_item.added", "item": {**message, "content": []}}
-        yield from ({"type": "response.output_text.delta", "delta": p} for p in _thirds(text))
+        yield from ({"type": "response.output_text.delta", "delta": p} for p in thirds(text))
         content = [{"type": "output_text", "text": text, "annotations": []}]
         yield {"type": "response.output_item.done", "item": {**message, "content": content}}
     for call_id, name, arguments in made:
         item = {"type": "function_call", "call_id": call_id, "name": name, "arguments": arguments}
-        yield {"type": "response.output_item.done", "item": item}
+        yield {"type": "response.output_item.done", "item": {**item, "id": f"fc_{call_id}"}}
     used = {"input_tokens": 100, "output_tokens": 10}
     yield {"type": "response.completed", "response": {"usage": used}}

@@ -1,5 +1,6 @@
 """What OpenAI's API refuses in a request."""
 
+import json
 import re
 
 
@@ -81,6 +82,13 @@ def check_transcription(form, content):
         require(re.fullmatch("[a-z]{2}", code), "a language must be in ISO-639-1 format")
 
 
+def _is_an_object(text):
+    try:
+        return isinstance(json.loads(text), dict)
+    except ValueError:
+        return False
+
+
 def check_chat(body):
     allowed = _SHARED | {"messages", "stream_options", "response_format"}
     require(body.keys() <= allowed, f"unknown parameters {body.keys() - allowed}")
@@ -88,7 +96,7 @@ def check_chat(body):
     require(body.get("tools") != [], "tools is empty")
     for tool in body.get("tools", ()):
         _check_named(tool["function"], "parameters")
-    if wanted := body.get("response_format"):
+    if (wanted := body.get("response_format")) and wanted != {"type": "json_object"}:
         _check_named(wanted["json_schema"], "schema")
     unanswered = set()
     for message in body["messages"]:
@@ -100,6 +108,9 @@ def check_chat(body):
         require(message["role"] in ("system", "user", "assistant"), "unknown role")
         require(message.get("content") or message.get("tool_calls"), "a message has no content")
         _check_parts(message, "text", "image_url")
+        for call in message.get("tool_calls", ()):
+            require(0 < len(call["id"]) <= 40, "a call's id is empty or too long")
+            require(_is_an_object(call["function"]["arguments"]), "invalid tool call arguments")
         unanswered = {call["id"] for call in message.get("tool_calls", ())}
     require(not unanswered, "tool calls must be followed by their results")
 
@@ -109,7 +120,7 @@ def check_responses(body):
     require(body.keys() <= allowed, f"unknown parameters {body.keys() - allowed}")
     for tool in body.get("tools", ()):
         _check_named(tool, "parameters")
-    if wanted := body.get("text"):
+    if (wanted := body.get("text")) and wanted["format"] != {"type": "json_object"}:
         _check_named(wanted["format"], "schema")
     items = body["input"]
     calls = [item["call_id"] for item in items if item.get("type") == "function_call"]
@@ -120,5 +131,9 @@ def check_responses(body):
         _check_parts(item, "input_text", "input_image")
         if item.get("type") == "reasoning":
             require(item.get("encrypted_content") == "whole", "the item was not stored")
-        require(item.get("type") != "function_call" or reasoned, "its reasoning item is missing")
+        if item.get("type") == "function_call":
+            require(reasoned or "id" not in item, "its reasoning item is missing")
+            require(len(item["call_id"]) <= 64, "call_id is too long")
+        if "type" not in item:
+            require(item.keys() == {"role", "content"}, "unknown parameter in a message")
         reasoned = item.get("type") in ("reasoning", "function_call", "message")

@@ -1,0 +1,26 @@
+"""Lets one model carry on a tool exchange that another began."""
+
+import itertools
+from dataclasses import replace
+
+from core.model.exchange import Reply, Request, Result, Said
+
+
+def handed_to(model: object, request: Request) -> Request:
+    """Others' replies lose their echo, and their calls get ids that any server takes."""
+    if all(each.author is model for each in request.messages if isinstance(each, Reply)):
+        return request
+    numbers = itertools.count(1)
+    messages: list[Said | Reply | Result] = []
+    new_ids: dict[str, str] = {}
+    for message in request.messages:
+        if isinstance(message, Reply):
+            new_ids = {}
+            if message.author is not model:
+                new_ids = {call.id: f"call{next(numbers):05}" for call in message.calls}
+                calls = [replace(call, id=new_ids[call.id]) for call in message.calls]
+                message = Reply(message.text, calls)
+        elif isinstance(message, Result):
+            message = Result(new_ids.get(message.call_id, message.call_id), message.text)
+        messages.append(message)
+    return replace(request, messages=messages)

@@ -1,0 +1,37 @@
+"""The one layer of retries. The SDK's own are off: they retry a billing stop, and no cut stream."""
+
+import asyncio
+import random
+import time
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from core.model.exchange import ModelFailure, Trouble
+from core.model.failures import Setback
+
+Answer = TypeVar("Answer")
+
+ATTEMPTS = 3
+FIRST_WAIT_S = 0.5
+LONGEST_WAIT_S = 120
+LAST_START_S = 300
+
+
+def may_pass(failure: ModelFailure) -> bool:
+    return failure.trouble in (Trouble.DOWN, Trouble.BUSY)
+
+
+async def retried(attempt: Callable[[], Awaitable[Answer]]) -> Answer:
+    began = time.monotonic()
+    for failed in range(ATTEMPTS - 1):
+        try:
+            return await attempt()
+        except Setback as setback:
+            wait_s = setback.wait_s
+            if wait_s is None:
+                wait_s = FIRST_WAIT_S * 2**failed * random.uniform(0.75, 1)
+            time_left_s = began + LAST_START_S - time.monotonic()
+            if not may_pass(setback) or wait_s > min(LONGEST_WAIT_S, time_left_s):
+                raise
+        await asyncio.sleep(wait_s)
+    return await attempt()

@@ -1,0 +1,40 @@
+"""Calls the stand-in model with no service around it."""
+
+from dataclasses import replace
+
+import pytest
+
+from bots import models
+from core.model.exchange import ModelFailure, Request, Result, Said, Schema
+from tests.standins.model import ModelServer
+from tests.standins.server import serving
+
+HELLO = Request("Be brief.", [Said("user", "Hello")])
+WITH_TOOLS = replace(HELLO, tools=[Schema("look", "Looks.", {"type": "object"}, strict=False)])
+
+
+def changed(settings, **values):
+    return settings.model_copy(update=values)
+
+
+def opened(settings, **values):
+    return models.open_model(changed(settings, **{f"inglenook_{k}": v for k, v in values.items()}))
+
+
+async def another_server():
+    server = ModelServer()
+    server.key = "another-key"
+    async with serving(server.app) as server.url:
+        yield server
+    assert not server.refused
+
+
+async def trouble_of(call):
+    with pytest.raises(ModelFailure) as raised:
+        await call
+    return raised.value.trouble
+
+
+def answered(request, reply):
+    results = [Result(call.id, f"Saw {call.arguments}") for call in reply.calls]
+    return replace(request, messages=[*request.messages, reply, *results])

@@ -12,12 +12,12 @@ from sqlalchemy import Connection
 from bots import models, wiring
 from bots.settings import Settings
 from bots.web.channel import WebChannel
-from bots.web.wiring import serve_web
+from bots.web.wiring import Caller, serve_web
 from core.chat.service import Service
 from core.delivery.channel import Channel
 from core.errors import Refusal
 from core.memory import personal_data
-from core.messages import Launch, Sender
+from core.messages import Sender
 from core.people import codes, organisation
 from core.people.directory import Directory
 from core.people.person import identify
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 _GRACE_S = 4
 
 
-class Messenger(Protocol):
+class Messenger(Caller, Protocol):
     @property
     def name(self) -> str: ...
 
@@ -48,10 +48,8 @@ class Messenger(Protocol):
 
     def sender(self, external_id: str) -> Sender: ...
 
-    def launched_by(self, launch_data: str) -> Launch | None: ...
-
     async def listen(self, service: Service) -> None:
-        """Feeds the inbox until it is cancelled."""
+        """Feeds the inbox until it is cancelled. Every process of an installation runs this."""
 
 
 @contextlib.asynccontextmanager
@@ -59,7 +57,7 @@ async def _connected(settings: Settings) -> AsyncIterator[list[Messenger]]:
     # Each library takes seconds to import, so only those in use are.
     async with contextlib.AsyncExitStack() as stack:
         messengers: list[Messenger] = []
-        if settings.slack_bot_token or settings.slack_app_token:
+        if settings.has_slack:
             from bots.slack.wiring import connect_slack
 
             messengers.append(await stack.enter_async_context(connect_slack(settings)))
@@ -83,8 +81,7 @@ async def running(settings: Settings) -> AsyncIterator[tuple[Service, list[async
         channels = [*(each.channel for each in messengers), web_channel]
         directories = {each.name: each.directory for each in messengers if each.directory}
         opened = wiring.open_service(settings, model, channels, directories, grace_s=_GRACE_S)
-        launchers = [each.launched_by for each in messengers]
-        async with opened as service, serve_web(settings, service, web_channel, launchers) as site:
+        async with opened as service, serve_web(settings, service, web_channel, messengers) as site:
             for line in await service.database.run(_introduce, settings, messengers, site):
                 print(line, flush=True)
             listeners = [asyncio.create_task(each.listen(service)) for each in messengers]

@@ -21,6 +21,7 @@ _Lower = BeforeValidator(str.lower)
 _Listed = BeforeValidator(lambda typed: typed.replace(",", " ").split())
 _URL = r"^https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/\S*)?$"
 _A_URL = "a URL that begins with http:// or https://"
+_A_COUNT = "a whole number above 0"
 _KEY = r"^[!-~]+$"
 _A_KEY = "the key alone, with no spaces"
 _PRICE = r"^\d+(\.\d+)?\s*,\s*\d+(\.\d+)?$"
@@ -42,6 +43,7 @@ class Settings(BaseModel):
     slack_app_token: str = _setting(
         r"^xapp-[!-~]+$", "the app-level token, which begins with xapp-"
     )
+    slack_signing_secret: str = _setting(_KEY, "the signing secret alone, with no spaces")
     slack_api_url: str = _setting(_URL, _A_URL, "https://slack.com/api/")
     openai_api_key: str = _setting(_KEY, _A_KEY)
     openai_base_url: str = _setting(_URL, _A_URL)
@@ -50,6 +52,9 @@ class Settings(BaseModel):
     database_url: str = _setting(r"^sqlite:///.+", "sqlite:///PATH: this release runs on SQLite")
     port: int | None = Field(default=None, ge=0, lt=2**16, description="a port's number")
     public_url: str = _setting(r"^https?://[\w.-]+(:\d{1,5})?/?$", f"{_A_URL}, with no path")
+    inglenook_telegram_updates: Annotated[Literal["polling", "webhook"], _Lower] = Field(
+        default="polling", description="polling or webhook"
+    )
     inglenook_host: str = "127.0.0.1"
     inglenook_operator: str = _setting(
         r"^(telegram:\d+(\s*,\s*slack:[UW]\w+)?|slack:[UW]\w+(\s*,\s*telegram:\d+)?)$",
@@ -61,7 +66,7 @@ class Settings(BaseModel):
     inglenook_model_api: Annotated[Literal["", "responses", "chat"], _Lower] = Field(
         default="", description="responses or chat"
     )
-    inglenook_model_calls: int = Field(default=64, gt=0, description="a whole number above 0")
+    inglenook_model_calls: int = Field(default=64, gt=0, description=_A_COUNT)
     inglenook_model_silence: float = Field(
         default=180, gt=0, allow_inf_nan=False, description="a number of seconds above 0"
     )
@@ -73,6 +78,8 @@ class Settings(BaseModel):
     inglenook_transcription_model: str = ""
     inglenook_transcription_url: str = _setting(_URL, _A_URL)
     inglenook_transcription_key: str = _setting(_KEY, _A_KEY)
+    inglenook_daily_tokens: int = Field(default=1_000_000, gt=0, description=_A_COUNT)
+    inglenook_monthly_tokens: int = Field(default=50_000_000, gt=0, description=_A_COUNT)
     inglenook_judge_model: str = ""
     inglenook_judge_price: str = _setting(_PRICE, _A_PRICE)
     inglenook_evaluation: Annotated[Literal["first_build", "every_build", "off"], _Lower] = Field(
@@ -94,11 +101,16 @@ class Settings(BaseModel):
 
     @property
     def has_messenger(self) -> bool:
-        return bool(self.telegram_bot_token or self.slack_bot_token or self.slack_app_token)
+        return bool(self.telegram_bot_token) or self.has_slack
+
+    @property
+    def has_slack(self) -> bool:
+        return bool(self.slack_bot_token or self.slack_app_token or self.slack_signing_secret)
 
     @property
     def wants_web(self) -> bool:
-        return self.port is not None or bool(self.public_url)
+        has_hooks = self.slack_signing_secret and not self.slack_app_token
+        return self.port is not None or bool(self.public_url or has_hooks)
 
     @property
     def has_model(self) -> bool:

@@ -17,8 +17,10 @@ from bots.settings import Settings
 from core.agents import access
 from core.agents.access import Agent
 from core.agents.keyring import Keyring
+from core.agents.usage import Budget
 from core.chat.service import Service
 from core.delivery.channel import Channel
+from core.delivery.pacing import Allowances
 from core.documents.reader import Reader
 from core.documents.writer import Writer
 from core.errors import Refusal
@@ -27,6 +29,7 @@ from core.memory.search.shelf import Shelf
 from core.model.exchange import Model
 from core.people import organisation
 from core.people.directory import Directory
+from core.runs.fairness import Fairness
 from core.runs.outside.mail_server import MailServer
 from core.runs.outside.network import Network
 from core.runs.run import Means
@@ -54,7 +57,7 @@ async def open_database(settings: Settings) -> AsyncIterator[Database]:
         await database.close()
 
 
-def _master_key(settings: Settings) -> bytes:
+def master_key(settings: Settings) -> bytes:
     """Kept beside the database and not in it, so that a copy of the database opens no key."""
     if settings.inglenook_secret_key:
         return settings.inglenook_secret_key.encode()
@@ -98,7 +101,7 @@ async def open_service(
         contextlib.aclosing(Writer()) as writer,
     ):
         keyring, network = (
-            Keyring(_master_key(settings)),
+            Keyring(master_key(settings)),
             Network(settings.inglenook_allow_networks),
         )
         mail = _mail_server(settings)
@@ -108,7 +111,17 @@ async def open_service(
             means = replace(means, most_checks_at_once=max(1, settings.inglenook_model_calls // 4))
         rule = Policy(settings.inglenook_evaluation, settings.inglenook_evaluation_note)
         await database.run(set_for_everyone, rule)
-        service = Service(means, channels, directories or {}, limited=settings.limited)
+        budget = Budget(settings.inglenook_daily_tokens, settings.inglenook_monthly_tokens)
+        service = Service(
+            means,
+            channels,
+            directories or {},
+            allowances=Allowances() if settings.limited else None,
+            budget=budget if settings.limited else None,
+            fairness=Fairness(means.most_checks_at_once if settings.limited else None),
+        )
+        for channel in channels:
+            channel.open(database)
         await service.start()
         try:
             yield service

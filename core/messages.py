@@ -2,12 +2,25 @@
 
 import hashlib
 import re
-from dataclasses import dataclass, replace
+import time
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from core.forms import Field
+from core.language import phrase, tr
 
 URGENT = "!"  # Begins the token of a button that goes ahead of its queue.
+RATING = f"{URGENT}~"  # Begins a card's `rating`. A press adds UP or DOWN to that.
+UP, DOWN = "+", "-"
+ROOM = "room"  # The messenger of a sender who is a whole room, and no person.
+
+NODE_KINDS = {
+    "agent": phrase("Agent"),
+    "task": phrase("Task"),
+    "question": phrase("Question"),
+    "branch": phrase("Branch"),
+    "output": phrase("Output"),
+}
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
@@ -24,10 +37,16 @@ class Address:
     channel: str
     chat: str
     thread: str = ""
+    via: str = ""  # The id of an agent's own bot. Empty for the installation's.
 
     @property
     def key(self) -> str:
-        return f"{self.channel}/{self.chat}/{self.thread}"
+        return self.chat_key + self.thread
+
+    @property
+    def chat_key(self) -> str:
+        """The same for all of a chat's threads."""
+        return f"{self.channel}{self.via and ':'}{self.via}/{self.chat}/"
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +57,11 @@ class Sender:
     name: str = ""
     handle: str = ""
     language: str = ""
+
+    @classmethod
+    def anonymous(cls, room: Address) -> "Sender":
+        """For someone who writes in a group's or a channel's name. They have no private chat."""
+        return cls(ROOM, "", room)
 
     @property
     def account(self) -> str:
@@ -58,6 +82,7 @@ class Attachment:
     name: str
     size: int
     reference: str  # What the adapter needs to download it.
+    is_voice: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,9 +97,20 @@ class Event:
     press: str = ""
     attachments: tuple[Attachment, ...] = ()
     addressed: bool = True  # False for what is only overheard in a thread.
-    unsupported: str = ""  # What was sent that cannot be handled, such as "voice messages".
+    unsupported: Literal["", "video", "sticker", "poll", "other"] = ""
     command_prefix: str = "/"
-    message: str = ""  # The messenger's id for it, where the bot may delete it.
+    message: str = ""  # The messenger's id for it, to reply to it or delete it.
+    replies_to: str = ""  # The id of the message that it answers, or whose thread it is in.
+    quoted: str = ""  # The words that it answers.
+    forwarded_from: str = ""  # Not empty for any forward.
+    is_edit: bool = False
+    expects_more: bool = False  # As a part of an album does, so its turn waits a moment.
+    is_group: bool = False  # Its threads share one space, and nothing is built there.
+    room_name: str = ""
+    # What the messenger itself reports. `text` is the chat's new id, or the id of the new bot.
+    notice: Literal["", "moved", "bot_made"] = ""
+    is_retry: bool = False  # Set by the inbox.
+    at: float = field(default_factory=lambda: time.time())  # It was written no later than this.
     schedule: int | None = None  # Set when it is the person's schedule that has come due.
     values: tuple[tuple[str, str], ...] | None = None  # With a press, if its form was filled in.
     agent: str = ""  # Its slug, where each address is about one agent, as on the web.
@@ -88,6 +124,11 @@ class Event:
         return hashlib.sha256(f"{self.address.channel}/{self.id}".encode()).hexdigest()[:32]
 
     @property
+    def slot(self) -> str:
+        """Of the message that shows its turn under way."""
+        return f"progress {self.digest}"
+
+    @property
     def lane(self) -> str:
         """Stop cannot wait behind the turn that it is meant to stop."""
         is_urgent = self.command == "stop" or self.press.startswith(URGENT)
@@ -95,7 +136,25 @@ class Event:
 
     @property
     def is_private(self) -> bool:
-        return self.address.chat == self.sender.private.chat
+        return self.address.chat == self.sender.private.chat and self.sender.messenger != ROOM
+
+    @property
+    def is_message(self) -> bool:
+        """Whether it is only words or files for whoever the chat is with."""
+        is_other = self.command or self.press or self.unsupported or self.notice or self.schedule
+        return not is_other and bool(self.text or self.attachments)
+
+    @property
+    def said(self) -> str:
+        """The text, with what a model must know to understand it."""
+        quoted = self.quoted if len(self.quoted) <= 1000 else f"{self.quoted[:1000]}…"
+        lines = (
+            quoted and f"[In reply to: {quoted}]",
+            self.forwarded_from and f"[Forwarded from {self.forwarded_from}]",
+            "[They edited an earlier message. It now says:]" * self.is_edit,
+            self.text,
+        )
+        return "\n".join(filter(None, lines))
 
     @property
     def place(self) -> str:
@@ -115,6 +174,7 @@ class Job:
     address: Address
     reader_id: int | None = None  # If that is one person's private chat.
     then: Event | None = None  # Goes to the inbox when the job is done.
+    language: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -219,6 +279,13 @@ class Card:
     redraw: str = ""  # The token of a press that draws it afresh.
     asks: bool = False  # The person's next message is its answer.
     is_secret: bool = False  # Once shown, it must not stay stored.
+    is_scheduled: bool = False  # Nobody is waiting for it, so live replies go first.
+    speaker: str = ""  # The builder or an agent, where it could be either.
+    rating: str = ""  # For thumbs up and down.
+    reply_to: str = ""  # The message that it goes under.
+    topic: str = ""  # It goes under its topic's first card, and replies to it name the topic.
+    is_home: bool = False  # It is the person's overview, for a messenger that has a tab for one.
+    menu: tuple[tuple[str, str], ...] = ()  # Alone on its card: this chat's commands, described.
 
     @property
     def plain(self) -> str:
@@ -235,13 +302,13 @@ class Card:
                 buttons.append(block)
             elif isinstance(block, Rows):
                 texts += [Text(block.title, "heading")] if block.title else []
-                texts += [] if block.rows else [Text("Nothing here yet.")]
+                texts += [] if block.rows else [Text(tr("Nothing here yet."))]
                 for row in block.rows:
                     texts.append(Text(block.line(row), label=f"{(number := number + 1)}."))
                     buttons += [replace(b, label=f"{number} {b.label}") for b in row.buttons]
             else:
                 texts += [
-                    Text(node.text, label=f"{node.kind.title()} {node.title}:")
+                    Text(node.text, label=f"{tr(NODE_KINDS[node.kind])} {node.title}:")
                     for node in block.nodes
                 ]
                 buttons += [*(node.form for node in block.nodes if node.form), *block.forms]

@@ -64,14 +64,16 @@ async def test_one_chat_is_in_order_and_holds_up_no_other(world, model, ada, ben
         return seen.last
 
     model.always["agent"] = echo
-    for text in "123":
+    await ada.sends("1")
+    await eventually(lambda: model.last.last == "1")
+    for text in ("2", "/new", "3"):
         await ada.sends(text)
     await ben.sends("4")
     await eventually(lambda: ben.cards[-1].plain == "4")
     assert len(ada.cards) == 1
     gate.set()
     await world.service.settled()
-    assert [card.plain for card in ada.cards[1:]] == ["1", "2", "3"]
+    assert [card.plain[:4] for card in ada.cards[1:]] == ["1", "2", "This", "3"]
 
 
 async def test_a_turn_cut_short_is_run_again_with_no_effect_doubled(world, model, ada):

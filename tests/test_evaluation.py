@@ -265,8 +265,9 @@ async def test_the_copy_has_nothing_of_anyones_space_and_leaves_nothing(world, m
     assert {name for name in before if before[name] != after[name]} <= own_records
     assert not any("4417" in request.text for request in model.seen[asked:])
     assert set(world.messenger.chats) == {owner.address.chat, ada.address.chat}
-    booked = world.sql("SELECT purpose, agent_id, person_id FROM usage")[len(before["usage"]) :]
-    assert booked == [("evaluation", None, None)]
+    booked = world.sql("SELECT agent_id FROM usage ORDER BY id")[len(before["usage"]) :]
+    assert booked == [(None,)]
+    assert world.dump("usage")["usage"][:-1] == before["usage"]
 
 
 async def test_what_a_check_says_is_never_a_command(world, model):
@@ -332,8 +333,8 @@ async def test_what_a_dead_process_left_is_cleared_and_a_living_ones_is_not(worl
     job = {"kind": "evaluation", "subject": 1, "address": {"channel": "gone", "chat": "x"}}
     world.sql("UPDATE evaluations SET state = 'running' WHERE id = 1")
     world.sql(
-        "INSERT INTO inbox (created_at, channel, lane, payload, worker, attempts, due_at, kept_until)"
-        " VALUES (0, 'gone', 'evaluations of 1', ?, 'dead', 1, 0, 0)",
+        "INSERT INTO inbox (created_at, channel, lane, payload, worker, attempts, due_at, kept_until, is_stopped)"
+        " VALUES (0, 'gone', 'evaluations of 1', ?, 'dead', 1, 0, 0, false)",
         json.dumps(job),
     )
     world.sql("INSERT INTO workers VALUES ('living', 'other', 1e12)")

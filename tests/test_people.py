@@ -24,7 +24,11 @@ async def test_the_profile_follows_the_person_and_reaches_no_one_else(
     }.items():
         await ada.presses(field)
         shown = await ada.says(typed)
-    assert "Language: Italian\nTime zone: America/New_York\nAbout you: I keep bees." in shown
+    assert [each.text for each in shown[0].texts[2:5]] == [
+        "italiano",
+        "America/New_York",
+        "I keep bees.",
+    ]
 
     for slug in ("clinic", "tutor"):
         await ada.says(f"/start {slug}")

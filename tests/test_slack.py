@@ -135,8 +135,8 @@ async def test_personal_cards_go_to_the_direct_chat(service, olga, thread):
     await thread.writes("memory")
     await olga.reads("What Clinic keeps about you")
     await olga.presses("Add a note")
-    await olga.reads("What should the agent remember")
-    await olga.says("Vegan", expecting="Remembered")
+    await olga.submits(**{"(answer)": "Vegan"})
+    await olga.reads("Remembered")
     assert (await thread.commands("export"))["text"] == "I will answer in our direct messages."
     name, content = (await eventually(lambda: [m for m in olga.messages if m.file]))[0].file
     assert name == "my-data.zip"

@@ -83,7 +83,7 @@ async def test_an_update_that_cannot_be_parsed_blocks_nobody(telegram, ada):
     ada.writes("Broken \ud83d and \x00 text")
     ada.writes("Hi")
     await eventually(lambda: len(ada.messages) == 3)
-    assert "can't handle rich messages" in ada.messages[0].text
+    assert "can't read that kind" in ada.messages[0].text
     assert ada.messages[-1].text == "OK."
 
 
@@ -110,20 +110,6 @@ async def test_flood_control_delays_a_reply_and_a_block_ends_it(service, telegra
     await telegram.user(2, "Ben").says("Hi")
     await service.settled()
     assert len(ada.messages) == 1
-
-
-async def test_what_cannot_be_handled_gets_an_honest_answer(model, telegram, ada):
-    ada.writes(voice={"file_id": "a", "file_unique_id": "a", "duration": 1})
-    await ada.reads("can't handle voice messages")
-
-    asked, group = len(model.seen), {"id": -100, "type": "supergroup"}
-    telegram.push_message(ada.profile, group, text="My locker is 4417")
-    telegram.push_message(ada.profile, group, text="/memory")
-    await eventually(lambda: telegram.chats[-100])
-    assert [each.text for each in telegram.chats[-100]] == [
-        "Sorry, I can't handle group chats yet."
-    ]
-    assert len(model.seen) == asked
 
 
 async def test_files_travel_both_ways(model, telegram, ada, caplog):

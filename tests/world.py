@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from bots import models, wiring
 from core.chat import words
+from core.delivery.channel import Blocked, Channel, Moved
 from core.errors import Refusal
 from core.messages import Address, Attachment, Event, Sender
 from core.people.directory import Standing, expire
@@ -46,13 +47,14 @@ class Heard(list):
         return repr((self.text, self.buttons))
 
 
-class Messenger:
+class Messenger(Channel):
     name = "memory"
-    comes_back = True
 
     def __init__(self):
         self.chats = defaultdict(Heard)
         self.previews = defaultdict(list)
+        self.threads = defaultdict(list)
+        self.blocked, self.moved = set(), {}
         self.files = {}
         self.roles = {}
         self.is_directory_up = True
@@ -61,13 +63,20 @@ class Messenger:
         return [card.flat]
 
     async def send(self, address, part, replacing):
+        if address.chat in self.blocked:
+            raise Blocked
+        if address.chat in self.moved:
+            raise Moved(self.moved[address.chat])
         self.chats[address.chat].append(part)
         return str(len(self.chats[address.chat]))
 
-    async def preview(self, address, text):
-        self.previews[address.chat].append(text)
+    async def preview(self, preview, shown):
+        self.previews[preview.event.address.chat].append(preview.text)
 
-    async def download(self, attachment):
+    async def overheard(self, event):
+        return self.threads[event.address.chat]
+
+    async def download(self, address, attachment):
         if attachment.reference not in self.files:
             raise Refusal("it could not be fetched")
         return self.files[attachment.reference]
@@ -147,6 +156,10 @@ class Someone:
         return Someone(
             self.world, self.sender, Address("memory", name, "1"), {"addressed": addressed}
         )
+
+    def in_group(self, name="group", **extra):
+        extra = {"is_group": True, "room_name": name.title(), **extra}
+        return Someone(self.world, self.sender, Address("memory", name), extra)
 
     def event(self, text="", **content):
         command, text = words.read(text)

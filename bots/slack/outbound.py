@@ -9,7 +9,7 @@ from yarl import URL
 
 from bots.slack import drawing, inbound
 from bots.slack.drawing import Part
-from core.delivery.channel import TryLater, Undeliverable
+from core.delivery.channel import Channel, TryLater, Undeliverable
 from core.documents.reading import MAX_FILE_BYTES
 from core.errors import Refusal
 from core.messages import Address, Attachment, Card, Upload
@@ -24,9 +24,9 @@ _BAD_BLOCKS = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long")
 _NOT_FETCHED = "it could not be fetched from Slack; check that the app has the files:read scope"
 
 
-class SlackChannel:
+class SlackChannel(Channel):
     name = inbound.CHANNEL
-    comes_back = True
+    is_shared = True
 
     def __init__(self, client: AsyncWebClient, session: aiohttp.ClientSession) -> None:
         self._client = client
@@ -92,10 +92,7 @@ class SlackChannel:
             )
         return ""
 
-    async def preview(self, address: Address, text: str) -> None:
-        """Slack has no drafts: an answer appears when it is whole."""
-
-    async def download(self, attachment: Attachment) -> bytes:
+    async def download(self, address: Address, attachment: Attachment) -> bytes:
         url = URL(attachment.reference)
         if not url.absolute or url.origin() not in (
             _FILE_HOST,

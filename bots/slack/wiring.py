@@ -52,6 +52,9 @@ class Slack:
     def sender(self, external_id: str) -> Sender:
         return inbound.sender_of(external_id)
 
+    def routes(self, service: Service) -> list[Any]:
+        return []
+
     async def listen(self, service: Service) -> None:
         handler = AsyncSocketModeHandler(self._app(service), self._app_token, _SILENT)
         try:

@@ -15,21 +15,7 @@ log = logging.getLogger(__name__)
 MESSENGER = "telegram"
 ALLOWED_UPDATES = ["message", "callback_query"]
 
-_UNSUPPORTED = {
-    "voice": "voice messages",
-    "audio": "audio",
-    "photo": "photos",
-    "video": "videos",
-    "video_note": "videos",
-    "animation": "animations",
-    "sticker": "stickers",
-    "contact": "contacts",
-    "location": "locations",
-    "poll": "polls",
-    "dice": "dice",
-    "story": "stories",
-    "rich_message": "rich messages",
-}
+_UNSUPPORTED = ("voice", "photo", "video", "sticker", "rich_message")
 _ENVELOPE = ("message_id", "date", "chat", "from", "sender_chat")
 
 
@@ -67,13 +53,13 @@ def _pressed(channel: str, raw: dict[str, Any]) -> Event | None:
 
 
 def _written(channel: str, event_id: str, raw: dict[str, Any]) -> Event | None:
-    unsupported = next((what for key, what in _UNSUPPORTED.items() if key in raw), "")
+    unsupported: Any = "other" * any(key in raw for key in _UNSUPPORTED)
     try:
         message = Message.model_validate(raw)
     except ValidationError:
         # Telegram adds kinds of content faster than the library learns them.
         message = Message.model_validate({key: raw[key] for key in _ENVELOPE if key in raw})
-        unsupported = unsupported or "that kind of message"
+        unsupported = unsupported or "other"
     if message.from_user is None or message.from_user.is_bot or message.sender_chat:
         return None
     sender = _sender(channel, message.from_user)
@@ -81,7 +67,7 @@ def _written(channel: str, event_id: str, raw: dict[str, Any]) -> Event | None:
     address = Address(channel, str(message.chat.id), topic)
     command, text = words.read(storable(message.text or message.caption or ""))
     if message.chat.type != "private":
-        return Event(event_id, sender, address, unsupported="group chats") if command else None
+        return Event(event_id, sender, address, unsupported="other") if command else None
     if unsupported:
         return Event(event_id, sender, address, unsupported=unsupported)
     if document := message.document:

@@ -10,7 +10,7 @@ from aiogram.types import BufferedInputFile, LinkPreviewOptions, MessageEntity
 
 from bots.telegram import drawing
 from bots.telegram.drawing import Deletion, Part, Piece
-from core.delivery.channel import TryLater, Undeliverable
+from core.delivery.channel import Channel, Preview, TryLater, Undeliverable
 from core.errors import Refusal
 from core.messages import Address, Attachment, Card, Table, Upload
 
@@ -20,8 +20,8 @@ _UPLOAD_TIMEOUT_S = 300
 _DRAFT_ID = 1
 
 
-class TelegramChannel:
-    comes_back = True
+class TelegramChannel(Channel):
+    is_shared = True
 
     def __init__(self, bot: Bot) -> None:
         self._bot = bot
@@ -92,13 +92,14 @@ class TelegramChannel:
             )
         return str(sent.message_id)
 
-    async def preview(self, address: Address, text: str) -> None:
+    async def preview(self, preview: Preview, shown: str | None) -> None:
+        address, text = preview.event.address, preview.text
         # Half the limit, since a character may count as two.
         shown = text[-drawing.LONGEST_MESSAGE // 2 :]
         with contextlib.suppress(exceptions.AiogramError):
             await self._bot.send_message_draft(**_to(address), draft_id=_DRAFT_ID, text=shown)
 
-    async def download(self, attachment: Attachment) -> bytes:
+    async def download(self, address: Address, attachment: Attachment) -> bytes:
         if attachment.size > LARGEST_DOWNLOAD:
             raise Refusal("Telegram does not let a bot fetch a file larger than 20 MB")
         try:

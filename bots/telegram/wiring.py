@@ -69,6 +69,9 @@ class Telegram:
         )
         return Launch(sender, launch.auth_date.timestamp(), launch.hash)
 
+    def routes(self, service: Service) -> list[Any]:
+        return []
+
     async def listen(self, service: Service) -> None:
         offset, pause = None, 0.5
         async with asyncio.TaskGroup() as answering:

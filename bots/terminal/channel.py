@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from core.chat import words
+from core.delivery.channel import Channel
 from core.errors import Refusal
 from core.language import tr
 from core.messages import Address, Attachment, Button, Card, Event, Sender, Text, Upload, storable
@@ -20,7 +21,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _MARKS = {"heading": "■ ", "quote": "│ ", "code": "    "}
 
 
-class Terminal:
+class Terminal(Channel):
     comes_back = False
 
     def __init__(self, topic: str, show: Callable[[Address, str], None], downloads: Path) -> None:
@@ -76,10 +77,7 @@ class Terminal:
             return tr("{path} could not be saved ({detail}).", path=path, detail=error.strerror)
         return tr("Saved {path}", path=path)
 
-    async def preview(self, address: Address, text: str) -> None:
-        """Printed text cannot be taken back, so an answer appears when it is whole."""
-
-    async def download(self, attachment: Attachment) -> bytes:
+    async def download(self, address: Address, attachment: Attachment) -> bytes:
         try:
             return await asyncio.to_thread(Path(attachment.reference).read_bytes)
         except OSError as error:

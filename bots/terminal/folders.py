@@ -7,8 +7,8 @@ from pathlib import Path
 from bots import wiring
 from bots.settings import Settings
 from core.builder import folder
-from core.chat.drawing import counted
 from core.documents.reader import Reader
+from core.language import trn
 from core.memory import files
 from core.people import organisation
 
@@ -29,7 +29,7 @@ async def import_agent(settings: Settings, source: Path) -> None:
     else:
         print(f"{agent.slug} is already like this, so no version was made.")
     if done.lessons_set_aside:
-        count = counted(done.lessons_set_aside, "lesson")
+        count = trn("{count} lesson", "{count} lessons", done.lessons_set_aside)
         print(f"Set aside {count} with no known author. A manager can add each from /experience.")
     for name in done.schedules_for_nobody:
         print(f"The schedule {name} goes to nobody yet. A manager can take it from /edit.")

@@ -25,7 +25,7 @@ async def caller_of(request: web.Request) -> str:
     external_id = None
     if scheme.lower() == "bearer":
         external_id = await site.service.database.run(credentials.account_of_key, key.strip())
-    site.count(external_id or f"stranger {request.remote}")
+    await site.count(external_id or f"stranger {request.remote}")
     if external_id is None:
         raise Problem(
             401, "The key is missing, wrong or revoked. Make one with /key.", "invalid_api_key"

@@ -14,7 +14,7 @@ from markupsafe import Markup
 from bots.web.guards import Problem
 from bots.web.layout import laid_out
 from core.language import spoken, tr
-from core.messages import Block, Button, Card
+from core.messages import NODE_KINDS, Block, Button, Card
 
 
 class _Markdown(MarkdownIt):
@@ -56,6 +56,7 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters |= {"markdown": _markdown, "runs": _runs, "laid_out": laid_out}
 _TEMPLATES.globals |= {"nonce": lambda: secrets.token_hex(8), "tr": tr, "spoken": spoken}
+_TEMPLATES.globals["NODE_KINDS"] = NODE_KINDS
 
 
 def page(template: str, status: int = 200, **values: Any) -> web.Response:

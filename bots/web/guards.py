@@ -1,10 +1,9 @@
 """What every request passes: limits, error shapes and protective headers."""
 
 import logging
-import time
-from collections import OrderedDict
+import re
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TypeVar
 from urllib.parse import quote
 
@@ -15,8 +14,10 @@ from aiohttp.typedefs import Handler, Middleware
 
 from bots.web.channel import WebChannel
 from core.chat.service import Service
+from core.delivery.channel import Limit
 from core.documents.reading import MAX_FILE_BYTES
 from core.errors import NotFound, Refusal, log_failure
+from core.language import LANGUAGES, speak, tr
 from core.messages import Launch, Upload
 
 log = logging.getLogger(__name__)
@@ -57,19 +58,10 @@ class Site:
     channel: WebChannel
     launchers: Sequence[Launcher]
     is_https: bool
-    _allowances: OrderedDict[str, tuple[float, float]] = field(default_factory=OrderedDict)
 
-    def count(self, who: str) -> None:
-        if not self.service.limited:
-            return
-        now = time.monotonic()
-        left, since = self._allowances.pop(who, (BURST, now))
-        left = min(BURST, left + (now - since) * PER_SECOND)
-        self._allowances[who] = (left - 1 if left >= 1 else left, now)
-        if len(self._allowances) > 100_000:
-            self._allowances.popitem(last=False)
-        if left < 1:
-            raise Problem(429, "Too many requests. Wait a moment.", "rate_limit_exceeded")
+    async def count(self, who: str) -> None:
+        if not await self.service.pacer.allows(Limit(f"web {who}", PER_SECOND, BURST)):
+            raise Problem(429, tr("Too many requests. Wait a moment."), "rate_limit_exceeded")
 
 
 SITE = web.AppKey("site", Site)
@@ -102,13 +94,21 @@ def for_upload(request: web.Request) -> web.Request:
     return request.clone(client_max_size=LARGEST_UPLOAD)
 
 
+def _browsers_language(request: web.Request) -> str:
+    """It is all that is known of someone before they sign in. Browsers list the best first."""
+    wanted = re.findall(r"(?:^|,)\s*([a-z]+)", request.headers.get("Accept-Language", "").lower())
+    return next((each for each in wanted if each in LANGUAGES), "")
+
+
 def middleware(as_page: Callable[[Problem], web.Response]) -> Middleware:
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         largest = LARGEST_UPLOAD if request.content_type == "multipart/form-data" else LARGEST_BODY
+        is_api = request.path.startswith("/v1/")
+        speak("" if is_api else _browsers_language(request))
         try:
             if (request.content_length or 0) > largest:
-                raise Problem(413, f"The body is larger than {largest // 2**20} MB.")
+                raise Problem(413, tr("The body is larger than {size} MB.", size=largest // 2**20))
             if request.method == "OPTIONS" and request.path.startswith("/v1/"):
                 asked = request.headers.get("Access-Control-Request-Headers", "")
                 allowed = {
@@ -120,19 +120,18 @@ def middleware(as_page: Callable[[Problem], web.Response]) -> Middleware:
         except Problem as raised:
             problem = raised
         except NotFound:
-            problem = Problem(404, "Not found.", "not_found")
+            problem = Problem(404, tr("Not found."), "not_found")
         except Refusal as refusal:
             problem = Problem(400, str(refusal))
         except web.HTTPError as error:
             problem = Problem(
-                error.status, "Not found." if error.status == 404 else f"{error.reason}."
+                error.status, tr("Not found.") if error.status == 404 else f"{error.reason}."
             )
         except (web.HTTPException, ConnectionError):
             raise
         except Exception as error:
             log_failure(log, "A web request", error)
-            problem = Problem(500, "Something went wrong on our side.")
-        is_api = request.path.startswith("/v1/")
+            problem = Problem(500, tr("Something went wrong on our side."))
         response = as_json(problem.shape, problem.status) if is_api else as_page(problem)
         if problem.status == 429:
             response.headers["Retry-After"] = "1"

@@ -2,7 +2,6 @@
 
 import hashlib
 import hmac
-import re
 import time
 from dataclasses import dataclass
 
@@ -13,7 +12,7 @@ from sqlalchemy import Connection
 from bots.web.drawing import page
 from bots.web.guards import SITE, Problem, readable
 from core.agents.versions import SLUG
-from core.language import LANGUAGES, phrase, speak, tr
+from core.language import phrase, speak, tr
 from core.messages import Launch
 from core.people import codes, credentials
 from core.people import person as persons
@@ -41,12 +40,6 @@ def _cookie(request: web.Request) -> str:
     return "__Host-session" if request.app[SITE].is_https else "session"
 
 
-def _browsers_language(request: web.Request) -> str:
-    """It is all that is known of someone before they sign in. Browsers list the best first."""
-    wanted = re.findall(r"(?:^|,)\s*([a-z]+)", request.headers.get("Accept-Language", "").lower())
-    return next((each for each in wanted if each in LANGUAGES), "")
-
-
 def _signed_in(db: Connection, secret: str) -> tuple[str | None, str]:
     external_id = credentials.account_of_session(db, secret)
     person = persons.by_account(db, persons.WEB, external_id) if external_id else None
@@ -57,8 +50,9 @@ async def visitor_of(request: web.Request) -> Visitor:
     """From here on, the request is answered in their language."""
     site, secret = request.app[SITE], request.cookies.get(_cookie(request), "")
     external_id, language = await site.service.database.run(_signed_in, secret)
-    speak(_browsers_language(request) if external_id is None else language)
-    site.count(external_id or f"stranger {request.remote}")
+    if external_id:
+        speak(language)
+    await site.count(external_id or f"stranger {request.remote}")
     if external_id is None:
         raise Problem(401, tr(_SIGNED_OUT))
     return Visitor(external_id, hashlib.sha256(f"form {secret}".encode()).hexdigest())
@@ -101,13 +95,12 @@ def _onward(request: web.Request, secret: str | None = None) -> web.Response:
 @routes.get("/enter/{code}")
 async def offer_entry(request: web.Request) -> web.Response:
     """A link preview or a scanner may fetch this, so only the button uses the code up."""
-    speak(_browsers_language(request))
     site, code = request.app[SITE], request.match_info["code"]
     person = await site.service.database.run(
         lambda db: persons.by_id(db, codes.maker_of(db, code, "web"))
     )
     if person is None:
-        raise _refused(request)
+        raise await _refused(request)
     return page("enter.html", name=person.label)
 
 
@@ -118,31 +111,28 @@ async def enter(request: web.Request) -> web.Response:
         person = persons.by_id(db, code.person_id) if code else None
         return credentials.open_session(db, person) if person else None
 
-    speak(_browsers_language(request))
     await form_of(request, None)
     if secret := await request.app[SITE].service.database.run(redeem):
         return _onward(request, secret)
-    raise _refused(request)
+    raise await _refused(request)
 
 
-def _refused(request: web.Request) -> Problem:
+async def _refused(request: web.Request) -> Problem:
     """Only failures are counted: behind a proxy, everyone has one address."""
-    request.app[SITE].count(f"stranger {request.remote}")
+    await request.app[SITE].count(f"stranger {request.remote}")
     return Problem(403, tr(_BAD_SIGN_IN))
 
 
 @routes.get("/launch")
 async def offer_launch(request: web.Request) -> web.Response:
-    speak(_browsers_language(request))
     return page("launch.html")
 
 
 @routes.post("/launch")
 async def launch(request: web.Request) -> web.Response:
-    speak(_browsers_language(request))
     site, data = request.app[SITE], str((await form_of(request, None)).get("data", ""))
     signed = next(filter(None, (launched_by(data) for launched_by in site.launchers)), None)
-    site.count(signed.sender.account if signed else f"stranger {request.remote}")
+    await site.count(signed.sender.account if signed else f"stranger {request.remote}")
     if signed is None:
         raise Problem(403, tr(_BAD_SIGN_IN))
     held = request.cookies.get(_cookie(request), "")

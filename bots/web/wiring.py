@@ -4,6 +4,7 @@ import contextlib
 import logging
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
+from typing import Protocol
 
 from aiohttp import web
 
@@ -11,9 +12,10 @@ from bots.settings import Settings
 from bots.web import completions, guards, pages, resources, sign_in
 from bots.web.channel import WebChannel
 from bots.web.drawing import problem_page
-from bots.web.guards import Launcher, Site
+from bots.web.guards import Site
 from core.chat.service import Service
 from core.errors import Refusal
+from core.messages import Launch
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +23,15 @@ USUAL_PORT = 8080
 
 # The server's own log quotes bad requests, whose paths may hold a sign-in code.
 _SILENT = logging.Logger("http", logging.CRITICAL + 1)
+
+
+class Caller(Protocol):
+    """A messenger, as far as it calls this server."""
+
+    def launched_by(self, launch_data: str) -> Launch | None: ...
+
+    def routes(self, service: Service) -> Sequence[web.RouteDef]:
+        """Under /hooks/."""
 
 
 def application(site: Site) -> web.Application:
@@ -36,12 +47,14 @@ def application(site: Site) -> web.Application:
 
 @contextlib.asynccontextmanager
 async def serve_web(
-    settings: Settings, service: Service, channel: WebChannel, launchers: Sequence[Launcher]
+    settings: Settings, service: Service, channel: WebChannel, messengers: Sequence[Caller]
 ) -> AsyncIterator[str]:
     """Gives the site's address. It is empty if nobody asked for the web and its port is taken."""
-    channel.database.set_result(service.database)
+    launchers = [each.launched_by for each in messengers]
     site = Site(service, channel, launchers, is_https=settings.public_url.startswith("https"))
-    runner = web.AppRunner(application(site), access_log=None, logger=_SILENT, shutdown_timeout=2)
+    app = application(site)
+    app.add_routes(route for each in messengers for route in each.routes(service))
+    runner = web.AppRunner(app, access_log=None, logger=_SILENT, shutdown_timeout=2)
     await runner.setup()
     port = USUAL_PORT if settings.port is None else settings.port
     try:

@@ -30,6 +30,8 @@ class Agent:
     access: Access
     newest: int
     published: int
+    daily_tokens: int | None
+    monthly_tokens: int | None
     is_manager: bool
     is_in_charge: bool  # May share, hand over and delete it.
     is_open: bool
@@ -71,6 +73,8 @@ def _as_seen_by(person: Person, row: Row[*tuple[Any, ...]]) -> Agent:
             row.access,
             row.newest,
             row.published,
+            row.daily_tokens,
+            row.monthly_tokens,
         ),
         is_manager,
         is_in_charge,
@@ -81,9 +85,9 @@ def _as_seen_by(person: Person, row: Row[*tuple[Any, ...]]) -> Agent:
 
 def _fetch(db: Connection, person: Person, which: int | str | None) -> Agent | None:
     if isinstance(which, str):
-        row = db.execute(_BY_SLUG, {"person": person.id, "named": which.lower()}).first()
+        row = db.execute(_BY_SLUG, {"person": person.admitted_as, "named": which.lower()}).first()
     else:
-        row = db.execute(_BY_ID, {"person": person.id, "agent": which}).first()
+        row = db.execute(_BY_ID, {"person": person.admitted_as, "agent": which}).first()
     return None if row is None else _as_seen_by(person, row)
 
 
@@ -122,6 +126,17 @@ def manages(db: Connection, person: Person, agent_id: int | None) -> bool:
     return agent is not None and agent.is_manager
 
 
+def is_open_to(db: Connection, person: Person, which: int | str | None) -> bool:
+    agent = _fetch(db, person, which)
+    return agent is not None and agent.is_open
+
+
+def name_of(db: Connection, agent_id: int) -> str:
+    """As visitors know it, for those who deal with one of its staff requests."""
+    row = db.execute(select(agents).where(agents.c.id == agent_id)).one()
+    return str(row.published_name or row.name)
+
+
 def all_usable(db: Connection, person: Person) -> list[Agent]:
-    seen = (_as_seen_by(person, row) for row in db.execute(_BUILT, {"person": person.id}))
+    seen = (_as_seen_by(person, row) for row in db.execute(_BUILT, {"person": person.admitted_as}))
     return [agent for agent in seen if agent.is_open]

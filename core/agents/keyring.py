@@ -21,13 +21,19 @@ class Keyring:
         if not (_SHORTEST <= len(key) <= _LONGEST and key.isascii() and key.isprintable()):
             raise Refusal(tr("That does not look like a key. Send the key alone, on one line."))
         remove(db, agent, origin)
-        sealed = self._cipher.encrypt(f"{origin} {key}".encode())
+        sealed = self.seal(key, origin)
         db.execute(insert(secrets).values(agent_id=agent.id, origin=origin, sealed=sealed))
 
     def key_for(self, db: Connection, agent_id: int, origin: str) -> str | None:
         held = (secrets.c.agent_id == agent_id) & (secrets.c.origin == origin)
+        return self.unseal(db.scalar(select(secrets.c.sealed).where(held)), origin)
+
+    def seal(self, key: str, origin: str) -> bytes:
+        return self._cipher.encrypt(f"{origin} {key}".encode())
+
+    def unseal(self, sealed: bytes | None, origin: str) -> str | None:
         try:
-            opened = self._cipher.decrypt(db.scalar(select(secrets.c.sealed).where(held)) or b"")
+            opened = self._cipher.decrypt(sealed or b"")
         except InvalidToken:  # None was entered, or the master key has changed.
             return None
         bound_to, _, key = opened.decode().partition(" ")

@@ -56,15 +56,15 @@ def take_back(db: Connection, agent: Agent, person_id: int) -> None:
     db.execute(delete(grants).where(grants.c.agent_id == agent.id, grants.c.person_id == person_id))
 
 
-def holders(db: Connection, agent: Agent) -> list[tuple[Person, Level]]:
+def holders(db: Connection, agent_id: int) -> list[tuple[Person, Level]]:
     """Those given a right by name. Who came by the link is their own business."""
-    named = (grants.c.agent_id == agent.id) & (grants.c.level != "invited")
+    named = (grants.c.agent_id == agent_id) & (grants.c.level != "invited")
     rows = db.execute(select(grants).where(named).order_by(grants.c.id)).all()
     return [(person, row.level) for row in rows if (person := persons.by_id(db, row.person_id))]
 
 
 def hand_over(db: Connection, agent: Agent, heir_id: int) -> None:
-    if not any(person.id == heir_id and level == "edit" for person, level in holders(db, agent)):
+    if not any(person.id == heir_id and level == "edit" for person, level in holders(db, agent.id)):
         raise Refusal(tr("An agent can be handed only to someone who can edit it."))
     take_back(db, agent, heir_id)
     if agent.owner_id is not None:

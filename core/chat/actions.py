@@ -6,11 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, Row, delete, insert, select, update
 
 from core.errors import Refusal
 from core.language import phrase, tr
 from core.messages import URGENT, Button
+from core.storage.database import lock
 from core.storage.tables import actions
 
 # Takes the turn, then the arguments that were stored with it.
@@ -77,9 +78,21 @@ def take(db: Connection, token: str, person_id: int, event: str) -> Stored:
     if row is None:
         raise Refusal(tr(EXPIRED))
     if row.choice:
+        lock(db, f"choice {row.choice}")
+        if db.scalar(select(actions.c.id).where(current, open_to_it)) is None:
+            raise Refusal(tr(EXPIRED))  # Another worker has just taken it.
         taken = {"taken_by": event, "expires_at": time.time() + _REPLAY_S}
         db.execute(update(actions).where(actions.c.choice == row.choice).values(taken))
     return Stored(named(row.name), row.arguments, row.agent_id)
+
+
+def peek(db: Connection, token: str, function: Action) -> Row[*tuple[Any, ...]] | None:
+    current = (actions.c.token == token) & (actions.c.expires_at > time.time())
+    return db.execute(select(actions).where(current, actions.c.name == function.__name__)).first()
+
+
+def withdraw(db: Connection, choice: str) -> None:
+    db.execute(delete(actions).where(actions.c.choice == choice))
 
 
 def named(name: str) -> Action:
@@ -92,8 +105,9 @@ def exists(db: Connection, token: str) -> bool:
     return db.scalar(select(actions.c.id).where(actions.c.token == token)) is not None
 
 
-def stands_for(db: Connection, token: str, function: Action) -> bool:
-    return function.__name__ in db.scalars(select(actions.c.name).where(actions.c.token == token))
+def stands_for(db: Connection, token: str, *functions: Action) -> bool:
+    name = db.scalar(select(actions.c.name).where(actions.c.token == token))
+    return any(function.__name__ == name for function in functions)
 
 
 def tidy(db: Connection) -> None:

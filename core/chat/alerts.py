@@ -1,17 +1,19 @@
-"""Tells one of an agent's managers that the model is failing, with no word of who was talking."""
+"""Tells an agent's managers of trouble, with no word of who was talking."""
 
 import logging
 import time
+from collections.abc import Callable
 
-from sqlalchemy import update
+from sqlalchemy import Connection, select, update
 
 from core.agents import sharing
 from core.agents.access import Agent
-from core.chat.turn import Turn, card
+from core.chat.turn import Services, Turn, card
 from core.language import speaking, tr
 from core.model.exchange import Trouble
 from core.people import organisation
 from core.people import person as persons
+from core.people.person import Account, Person
 from core.storage.tables import agents
 
 log = logging.getLogger(__name__)
@@ -19,32 +21,48 @@ log = logging.getLogger(__name__)
 QUIET_S = 3600
 
 
+def reachable(db: Connection, services: Services, agent_id: int) -> list[tuple[Person, Account]]:
+    """The owner and the editors, or else the operator, each with a chat that is being served."""
+    owner = persons.by_id(db, db.scalar(select(agents.c.owner_id).where(agents.c.id == agent_id)))
+    editors = [person for person, level in sharing.holders(db, agent_id) if level == "edit"]
+
+    def among(managers: list[Person | None]) -> list[tuple[Person, Account]]:
+        chats = (
+            (manager, [a for a in manager.accounts if a.is_chat and is_served(a)])
+            for manager in managers
+            if manager and manager.was_last_a_member
+        )
+        return [(manager, accounts[0]) for manager, accounts in chats if accounts]
+
+    def is_served(account: Account) -> bool:
+        return account.address is not None and account.address.channel in services.channels
+
+    return among([owner, *editors]) or among([organisation.operator(db)])
+
+
+def tell(
+    db: Connection, services: Services, agent_id: int, words: Callable[[], str], most: int = 20
+) -> None:
+    for manager, account in reachable(db, services, agent_id)[:most]:
+        assert account.address
+        with speaking(manager.language):
+            services.outbox.put(db, account.address, card(words()), account.key)
+
+
 def model_failed(turn: Turn, agent: Agent, trouble: Trouble) -> None:
-    """The owner, or else an editor, or else the operator: the first who can be reached now."""
-    db, now = turn.db, time.time()
+    now = time.time()
     is_due = (
         (agents.c.id == agent.id) & (agents.c.alerted_at < now - QUIET_S) & (agents.c.slug > "")
     )
-    if not db.execute(update(agents).where(is_due).values(alerted_at=now)).rowcount:
+    if not turn.db.execute(update(agents).where(is_due).values(alerted_at=now)).rowcount:
         return
     log.warning("%s cannot answer. %s", agent.slug, trouble.value)
-    editors = [person for person, level in sharing.holders(db, agent) if level == "edit"]
-    managers = [persons.by_id(db, agent.owner_id), *editors, organisation.operator(db)]
-    reachable = [
-        (account.address, account.key, manager.language)
-        for manager in managers
-        if manager and manager.was_last_a_member
-        for account in manager.accounts
-        if account.address
-    ]
-    if reachable:
-        address, account, language = max(
-            reachable, key=lambda each: each[0].channel in turn.services.channels
+
+    def words() -> str:
+        return tr(
+            "⚠️ {agent} could not answer. {reason} I will not repeat this for an hour.",
+            agent=agent.name,
+            reason=tr(trouble.value),
         )
-        with speaking(language):
-            alert = tr(
-                "⚠️ {agent} could not answer. {reason} I will not repeat this for an hour.",
-                agent=agent.name,
-                reason=tr(trouble.value),
-            )
-        turn.outside.send(db, address, card(alert), account)
+
+    tell(turn.db, turn.services, agent.id, words, most=1)

@@ -1,6 +1,8 @@
 """What a turn's outcome looks like in the chat."""
 
-from core.chat import actions
+from collections.abc import Sequence
+
+from core.chat import actions, staff_requests
 from core.chat.commands.experience import add_lesson, ask_for_lesson, discard_proposal
 from core.chat.commands.memory import add_note
 from core.chat.commands.navigation import open_builder
@@ -10,7 +12,7 @@ from core.chat.turn import Turn
 from core.language import phrase, tr
 from core.memory import files
 from core.memory.screen import personal_detail_in
-from core.messages import Card, Text, Upload
+from core.messages import RATING, Card, Text, Upload
 from core.runs.run import Run
 
 SORRY = phrase("Sorry, I can't answer just now. Please try again in a little while.")
@@ -24,7 +26,7 @@ def warn_of_unread(turn: Turn, run: Run) -> None:
         for x in [*run.not_fetched, *unread, *run.outcome.notices]
         if x not in run.outcome.warnings
     ]:
-        turn.say(*lines)
+        turn.say(*dict.fromkeys(lines))
 
 
 def break_off(turn: Turn, run: Run, why: str) -> None:
@@ -35,10 +37,13 @@ def break_off(turn: Turn, run: Run, why: str) -> None:
     turn.say(why, *done)
 
 
-def deliver(turn: Turn, run: Run, lead: list[Text]) -> None:
+def deliver(turn: Turn, run: Run, answer_id: int, lead: Sequence[Text], speaker: str) -> None:
     outcome = run.outcome
     if outcome.answer:
-        turn.say(*lead, Text(outcome.answer, "markdown"))
+        texts = (*lead, Text(outcome.answer, "markdown"))
+        turn.send(Card(texts, speaker=speaker, rating=f"{RATING}{answer_id}"))
+    elif lead and not run.is_scheduled:
+        turn.say(*lead)
     if outcome.table:
         turn.send(Card(table=outcome.table))
     for upload in [
@@ -53,6 +58,8 @@ def deliver(turn: Turn, run: Run, lead: list[Text]) -> None:
         turn.say(heading(title), *outcome.warnings)
     for plan in outcome.plans:
         set_reminder(turn, run.space, plan)
+    if outcome.staff_draft:
+        staff_requests.offer(turn, run, outcome.staff_draft)
     if outcome.declined:
         _offer_to_remember(turn, run, outcome.declined)
     if outcome.proposal:
@@ -61,10 +68,11 @@ def deliver(turn: Turn, run: Run, lead: list[Text]) -> None:
 
 def _offer_to_remember(turn: Turn, run: Run, fact: str) -> None:
     choice = actions.new_choice()
-    buttons = [turn.button(tr("Remember it for me"), add_note, choice=choice, answer=fact)]
+    theirs = {"choice": choice, "only_for": turn.person.id}
+    buttons = [turn.button(tr("Remember it for me"), add_note, answer=fact, **theirs)]
     if run.agent.is_manager:
         if personal_detail_in(fact, turn.person):
-            buttons.append(turn.button(tr("Write a lesson"), ask_for_lesson))
+            buttons.append(turn.button(tr("Write a lesson"), ask_for_lesson, asks=tr("The lesson")))
         else:
             buttons.append(
                 turn.button(tr("Add it as a lesson"), add_lesson, choice=choice, answer=fact)

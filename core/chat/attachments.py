@@ -1,32 +1,86 @@
 """Fetches and reads what came with a message."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from core.chat.turn import Turn
 from core.documents.reading import MAX_FILE_BYTES
 from core.errors import Refusal
-from core.language import tr
+from core.language import phrase, tr
 from core.memory import files
 from core.memory.files import NewFile
+from core.messages import Attachment, Upload
+from core.model.exchange import ModelFailure, Usage
+
+LARGEST_PICTURE = 10 * 2**20
+_LARGEST_VOICE = 20 * 2**20
+_PLEASE_TYPE = phrase("I cannot listen to voice messages just now. Please type it instead.")
+
+
+@dataclass(slots=True)
+class Fetched:
+    uploads: list[Upload] = field(default_factory=list)
+    lost: list[str] = field(default_factory=list)  # A sentence on each that could not be fetched.
 
 
 @dataclass(slots=True)
 class Received:
     files: list[NewFile] = field(default_factory=list)
-    lost: list[str] = field(default_factory=list)  # A sentence on each that could not be fetched.
+    lost: list[str] = field(default_factory=list)
+    heard: list[str] = field(default_factory=list)  # The words of each voice message.
+    usage: Usage = field(default_factory=Usage)
 
 
-async def receive(turn: Turn) -> Received:
-    received, event = Received(), turn.event
-    for attachment in event.attachments:
+async def fetch(turn: Turn, attachments: Sequence[Attachment] | None = None) -> Fetched:
+    fetched, event = Fetched(), turn.event
+    for attachment in event.attachments if attachments is None else attachments:
+        name = files.clean_path(attachment.name)
+        largest = _LARGEST_VOICE if attachment.is_voice else MAX_FILE_BYTES
         try:
-            if attachment.size > MAX_FILE_BYTES:
-                raise Refusal(tr("it is larger than {size} MB", size=MAX_FILE_BYTES // 2**20))
+            if attachment.size > largest:
+                raise Refusal(tr("it is larger than {size} MB", size=largest // 2**20))
             content = await turn.outside.download(event.address, attachment)
+            fetched.uploads.append(Upload(name, content))
         except Refusal as refusal:
-            received.lost += files.unread(files.clean_path(attachment.name), [str(refusal)])
-        else:
-            received.files.append(
-                await files.read(turn.services.means.reader, attachment.name, content)
-            )
+            fetched.lost += files.unread(name, [str(refusal)])
+    return fetched
+
+
+async def receive(
+    turn: Turn, more: Sequence[Attachment] = (), *, sees_pictures: bool = False
+) -> Received:
+    received, reader = Received(), turn.services.means.reader
+    for attachment in (*more, *turn.event.attachments):
+        if attachment.is_voice:
+            await _listen(turn, attachment, received)
+            continue
+        fetched = await fetch(turn, [attachment])
+        received.lost += fetched.lost
+        for upload in fetched.uploads:
+            name, content = upload.name, upload.content
+            if sees_pictures and files.picture_type(content) and len(content) <= LARGEST_PICTURE:
+                received.files.append(files.picture(name, content))
+            else:
+                received.files.append(await files.read(reader, name, content))
     return received
+
+
+async def _listen(turn: Turn, attachment: Attachment, received: Received) -> None:
+    if (transcriber := turn.services.means.transcriber) is None:
+        received.lost.append(tr(_PLEASE_TYPE))
+        return
+    fetched = await fetch(turn, [attachment])
+    received.lost += fetched.lost
+    for upload in fetched.uploads:
+        try:
+            words, used = await transcriber.transcribe(
+                upload.name, upload.content, turn.holder.language
+            )
+        except ModelFailure:
+            received.lost.append(tr(_PLEASE_TYPE))
+            continue
+        received.usage.add(used)
+        if words.strip():
+            received.heard.append(words.strip())
+        else:
+            received.lost.append(tr("I heard no words in that voice message."))

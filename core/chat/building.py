@@ -1,26 +1,30 @@
 """A manager's message to the builder, and the scoring that follows a build."""
 
 import time
+from dataclasses import replace
 
 from babel.numbers import format_decimal
 
 from core.agents import requests, sharing, versions
 from core.agents.definition.agent import Definition
 from core.agents.definition.tools import needs_key_for
+from core.agents.usage import book
 from core.builder import builds, conversation, own_schedules
 from core.builder.conversation import Draft
 from core.chat.actions import action
 from core.chat.commands.evaluation import card_of, score_build
 from core.chat.commands.keys import ask_for_key, has_key
 from core.chat.commands.reminders import when
-from core.chat.turn import Later, Turn
+from core.chat.stopping import unless_stopped
+from core.chat.turn import Later, Turn, card
 from core.errors import Refusal
 from core.evaluation import records
-from core.language import spoken, tr
+from core.language import phrase, spoken, tr
 from core.memory import agent_files
-from core.messages import Text
-from core.model.bookkeeping import book
+from core.messages import Card, Text
 from core.model.exchange import Trouble
+
+_BUILDER = phrase("🛠 Builder")
 
 
 def enter(turn: Turn) -> None:
@@ -46,13 +50,15 @@ def tell_builder(turn: Turn) -> Later:
 
     def conclude(turn: Turn, draft: Draft) -> Later | None:
         turn = turn.refreshed()
-        book(turn.db, draft.usage, "build", turn.managed().id, turn.person.id)
+        book(turn.db, draft.usage, turn.managed().id)
         if turn.managed().newest != agent.newest:
             return tell_builder(turn)  # Someone else built meanwhile, and that must not be undone.
         _conclude(turn, draft)
         return None
 
-    return turn.after(lambda: conversation.draft(turn.services.means, brief), conclude)
+    return turn.after(
+        lambda: unless_stopped(turn, conversation.draft(turn.services.means, brief)), conclude
+    )
 
 
 def _conclude(turn: Turn, draft: Draft) -> None:
@@ -81,7 +87,7 @@ def apply(turn: Turn, draft: Draft) -> bool:
     if changes:
         _tell(turn, changes, reply)
     else:
-        turn.say(reply)
+        turn.send(Card((reply,), speaker=tr(_BUILDER)))
     return bool(changes)
 
 
@@ -130,10 +136,10 @@ def _tell(turn: Turn, changes: str, *lead: Text) -> None:
         )
     origins = dict.fromkeys(filter(None, map(needs_key_for, newest(turn).tools)))
     lacking = [origin for origin in origins if not has_key(turn, origin)]
-    turn.say(
-        *texts,
-        buttons=[
-            turn.button(tr("Enter the key for {origin}", origin=o), ask_for_key, origin=o)
-            for o in lacking
-        ],
-    )
+    buttons = [
+        turn.button(
+            tr("Enter the key for {origin}", origin=o), ask_for_key, asks=tr("The key"), origin=o
+        )
+        for o in lacking
+    ]
+    turn.send(replace(card(*texts, buttons=buttons), speaker=tr(_BUILDER)))

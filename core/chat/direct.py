@@ -3,12 +3,13 @@
 It takes the same way as any other, but not through the inbox: with no answer, they ask again.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
 from core.chat.turn import Outside
+from core.delivery.channel import Overheard, Preview
 from core.errors import Refusal
 from core.messages import Address, Attachment, Card, Event, Upload
 from core.runs.run import Outcome
@@ -34,8 +35,11 @@ class Direct:
         else:
             after_commit(db, lambda: self.cards.append(card))
 
-    async def preview(self, address: Address, text: str) -> None:
+    async def preview(self, preview: Preview) -> None:
         """`on_text` has had it already."""
+
+    async def overheard(self, event: Event) -> Sequence[Overheard]:
+        return ()
 
     def enqueue(self, db: Connection, event: Event) -> None:
         if self.world:

@@ -1,8 +1,8 @@
 """The entry point: takes an event or a job through its steps, and commits its effects."""
 
 import logging
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
@@ -11,13 +11,16 @@ from core.chat.commands.evaluation import report
 from core.chat.direct import Direct
 from core.chat.router import route
 from core.chat.turn import Later, Outside, Services, Silence, Step, Turn, card
+from core.delivery import posts
+from core.delivery.channel import Overheard, Preview
 from core.delivery.inbox import Finish
+from core.delivery.pacing import Pacer
 from core.errors import Refusal, log_failure
 from core.evaluation import records
 from core.evaluation.copy import Heard
 from core.evaluation.evaluator import Evaluator, Finding
 from core.evaluation.results import Result
-from core.language import phrase, speaking, tr
+from core.language import phrase, speak, speaking, spoken, tr
 from core.messages import Address, Attachment, Card, Event, Job, Upload
 from core.people import person as persons
 from core.runs.run import Outcome
@@ -32,19 +35,31 @@ _INTERRUPTED = Finding("did_not_run", Result(reason=phrase("It was cut short on 
 @dataclass(frozen=True, slots=True)
 class _World:
     services: Services
+    pacer: Pacer
     on_text: None = None
 
     def send(self, db: Connection, address: Address, card: Card, account: str | None) -> None:
         self.services.outbox.put(db, address, card, account)
 
-    async def preview(self, address: Address, text: str) -> None:
-        await self.services.channels[address.channel].preview(address, text)
+    async def preview(self, preview: Preview) -> str | None:
+        event, run = preview.event, self.services.means.database.run
+        channel = self.services.channels[event.address.channel]
+        if not await self.pacer.allows(*channel.limits(event.address, for_preview=True)):
+            return None
+        shown = await run(posts.in_slot, event.slot)
+        message = await channel.preview(preview, shown)
+        if message and message != shown:
+            await run(posts.fill, event.slot, message)
+        return message or shown or ""
+
+    async def overheard(self, event: Event) -> Sequence[Overheard]:
+        return await self.services.channels[event.address.channel].overheard(event)
 
     def enqueue(self, db: Connection, event: Event) -> None:
         self.services.inbox.put(db, [event])
 
     async def download(self, address: Address, attachment: Attachment) -> bytes:
-        return await self.services.channels[address.channel].download(attachment)
+        return await self.services.channels[address.channel].download(address, attachment)
 
     def witness(self, outcome: Outcome) -> None:
         """What a real person's run did is nobody's evidence."""
@@ -54,29 +69,41 @@ def _nothing_to_finish(db: Connection, outcome: str) -> None:
     """The event was never in the inbox."""
 
 
+def _language_of(db: Connection, event: Event) -> str:
+    person = persons.by_account(db, event.sender.messenger, event.sender.id)
+    return person.language if person else event.sender.language
+
+
+def _last_word(db: Connection, event: Event, text: str) -> Card:
+    """It takes the place of whatever showed the turn under way."""
+    made = card(text, slot=event.slot if posts.in_slot(db, event.slot) else "")
+    return replace(made, reply_to=event.message * event.is_group, is_scheduled=bool(event.schedule))
+
+
 class Dispatcher:
-    def __init__(self, services: Services, worker_id: str) -> None:
+    def __init__(self, services: Services, pacer: Pacer, worker_id: str) -> None:
         self._services = services
         self._database = services.means.database
-        self._world = _World(services)
+        self._world = _World(services, pacer)
         self._evaluator = Evaluator(services.means, worker_id, self._converse_with_copy)
 
     async def handle(self, item: Event | Job, finish: Finish) -> None:
         if isinstance(item, Event):
             await self._take_turn(item, self._world, finish)
         else:
+            speak(item.language)
             await self._evaluate(item, finish)
 
     def give_up(self, db: Connection, item: Event | Job) -> None:
         if isinstance(item, Job):
+            speak(item.language)
             self._report(db, item, _INTERRUPTED)
         else:
-            person = persons.by_account(db, item.sender.messenger, item.sender.id)
-            with speaking(person.language if person else item.sender.language):
-                notice = card(
-                    tr("Sorry, something went wrong with your last message. Please try again.")
+            sorry = phrase("Sorry, something went wrong with your last message. Please try again.")
+            with speaking(_language_of(db, item)):
+                self._world.send(
+                    db, item.address, _last_word(db, item, tr(sorry)), item.sender.account
                 )
-            self._world.send(db, item.address, notice, item.sender.account)
 
     async def answer_directly(
         self, event: Event, on_text: Callable[[str], None] | None = None, handler: Handler = route
@@ -95,7 +122,7 @@ class Dispatcher:
             return later
 
         def refuse(db: Connection, reason: str) -> None:
-            outside.send(db, event.address, card(reason), event.sender.account)
+            outside.send(db, event.address, _last_word(db, event, reason), event.sender.account)
             finish(db, "refused")
 
         def begin(db: Connection) -> Later | None:
@@ -103,8 +130,9 @@ class Dispatcher:
 
         step: Step = begin
         try:
-            while later := await self._database.run(advance, step):
-                step = await later()
+            with speaking(spoken()):  # A turn on a copy must not change its evaluation's language.
+                while later := await self._database.run(advance, step):
+                    step = await later()
         except Refusal as refusal:
             await self._database.run(refuse, str(refusal))
             return refusal

@@ -1,9 +1,11 @@
 """Pieces that several cards share."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from core.agents import own_bots
 from core.chat.actions import Action
 from core.chat.turn import Turn
 from core.language import tr
@@ -37,8 +39,15 @@ def clipped(text: str, length: int) -> str:
     return line if len(line) <= length else f"{line[: length - 1]}…"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+def all_visible(text: str) -> str:
+    """A model could hide more in invisible characters than the person thinks they are sending."""
+    hidden = ("Cc", "Cf", "Co", "Cn")
+
+    def is_hidden(c: str) -> bool:
+        is_selector = "VARIATION SELECTOR" in unicodedata.name(c, "")
+        return c != "\n" and (is_selector or unicodedata.category(c) in hidden)
+
+    return "".join(f"<U+{ord(c):04X}>" if is_hidden(c) else c for c in text)
 
 
 def show_list(
@@ -61,6 +70,8 @@ def show_list(
 def way_in(turn: Turn, payload: str) -> list[Text]:
     """How someone else opens an agent or an invitation."""
     link, command = (installation.get(turn.db, way) for way in ("start_link", "start_command"))
+    if turn.agent_id and (bot := own_bots.of_agent(turn.db, turn.agent_id)):
+        link = f"{bot.link}?start="
     ways = [Text(link + payload, "link")] if link else []
     if command or not link:
         lead = tr("Or, in the workspace, they send:") if link else tr("To open it, they send:")

@@ -5,7 +5,9 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from pydantic import TypeAdapter
+from sqlalchemy import Connection
 
+from core.agents import access
 from core.chat import actions
 from core.chat.actions import Action, action
 from core.chat.drawing import clipped, heading
@@ -13,7 +15,8 @@ from core.chat.turn import Later, Turn
 from core.errors import NotFound, Refusal
 from core.forms import Field, read_all
 from core.language import tr
-from core.messages import Button, Text
+from core.messages import Button, Event, Text
+from core.people import person as persons
 
 Form = dict[str, Any]  # Its title, its fields as filled so far, and the action that it ends in.
 
@@ -46,6 +49,18 @@ def begin(
     """As if the form's button had been drawn and pressed just now."""
     form = {"title": label, "action": function.__name__, "arguments": arguments}
     return open_form(turn, _with(form, fields))
+
+
+def fields_behind(db: Connection, press: Event) -> Sequence[Field]:
+    person = persons.by_account(db, press.sender.messenger, press.sender.id)
+    row = actions.peek(db, press.press, open_form)
+    if person is None or row is None:
+        return ()
+    if row.person_id != person.id and (
+        row.person_id or not access.manages(db, person, row.agent_id)
+    ):
+        return ()
+    return _FIELDS.validate_python(row.arguments["form"]["fields"])
 
 
 @action

@@ -2,6 +2,7 @@
 
 import orjson
 
+from core.agents.usage import book
 from core.builder import conversation
 from core.builder.conversation import Draft
 from core.chat import building
@@ -12,7 +13,6 @@ from core.errors import Refusal
 from core.evaluation import records
 from core.evaluation.records import Evaluation
 from core.language import tr
-from core.model.bookkeeping import book
 
 MOST_ROUNDS = 3
 
@@ -41,7 +41,7 @@ def fix_it(turn: Turn, evaluation_id: int, round_: int = 1) -> Later:
 
     def conclude(turn: Turn, draft: Draft) -> None:
         turn = turn.refreshed()
-        book(turn.db, draft.usage, "build", turn.managed().id, turn.person.id)
+        book(turn.db, draft.usage, turn.managed().id)
         if turn.managed().newest != agent.newest:
             turn.say(tr("Someone built the agent meanwhile, so I stopped fixing it."))
         elif building.apply(turn, draft):

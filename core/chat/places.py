@@ -1,10 +1,12 @@
 """What a chat or a thread is currently about. It grants nothing: rights are checked on each use."""
 
 from dataclasses import dataclass, fields
+from typing import Any, cast
 
-from sqlalchemy import Connection, bindparam, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, exists, literal_column, select, update
 
-from core.storage.tables import places
+from core.storage.database import insert_or_update
+from core.storage.tables import outbox, places
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,19 +18,31 @@ class Place:
     conversation_id: int | None = None
     question: str | None = None
     asked_id: int | None = None
+    menu: str = ""
+    was_blocked: bool = False  # Cards are waiting for someone to write in its chat.
     is_new: bool = False  # Nothing was ever stored about it.
 
 
 _STORED = tuple(field.name for field in fields(Place) if field.name in places.c)
-_LOAD = select(*places.c[_STORED]).where(places.c.key == bindparam("at"))
+_ONE_ROW = select(literal_column("1").label("one")).subquery()
+_LOAD = select(
+    *places.c[_STORED], exists().where(outbox.c.parked_for == bindparam("chat"))
+).outerjoin_from(_ONE_ROW, places, places.c.key == bindparam("at"))
+_SAVE = insert_or_update(places, ["key"], **dict.fromkeys(_STORED[1:], lambda _, new: new))
 
 
-def load(db: Connection, key: str, account_id: int | None) -> Place:
-    row = db.execute(_LOAD, {"at": key}).first()
-    is_theirs = row is not None and row.account_id == account_id
-    return Place(*row) if row and is_theirs else Place(key, account_id, is_new=True)
+def load(db: Connection, key: str, account_id: int | None, chat_key: str = "") -> Place:
+    row = db.execute(_LOAD, {"at": key, "chat": chat_key}).one()
+    if row.key is not None and row.account_id == account_id:
+        return Place(*cast(tuple[Any, ...], row))
+    return Place(key, account_id, was_blocked=row[-1], is_new=True)
 
 
 def save(db: Connection, place: Place) -> None:
-    db.execute(delete(places).where(places.c.key == place.key))
-    db.execute(insert(places), {name: getattr(place, name) for name in _STORED})
+    db.execute(_SAVE, {name: getattr(place, name) for name in _STORED})
+
+
+def move(db: Connection, old: str, new: str) -> None:
+    if db.scalar(select(places.c.id).where(places.c.key == old)):
+        db.execute(delete(places).where(places.c.key == new))
+        db.execute(update(places).where(places.c.key == old).values(key=new))

@@ -1,64 +1,95 @@
-"""Sends an event to a button's action, a command, the builder or an agent."""
+"""Sends an event to a button's action, a command, the staff, the builder or an agent."""
 
 import re
 from dataclasses import replace
 
 from core.agents import access
-from core.chat import actions, building, scheduled, talking
-from core.chat.commands import files, keys, navigation
+from core.chat import actions, chats, conversing, menus, scheduled, take_over
+from core.chat.commands import home, keys, navigation, own_bot
 from core.chat.drawing import PAGE
 from core.chat.roles import with_fresh_roles
 from core.chat.turn import Later, Silence, Turn
 from core.chat.words import COMMANDS, Command
 from core.errors import Refusal
-from core.language import tr
-from core.people.person import Role
+from core.language import phrase, tr
+from core.memory import ratings
+from core.messages import RATING, UP
 
 _ADD = re.compile(r"add\s+(.+)", re.IGNORECASE | re.DOTALL)
+_RATED = re.compile(rf"{RATING}(\d{{1,18}})(.)", re.ASCII)
 _OVERHEARD = "not addressed to us"
+_UNSUPPORTED = {
+    "video": phrase("Sorry, I can't watch videos. A photo, a file or words will do."),
+    "sticker": phrase("Sorry, I can't make out stickers. Please put it in words."),
+    "poll": phrase("Sorry, I can't take part in polls."),
+    "other": phrase("Sorry, I can't read that kind of message. Please put it in words."),
+}
 
 
 def route(turn: Turn) -> Later | None:
-    place = turn.place
-    is_asked = place.asked_id == turn.person.id
-    if not turn.event.addressed and not (is_asked or (place.building and place.agent_id)):
+    event, place = turn.event, turn.place
+    if event.notice == "moved":
+        chats.move(turn.db, event.address, event.text)
+        return None
+    if rated := _RATED.fullmatch(event.press):
+        ratings.rate(turn.db, turn.holder, int(rated[1]), is_up=rated[2] == UP)
+        return None
+    is_expected = place.asked_id == turn.person.id or (place.building and place.agent_id)
+    if not (event.addressed or is_expected or take_over.request_replied_to(turn)):
         raise Silence(_OVERHEARD)
     return with_fresh_roles(turn, _route)
 
 
 def _route(turn: Turn) -> Later | None:
     event = turn.event
-    if event.agent:
-        _turn_to(turn, event.agent)
+    if event.notice == "bot_made":
+        return own_bot.on_bot_made(turn)
+    _bind(turn)
     if event.schedule is not None:
         return scheduled.fire(turn, event.schedule)
-    question = _end_question(turn)
-    is_answer = event.text and not event.command and not event.attachments
-    if question and not is_answer and actions.stands_for(turn.db, question, keys.enter_key):
+    if event.command == "home":  # Opening a tab must not end a question.
+        home.show_home(turn)
+        return None
+    if turn.place.was_blocked:
+        turn.services.outbox.reopen(turn.db, event.address.chat_key)
+    menus.keep_current(turn)
+    was_asked = turn.place.asked_id == turn.person.id
+    question = _end_question(turn) if was_asked else None
+    is_answer = event.is_message and not event.attachments and not event.is_edit
+    secrets = (keys.enter_key, own_bot.enter_bot_token)
+    if question and not is_answer and actions.stands_for(turn.db, question, *secrets):
         turn.say(tr("I am no longer waiting for the key, so do not send it now."))
     if event.press:
         return _perform(turn, actions.take(turn.db, event.press, turn.person.id, event.digest))
     if event.command == "build" and not event.text and _is_drafting(turn):
         turn.event = replace(event, command="", text="build")  # The answer to "Shall I build it?"
-        return _converse(turn)
-    if event.command:
-        return _obey(turn)
+        return conversing.converse(turn)
     if question and is_answer:
         return _answer(turn, question)
-    if not event.addressed and not _is_manager_building(turn):
+    if request_id := take_over.request_replied_to(turn):
+        return take_over.hear_staff(turn, request_id)
+    if event.command:
+        return _obey(turn)
+    if not (event.addressed or _is_manager_building(turn) or (was_asked and turn.is_in_room)):
         raise Silence(_OVERHEARD)
     if event.agent and event.address != event.sender.private:
         raise Refusal(tr("Nothing is waiting for that any more, so it was not used. Start again."))
     if event.unsupported:
-        raise Refusal(tr("Sorry, I can't handle {kind} yet.", kind=tr(event.unsupported)))
-    if not event.text and not event.attachments:
-        navigation.show_help(turn)
+        raise Refusal(tr(_UNSUPPORTED[event.unsupported]))
+    if not event.is_message and not (turn.is_in_room and turn.agent_id):
+        menus.show_help(turn)
         return None
-    return _converse(turn)
+    return conversing.converse(turn)
 
 
-def _turn_to(turn: Turn, slug: str) -> None:
-    turn.agent_id = access.usable(turn.db, turn.person, slug).id
+def _bind(turn: Turn) -> None:
+    """A web page, or an agent's own bot, is about one agent."""
+    if turn.event.agent:
+        turn.agent_id = access.usable(turn.db, turn.person, turn.event.agent).id
+    elif turn.event.address.via:
+        turn.agent_id = navigation.bound_agent(turn)
+        if turn.agent_id is None:
+            raise Silence("its bot was disconnected")
     if turn.place.agent_id != turn.agent_id:
         turn.place = replace(
             turn.place, agent_id=turn.agent_id, building=False, conversation_id=None
@@ -75,9 +106,8 @@ def _is_drafting(turn: Turn) -> bool:
 
 def _end_question(turn: Turn) -> str | None:
     """Whatever its addressee does next ends a question. Returns its action's token."""
-    token = turn.place.question if turn.place.asked_id == turn.person.id else None
-    if token:
-        turn.move(question=None, asked_id=None)
+    token = turn.place.question
+    turn.move(question=None, asked_id=None)
     return token
 
 
@@ -103,6 +133,8 @@ def _obey(turn: Turn) -> Later | None:
         raise Refusal(
             tr("There is no such command. {command} lists them.", command=turn.spell("help"))
         )
+    if turn.is_in_room and (turn.event.is_group or turn.agent_id) and not command.is_for_rooms:
+        turn = _moved_to_private(turn)
     function, arguments = command.action, {}
     if command.adds and (adding := _ADD.fullmatch(turn.event.text)):
         function, arguments = command.adds, {"answer": adding[1]}
@@ -110,6 +142,16 @@ def _obey(turn: Turn) -> Later | None:
     if command.is_about_agent and turn.agent_id is None:
         return _with_chosen_agent(turn, command, stored)
     return _perform(turn, stored)
+
+
+def _moved_to_private(turn: Turn) -> Turn:
+    private = turn.in_private()
+    turn.say(
+        tr("I have answered in our private chat. If nothing came, open it and press Start.")
+        if turn.event.is_group
+        else tr("I have answered in our private chat.")
+    )
+    return private
 
 
 def _with_chosen_agent(turn: Turn, command: Command, stored: actions.Stored) -> Later | None:
@@ -131,24 +173,3 @@ def _with_chosen_agent(turn: Turn, command: Command, stored: actions.Stored) -> 
         )
     turn.say(" ".join(sentences), buttons=buttons)
     return None
-
-
-def _converse(turn: Turn) -> Later | None:
-    place, is_member = turn.place, turn.person.role >= Role.MEMBER
-    is_unused = place.agent_id is None and not place.building
-    if is_unused and turn.event.is_private and (not is_member or _has_agents(turn)):
-        # Not if the chat was with an agent that is gone: these words were meant for that one.
-        turn.agent_id = navigation.only_agent(turn) if place.is_new else None
-        if turn.agent_id is None:
-            navigation.list_agents(turn)
-            return None
-        return talking.talk(turn)
-    if not is_unused and not place.building:
-        return talking.talk(turn)
-    building.enter(turn)
-    return files.offer_attachments(turn) if turn.event.attachments else building.tell_builder(turn)
-
-
-def _has_agents(turn: Turn) -> bool:
-    """What a member says to the builder is shared with managers, so it is never a guess."""
-    return bool(access.all_usable(turn.db, turn.person))

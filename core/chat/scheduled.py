@@ -12,7 +12,6 @@ from core.chat.turn import Later, Silence, Turn
 from core.errors import Refusal
 from core.language import tr
 from core.memory import history
-from core.memory import space as spaces
 from core.people.person import Role
 from core.runs import schedules
 from core.runs.lifecycle import Occasion
@@ -23,7 +22,11 @@ def fire(turn: Turn, schedule_id: int) -> Later | None:
     if reminder is None:
         raise Silence("the schedule was stopped")
     plan, turn.agent_id = reminder.plan, reminder.agent_id
-    if plan.name and not access.manages(turn.db, turn.person, reminder.agent_id):
+    if (
+        plan.name
+        and not turn.person.is_room
+        and not access.manages(turn.db, turn.person, reminder.agent_id)
+    ):
         # Unless their role has only lapsed because its directory cannot be reached.
         if turn.person.was_last_a_member == (turn.person.role >= Role.MEMBER):
             schedules.stop(turn.db, reminder)
@@ -34,7 +37,7 @@ def fire(turn: Turn, schedule_id: int) -> Later | None:
         raise Silence("the agent is no longer open to them") from None
     # The chat may be with another agent by now, and a reminder must not take it over.
     is_elsewhere = turn.place.building or turn.place.agent_id not in (None, agent.id)
-    space = spaces.own(turn.db, turn.person, agent)
+    space = turn.space_in(agent)
     seat = (
         Seat(agent, space, history.latest(turn.db, space))
         if is_elsewhere
@@ -47,7 +50,7 @@ def fire(turn: Turn, schedule_id: int) -> Later | None:
             turn.event.digest, f"{talking.SCHEDULED} {plan.text}", is_scheduled=True
         )
         starts_flow = has_flow and plan.action == "run"
-        return talking.work(turn, seat, occasion, starts_flow=starts_flow, lead=lead)
+        return talking.work(turn, seat, occasion, starts_flow=starts_flow, lead=[lead])
     now = datetime.now(ZoneInfo(turn.person.time_zone or "UTC"))
     shown = history.window(turn.db, space, seat.conversation_id)
     exchange = history.Exchange(talking.SCHEDULED, plan.text, now, "")
@@ -61,6 +64,6 @@ def fire(turn: Turn, schedule_id: int) -> Later | None:
 
 @action
 def go_on_with(turn: Turn) -> None:
-    agent = access.usable(turn.db, turn.person, turn.agent_id)
-    talking.take_seat(turn, history.latest(turn.db, spaces.own(turn.db, turn.person, agent)))
+    agent = access.usable(turn.db, turn.holder, turn.agent_id)
+    talking.take_seat(turn, history.latest(turn.db, turn.space_in(agent)))
     turn.say(tr("You are talking to {agent}.", agent=agent.name))

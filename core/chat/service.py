@@ -2,37 +2,43 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Coroutine, Mapping, Sequence
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection
 
-from core.chat import actions
+from core.agents.own_bots import OwnBot
+from core.agents.usage import Budget
+from core.chat import actions, chats, filling
+from core.chat.commands import own_bot
 from core.chat.dispatcher import Dispatcher
 from core.chat.roles import with_fresh_roles
 from core.chat.turn import Later, Services, Turn
-from core.delivery import feed
+from core.delivery import feed, posts
 from core.delivery.channel import Channel
 from core.delivery.inbox import Inbox
 from core.delivery.outbox import Outbox
+from core.delivery.pacing import Allowances, Pacer
 from core.delivery.timers import every
-from core.delivery.worker import Worker
+from core.delivery.worker import RENEW_EVERY_S, Worker
 from core.evaluation.copy import remove_abandoned
+from core.forms import Field
 from core.memory import agent_files
 from core.messages import Event
 from core.model.exchange import ModelFailure
 from core.people import codes, credentials
 from core.people.directory import Directory
 from core.runs import records, schedules
+from core.runs.fairness import Fairness
 from core.runs.outside import errands
 from core.runs.run import Means
+from core.storage.database import after_commit
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
 SWEEP_EVERY_S = 0.5
-_RENEW_EVERY_S = 2
 _TIDY_EVERY_S = 600
 _EMBED_EVERY_S = 1
 _EMBED_PAUSE_S = 60
@@ -45,25 +51,32 @@ class Service:
         channels: Sequence[Channel],
         directories: Mapping[str, Directory],
         *,
-        limited: bool,
+        allowances: Allowances | None,
+        budget: Budget | None,
+        fairness: Fairness,
     ) -> None:
+        """With no allowances, nothing is limited."""
         by_name = {channel.name: channel for channel in channels}
         self.database = means.database
         self._meaning = means.meaning
         self._worker = Worker(by_name)
         self.inbox = Inbox(self.database, self._worker, by_name)
-        self.outbox = Outbox(self.database, self._worker, by_name)
-        services = Services(means, self.inbox, self.outbox, by_name, directories, limited)
-        self.means, self.limited = means, limited
-        self.inbox.handler = self.dispatcher = Dispatcher(services, self._worker.id)
+        self.means, self.limited, self.pacer = means, allowances is not None, Pacer(allowances)
+        self.outbox = Outbox(self.database, self._worker, by_name, self.pacer, chats)
+        self._services = Services(
+            means, self.inbox, self.outbox, by_name, directories, self.limited, budget, fairness
+        )
+        self.dispatcher = Dispatcher(self._services, self.pacer, self._worker.id)
+        self.inbox.handler = self.dispatcher
         self._timers: list[asyncio.Task[None]] = []
 
     async def start(self) -> None:
         run = self.database.run
-        for operation in (self._renew, self._tidy, self.sweep):
+        for operation in (self._worker.renew, self._look_after, self._tidy, self.sweep):
             await run(operation)
         timers = [
-            every(_RENEW_EVERY_S, "Renewing the lease", lambda: run(self._renew)),
+            every(RENEW_EVERY_S, "Renewing the lease", lambda: run(self._worker.renew)),
+            every(RENEW_EVERY_S, "Looking after claims", lambda: run(self._look_after)),
             every(SWEEP_EVERY_S, "Looking for work", lambda: run(self.sweep)),
             every(_TIDY_EVERY_S, "Tidying", lambda: run(self._tidy)),
         ]
@@ -101,8 +114,20 @@ class Service:
         while not await self.database.run(is_idle):
             await asyncio.sleep(pause := min(pause * 1.3, 0.1))
 
-    def _renew(self, db: Connection) -> None:
-        self._worker.renew(db)
+    async def alone(self, name: str, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        """For what only one process may do at a time, such as polling a bot."""
+        await self._worker.alone(self.database, name, work)
+
+    async def report_rejected(self, bot: OwnBot) -> None:
+        await self.database.run(own_bot.on_token_rejected, self._services, bot)
+
+    async def fields_behind(self, press: Event) -> Sequence[Field]:
+        """Of the form that a button opens, if the presser may see it. Nothing is used up."""
+        return await self.database.run(filling.fields_behind, press)
+
+    def _look_after(self, db: Connection) -> None:
+        self.inbox.lanes.release_strays(db)
+        self.outbox.lanes.release_strays(db)
         self.inbox.adopt_abandoned_jobs(db)
         remove_abandoned(db)
 
@@ -110,11 +135,20 @@ class Service:
         self.inbox.put(db, schedules.take_due(db, self._worker.channels))
         self.inbox.lanes.sweep(db)
         self.outbox.lanes.sweep(db)
+        if self._services.running and (digests := self.inbox.asked_to_stop(db)):
+            after_commit(db, lambda: self._stop_turns(digests))
+
+    def _stop_turns(self, digests: Sequence[str]) -> None:
+        for digest, stop in self._services.running.values():
+            if digest in digests:
+                stop()
 
     def _tidy(self, db: Connection) -> None:
         for keeper in (
             self.inbox,
             self.outbox,
+            self._worker,
+            posts,
             actions,
             codes,
             credentials,

@@ -17,17 +17,23 @@ from sqlalchemy import Connection
 
 from core.agents import access
 from core.agents.access import Agent
+from core.agents.usage import Budget
 from core.chat import actions, places
 from core.chat.actions import Action, action
 from core.chat.places import Place
-from core.delivery.channel import Channel
+from core.delivery.channel import Channel, Overheard, Preview
 from core.delivery.inbox import Inbox
 from core.delivery.outbox import Outbox
+from core.errors import Refusal
+from core.forms import Field
 from core.language import speak, spoken, tr
-from core.messages import Address, Attachment, Button, Card, Event, Text, Upload
+from core.memory import space as spaces
+from core.memory.space import Space
+from core.messages import ROOM, Address, Attachment, Button, Card, Event, Text, Upload
+from core.people import rooms
 from core.people.directory import Directory
-from core.people.person import Person, identify
-from core.runs.loop import Loop
+from core.people.person import Account, Person, identify
+from core.runs.fairness import Fairness
 from core.runs.run import Means, Outcome
 
 T = TypeVar("T")
@@ -35,6 +41,7 @@ Step = Callable[[Connection], "Later | None"]
 Later = Callable[[], Awaitable[Step]]
 
 QUESTION_LIFETIME_S = 900
+_ANSWER = "(answer)"
 _WEB_BUTTON_S = 7 * 86_400
 
 
@@ -46,8 +53,10 @@ class Services:
     channels: Mapping[str, Channel]
     directories: Mapping[str, Directory]  # By messenger.
     limited: bool
-    # The agents' turns under way in this process, by place, each with its event's digest.
-    running: dict[str, tuple[str, Loop]] = field(default_factory=dict)
+    budget: Budget | None  # For an agent that has none of its own.
+    fairness: Fairness
+    # The turns that can be stopped in this process, by place: the event's digest, and how.
+    running: dict[str, tuple[str, Callable[[], object]]] = field(default_factory=dict)
 
 
 class Silence(Exception):
@@ -63,7 +72,10 @@ class Outside(Protocol):
 
     def send(self, db: Connection, address: Address, card: Card, account: str | None) -> None: ...
 
-    async def preview(self, address: Address, text: str) -> None: ...
+    async def preview(self, preview: Preview) -> str | None:
+        """The id of its message, if that lasts. None if it was skipped."""
+
+    async def overheard(self, event: Event) -> Sequence[Overheard]: ...
 
     def enqueue(self, db: Connection, event: Event) -> None: ...
 
@@ -81,14 +93,45 @@ class Turn:
     person: Person
     place: Place
     agent_id: int | None  # The pressed button's agent, or else the place's.
+    room: Person | None = None
+    next_slot: str = ""  # For the next card with words.
 
     @classmethod
     def begin(cls, db: Connection, services: Services, outside: Outside, event: Event) -> "Turn":
-        person = identify(db, event.sender)
+        is_room = event.sender.messenger == ROOM
+        person = rooms.of(db, event) if is_room else identify(db, event.sender)
         speak(person.language)
         account_id = person.account_of(event.sender).id if event.is_private else None
-        place = places.load(db, event.place, account_id)
+        place = places.load(db, event.place, account_id, event.address.chat_key)
         return cls(db, services, outside, event, person, place, place.agent_id)
+
+    @property
+    def is_in_room(self) -> bool:
+        return not self.event.is_private and not self.place.building
+
+    @property
+    def holder(self) -> Person:
+        """Whose space and rights an agent has here: the room's, or else the person's."""
+        if not self.is_in_room or self.person.is_room:
+            return self.person
+        self.room = self.room or rooms.of(self.db, self.event)
+        return self.room
+
+    @property
+    def speaker(self) -> str:
+        """As the messenger shows them to the others, and not as their profile names them."""
+        if self.person.is_room:
+            return tr("Someone")
+        return self.person.account_of(self.event.sender).name or tr("Someone")
+
+    def space_in(self, agent: Agent) -> Space:
+        space = spaces.own(self.db, self.holder, agent)
+        return space if self.holder is self.person else replace(space, author_id=self.person.id)
+
+    def chat_account(self) -> Account:
+        """Where something that is set up here is later sent."""
+        account = self.holder.chat_for(self.event.sender)
+        return replace(account, address=self.event.address) if self.is_in_room else account
 
     def after(
         self, work: Callable[[], Awaitable[T]], then: Callable[["Turn", T], Later | None]
@@ -117,13 +160,22 @@ class Turn:
         return self._in_own_chat() if self.event.agent else self
 
     def _in_own_chat(self) -> "Turn":
-        event = replace(self.event, address=self.event.sender.private)
+        if self.person.is_room:
+            raise Refusal(tr("You are writing anonymously. For that, write to me in private."))
+        event = replace(self.event, address=self.event.sender.private, is_group=False, message="")
         moved = Turn.begin(self.db, self.services, self.outside, event)
         return replace(moved, agent_id=self.agent_id)
 
     def move(self, **changes: Any) -> None:
         self.place = replace(self.place, **changes)
         places.save(self.db, self.place)
+
+    def chat(self) -> Place:
+        """In a shared chat, the place of the chat as a whole."""
+        return places.load(self.db, self.event.address.chat_key, None)
+
+    def move_chat(self, **changes: Any) -> None:
+        places.save(self.db, replace(self.chat(), **changes))
 
     def say(self, *texts: Text | str, buttons: Sequence[Button] = ()) -> None:
         self.send(card(*texts, buttons=buttons))
@@ -132,26 +184,44 @@ class Turn:
         self.send(Card(upload=upload))
 
     def send(self, made: Card, to: Address | None = None) -> None:
-        self.outside.send(self.db, to or self.event.address, made, self.event.sender.account)
+        event = self.event
+        if to is None and self.next_slot and made.texts and not made.slot:
+            made, self.next_slot = replace(made, slot=self.next_slot), ""
+        if to is None and (event.is_group or event.schedule):
+            made = replace(made, reply_to=event.message, is_scheduled=bool(event.schedule))
+        self.outside.send(self.db, to or event.address, made, event.sender.account)
 
     def button(self, label: str, function: Action, **options: Any) -> Button:
-        """In a private chat a button is that person's alone, and is erased with them."""
+        """In a private chat a button is that person's alone, and is erased with them.
+
+        `asks` labels the answer that the action will ask for, so that a form can take it at once.
+        """
+        asks = options.pop("asks", "")
         options.setdefault("only_for", self.person.id if self.event.is_private else None)
         options.setdefault("agent_id", self.agent_id)
         if self.event.agent:  # A web page draws its buttons anew each time that it is opened.
             options.setdefault("lifetime_s", _WEB_BUTTON_S)
-        return actions.button(self.db, label, function, **options)
+        made = actions.button(self.db, label, function, **options)
+        if asks and not self.event.agent:
+            return replace(made, fields=(Field(_ANSWER, asks, "long_text", longest=3000),))
+        return made
 
     def ask(
         self, question: str, function: Action, answers: Sequence[Button] = (), **arguments: Any
-    ) -> None:
+    ) -> Later | None:
         """This person's next message here goes to the action, as `answer`."""
+        if answer := dict(self.event.values or ()).get(_ANSWER):
+            arguments.pop("lifetime_s", None)
+            answered = replace(self, event=replace(self.event, values=None))
+            later: Later | None = function(answered, answer=answer, **arguments)
+            return later
         choice = actions.new_choice()
         options = {"only_for": self.person.id, "choice": choice, "lifetime_s": QUESTION_LIFETIME_S}
         token = self.button("", function, **(options | arguments)).token
         self.move(question=token, asked_id=self.person.id)
         buttons = (*answers, self.button(tr("Cancel"), cancel, **options))
         self.send(Card((Text(question),), buttons, asks=True))
+        return None
 
     def follow_up(self, like: Event, name: str, **arguments: Any) -> None:
         """Has an action done as an event of its own, which a crash cannot lose."""

@@ -4,73 +4,97 @@ import asyncio
 import contextlib
 import itertools
 import logging
-from collections.abc import Iterator
+from collections.abc import AsyncIterator
 from dataclasses import replace
 
 from sqlalchemy import Connection
 
 from core.agents.definition.flow import END
-from core.chat.actions import action
+from core.chat.stopping import stop_turn
 from core.chat.turn import Turn, card
+from core.delivery.channel import Preview
 from core.errors import log_failure
 from core.language import tr
 from core.runs import loop
 from core.runs.loop import Loop
-from core.storage.database import after_commit
 
 log = logging.getLogger(__name__)
 
 TICK_S = 1.0
+_FIRST_TICK = 0.4  # Of a tick. An answer that is whole by then needs no preview.
 _PREVIEW_REFRESH_TICKS = 15  # Previews fade, so one that has not changed is sent again.
 _TICKS_TO_PROGRESS = 3
 _TICKS_TO_LONG_TURN = 20
+_LONGEST_PREVIEW_S = 5
 
 
 class Watch:
-    def __init__(self, turn: Turn, working: Loop) -> None:
+    def __init__(self, turn: Turn, working: Loop, speaker: str) -> None:
         self._turn = turn
         self._working = working
+        self._speaker = speaker
         self._status = ""
-        self._slot = f"progress {turn.event.digest}"
+        self._has_message = turn.event.is_retry  # The try before may have left one.
+        self._ticking: asyncio.Task[None] | None = None
+        self._showing = asyncio.Lock()
 
-    @contextlib.contextmanager
-    def kept(self) -> Iterator[None]:
-        running, event = self._turn.services.running, self._turn.event
-        running[event.place] = (event.digest, self._working)
-        ticking = asyncio.create_task(self._tick())
+    @contextlib.asynccontextmanager
+    async def kept(self) -> AsyncIterator[None]:
+        starting = asyncio.get_running_loop().call_later(TICK_S * _FIRST_TICK, self._start)
         try:
             yield
+            async with self._showing:  # Or a preview under way could land after the answer.
+                pass
         finally:
-            ticking.cancel()
-            running.pop(event.place, None)
+            starting.cancel()
+            if self._ticking:
+                self._ticking.cancel()
+
+    def hand_over(self, turn: Turn) -> None:
+        """The turn's first card takes the preview's place."""
+        if self._has_message and not self._status:
+            turn.next_slot = turn.event.slot
 
     def close(self, turn: Turn, how: str) -> None:
         if self._status:
-            turn.send(card(how, slot=self._slot))
+            turn.send(card(how, slot=turn.event.slot))
+
+    def _start(self) -> None:
+        run = self._working.run
+        if not run.is_on_copy and not run.is_scheduled:
+            self._ticking = asyncio.create_task(self._tick())
 
     async def _tick(self) -> None:
         turn, shown, unchanged = self._turn, None, 0
         try:
             for ticks in itertools.count(1):
+                async with self._showing:
+                    if (status := self._status_after(ticks)) and status != self._status:
+                        self._status = status
+                        await turn.services.means.database.run(self._post, status)
+                    text = self._working.preview
+                    unchanged = unchanged + 1 if text == shown else 0
+                    if unchanged % _PREVIEW_REFRESH_TICKS == 0 and not self._status:
+                        shown = text if await self._preview(text) else None
                 await asyncio.sleep(TICK_S)
-                if (status := self._status_after(ticks)) and status != self._status:
-                    self._status = status
-                    await turn.services.means.database.run(self._post, status)
-                unchanged = unchanged + 1 if self._working.preview == shown else 0
-                if unchanged % _PREVIEW_REFRESH_TICKS == 0 and not self._status:
-                    shown = self._working.preview
-                    await turn.outside.preview(turn.event.address, shown)
         except Exception as error:
             log_failure(log, "Showing progress", error)
 
+    async def _preview(self, text: str) -> bool:
+        preview = Preview(self._turn.event, text, self._speaker, self._turn.spell("stop"))
+        try:
+            async with asyncio.timeout(_LONGEST_PREVIEW_S):
+                message = await self._turn.outside.preview(preview)
+        except TimeoutError:
+            return False
+        self._has_message |= bool(message)
+        return message is not None
+
     def _status_after(self, ticks: int) -> str:
         run = self._working.run
-        if run.is_on_copy or run.is_scheduled:
-            return ""
         if run.progress is None or ticks < _TICKS_TO_PROGRESS:
-            return (
-                tr("Working…") if ticks >= _TICKS_TO_LONG_TURN and not self._working.preview else ""
-            )
+            is_long = ticks >= _TICKS_TO_LONG_TURN and not self._working.preview
+            return tr("Working…") if is_long else ""
         if run.progress.step == END:
             return tr("Checking the result, attempt {number}…", number=run.progress.attempts)
         # A step's id, and not its task, which is the owner's to show or not.
@@ -83,21 +107,5 @@ class Watch:
     def _post(self, db: Connection, status: str) -> None:
         turn = replace(self._turn, db=db)
         options = {"is_urgent": True, "lifetime_s": loop.DEADLINE_S, "event": turn.event.digest}
-        turn.send(
-            card(status, buttons=[turn.button(tr("Stop"), stop_turn, **options)], slot=self._slot)
-        )
-
-
-def stop_running(turn: Turn, event: str | None = None) -> bool:
-    """The stopped turn itself says so, with whatever it had already done."""
-    digest, working = turn.services.running.get(turn.event.place, ("", None))
-    if working is None or event not in (None, digest):
-        return False
-    after_commit(turn.db, working.stop)
-    return True
-
-
-@action
-def stop_turn(turn: Turn, event: str) -> None:
-    if not stop_running(turn, event):
-        turn.say(tr("That has already ended."))
+        stop = turn.button(tr("Stop"), stop_turn, **options)
+        turn.send(card(status, buttons=[stop], slot=turn.event.slot))

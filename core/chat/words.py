@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from core.chat import actions, fixing, talking
+from core.chat import actions, fixing, menus, talking
 from core.chat.commands import (
     canvas,
     credentials,
@@ -11,16 +11,21 @@ from core.chat.commands import (
     evaluation,
     experience,
     files,
+    home,
     invitations,
     memory,
     navigation,
+    own_bot,
     own_data,
     page,
     pinning,
     profile,
     publishing,
     reminders,
+    room,
     sharing,
+    staff,
+    usage,
     versions,
 )
 
@@ -30,6 +35,7 @@ class Command:
     action: actions.Action
     is_about_agent: bool = False
     is_for_managers: bool = False
+    is_for_rooms: bool = False  # Any other that is given in a room is answered in private.
     adds: actions.Action | None = None  # What "/command add TEXT" does.
 
 
@@ -38,16 +44,19 @@ def _managing(action: actions.Action, adds: actions.Action | None = None) -> Com
 
 
 COMMANDS = {
-    "start": Command(navigation.start),
-    "help": Command(navigation.show_help),
-    "agents": Command(navigation.list_agents),
-    "new": Command(navigation.new_conversation),
+    "start": Command(navigation.start, is_for_rooms=True),
+    "help": Command(menus.show_help, is_for_rooms=True),
+    "home": Command(home.show_home),
+    "room": Command(room.show_room, is_for_rooms=True),
+    "staff": Command(staff.show_staff, is_for_rooms=True),
+    "agents": Command(navigation.list_agents, is_for_rooms=True),
+    "new": Command(navigation.new_conversation, is_for_rooms=True),
     "page": Command(page.show_page, is_about_agent=True),
     "web": Command(credentials.send_web_link),
     "key": Command(credentials.list_keys),
     "canvas": _managing(canvas.show_canvas),
-    "run": Command(talking.run_flow, is_about_agent=True),
-    "stop": Command(talking.stop),
+    "run": Command(talking.run_flow, is_about_agent=True, is_for_rooms=True),
+    "stop": Command(talking.stop, is_for_rooms=True),
     "reminders": Command(reminders.list_reminders),
     "memory": Command(memory.list_notes, is_about_agent=True, adds=memory.add_note),
     "profile": Command(profile.show_profile),
@@ -66,6 +75,8 @@ COMMANDS = {
     "experience": _managing(experience.list_lessons, experience.add_lesson),
     "edit": _managing(editing.show_definition),
     "files": _managing(files.list_files),
+    "usage": _managing(usage.show_usage),
+    "bot": _managing(own_bot.show_bot),
     "share": _managing(sharing.show_sharing),
 }
 _SLASHED = re.compile(r"/([a-z_]+)(?:@\w+)?(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)

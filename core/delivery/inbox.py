@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Protocol
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, bindparam, delete, update
+from sqlalchemy import Connection, bindparam, delete, select, update
 
 from core.delivery.channel import Channel
 from core.delivery.lanes import Claimed, Lanes
@@ -16,6 +18,9 @@ from core.storage.tables import inbox
 
 MOST_ATTEMPTS = 4
 _AWAY_S = 3600
+GATHER_S = 0.7  # An album has no last part, only a pause after it.
+_MOST_MERGED = 20
+_LONGEST_MERGED = 20_000
 KEEP_S = 3 * 86_400  # Longer than any messenger goes on redelivering.
 
 # Called inside the operation that commits an item's effects, with how the item ended.
@@ -26,6 +31,15 @@ _JOB = TypeAdapter(Job)
 _PUT = insert_new(inbox)
 # What is left of a finished row tells only that its event was seen.
 _EMPTIED = {"lane": None, "account": None, "payload": None, "worker": None}
+_QUEUED = (
+    select(*inbox.c["id", "event_id", "attempts", "payload"])
+    .where(inbox.c.lane == bindparam("in_lane"))
+    .order_by(inbox.c.id)
+    .limit(_MOST_MERGED)
+)
+_STOPPED = select(inbox.c.event_id).where(
+    inbox.c.lane > "", inbox.c.is_stopped, inbox.c.worker == bindparam("me")
+)
 
 
 class Handler(Protocol):
@@ -37,6 +51,7 @@ class Handler(Protocol):
 
 class Inbox:
     handler: Handler
+    announce: Callable[[str], None] | None = None  # Has some worker take up a lane.
 
     def __init__(self, database: Database, worker: Worker, channels: Mapping[str, Channel]) -> None:
         self._channels = channels
@@ -59,18 +74,71 @@ class Inbox:
                 "channel": event.address.channel,
                 "lane": event.lane,
                 "account": event.sender.account,
-                "payload": _EVENT.dump_json(event).decode(),
+                "payload": _stored(event),
             }
             for event in events
         ]
+        last_in = {event.lane: event for event in events}
+        for lane in sorted(last_in):
+            self.lanes.hold(db, lane)
         db.execute(_PUT, rows)
-        for lane in dict.fromkeys(event.lane for event in events):
-            self.lanes.advance(db, lane)
+        for lane, event in last_in.items():
+            channel = self._channels.get(event.address.channel)
+            if event.expects_more:
+                waiting = update(inbox).where(inbox.c.lane == lane, inbox.c.worker.is_(None))
+                db.execute(waiting.values(due_at=time.time() + GATHER_S))
+            elif self.announce and channel and channel.is_shared:
+                after_commit(db, partial(self.announce, lane))
+            else:
+                self.lanes.advance(db, lane)
+
+    def absorb(self, db: Connection, event: Event) -> Event:
+        """The message as one with those that its sender has written behind it."""
+        queued = db.execute(_QUEUED, {"in_lane": event.lane}).all()
+        parts, ids = [event], []
+        # A turn that is run again stays the same turn: it may have acted, or be what fails.
+        if queued and (queued[0].event_id, queued[0].attempts) == (event.digest, 1):
+            for row in queued[1:]:
+                after = _EVENT.validate_json(row.payload)
+                is_same = (after.sender, after.address) == (event.sender, event.address)
+                size = sum(len(each.text) for each in [*parts, after])
+                if not (is_same and after.is_message and after.addressed) or size > _LONGEST_MERGED:
+                    break
+                parts.append(after)
+                ids.append(row.id)
+        whole = replace(
+            event,
+            text="\n\n".join(filter(None, (each.said for each in parts))),
+            attachments=tuple(one for each in parts for one in each.attachments),
+            quoted="",
+            forwarded_from="",
+            is_edit=False,
+        )
+        if ids:
+            db.execute(
+                update(inbox).where(inbox.c.id == queued[0].id).values(payload=_stored(whole))
+            )
+            db.execute(
+                update(inbox).where(inbox.c.id.in_(ids)).values(outcome="merged", **_EMPTIED)
+            )
+        return whole
+
+    def ask_to_stop(self, db: Connection, lane: str, digest: str | None) -> bool:
+        """Marks the lane's turn for whichever worker has it. Returns whether there is one."""
+        under_way = update(inbox).where(inbox.c.lane == lane, inbox.c.attempts > 0)
+        if digest:
+            under_way = under_way.where(inbox.c.event_id == digest)
+        return db.execute(under_way.values(is_stopped=True)).rowcount > 0
+
+    def asked_to_stop(self, db: Connection) -> Sequence[str]:
+        """The digests of those that this worker has."""
+        return db.scalars(_STOPPED, {"me": self._worker.id}).all()
 
     def put_job(self, db: Connection, job: Job, lane: str) -> None:
         payload = _JOB.dump_json(job).decode()
         channel = self._channels[job.address.channel]
         row = {"channel": channel.name, "lane": lane, "payload": payload}
+        self.lanes.hold(db, lane)
         db.execute(_PUT, {**row, "kept_until": time.time() + _AWAY_S * channel.comes_back})
         self.lanes.advance(db, lane)
 
@@ -99,8 +167,11 @@ class Inbox:
 
     async def _work(self, row: Claimed) -> None:
         item = (_EVENT if row.event_id else _JOB).validate_json(row.payload)
+        if row.attempts > 1 and isinstance(item, Event):
+            item = replace(item, is_retry=True)
 
         def finish(db: Connection, outcome: str) -> None:
+            self.lanes.hold(db, row.lane)
             self.lanes.change(db, self._finish, row, outcome=outcome)
             self.lanes.advance(db, row.lane)
 
@@ -112,3 +183,7 @@ class Inbox:
             await self._database.run(set_aside)
         else:
             await self.handler.handle(item, finish)
+
+
+def _stored(event: Event) -> str:
+    return _EVENT.dump_json(event, exclude_defaults=True).decode()

@@ -4,6 +4,7 @@ Only a lane's oldest row can be claimed, so the table alone says who is working 
 """
 
 import asyncio
+import contextlib
 import logging
 import time
 from collections.abc import Awaitable, Callable
@@ -16,6 +17,7 @@ from sqlalchemy import (
     Executable,
     Row,
     Table,
+    and_,
     bindparam,
     func,
     select,
@@ -24,12 +26,13 @@ from sqlalchemy import (
 
 from core.delivery.worker import LIVING, Worker
 from core.errors import log_failure
-from core.storage.database import Database, after_commit
+from core.storage.database import Database, after_commit, lock
 
 log = logging.getLogger(__name__)
 
 Claimed = Row[*tuple[Any, ...]]
 _LONGEST_PAUSE_S = 60
+_MOST_IN_A_SWEEP = 500
 
 
 class ClaimLost(Exception):
@@ -50,26 +53,33 @@ class Lanes:
         self._work = work
         self._tasks: dict[asyncio.Task[None], int] = {}
         self._stopping = False
+        self._strays: set[tuple[int, int]] = set()
         row = table.c
         self.still_ours = (row.id == bindparam("claimed")) & (row.attempts == bindparam("fence"))
-        oldest = select(func.min(row.id))
+        self._is_claimable = and_(
+            row.due_at <= bindparam("now"),
+            row.worker.is_(None) | ((row.worker != worker.id) & row.worker.not_in(LIVING)),
+            row.channel.in_([bindparam(None, name) for name in worker.channels]),
+        )
+        oldest = select(func.min(row.id)).correlate(None)
         self._waiting_in = oldest.where(row.lane == bindparam("in_lane"))
         self._claim_one = self._claim(row.id == self._waiting_in.scalar_subquery())
-        self._claim_all = self._claim(row.id.in_(oldest.where(row.lane > "").group_by(row.lane)))
+        heads = row.id.in_(oldest.where(row.lane > "").group_by(row.lane))
+        # A frozen worker may hold a row's lock, and must not hold up the rest.
+        free = select(row.id).where(heads, self._is_claimable).with_for_update(skip_locked=True)
+        self._claim_all = self._claim(row.id.in_(free.limit(_MOST_IN_A_SWEEP).correlate(None)))
 
     def _claim(self, chosen: ColumnElement[bool]) -> Executable:
-        row, me = self._table.c, self._worker.id
         return (
             update(self._table)
-            .where(
-                chosen,
-                row.due_at <= bindparam("now"),
-                row.worker.is_(None) | ((row.worker != me) & row.worker.not_in(LIVING)),
-                row.channel.in_([bindparam(None, name) for name in self._worker.channels]),
-            )
-            .values(worker=me, attempts=row.attempts + 1)
+            .where(chosen, self._is_claimable)
+            .values(worker=self._worker.id, attempts=self._table.c.attempts + 1)
             .returning(self._table)
         )
+
+    def hold(self, db: Connection, lane: str) -> None:
+        """Before a row is added to a lane or leaves it, so that rows commit in their order."""
+        lock(db, f"{self._table.name} {lane}")
 
     def advance(self, db: Connection, lane: str) -> None:
         """Starts on a lane's oldest row, unless someone is already on it."""
@@ -78,6 +88,17 @@ class Lanes:
     def sweep(self, db: Connection) -> None:
         """Starts on whatever has come due, was left by a dead worker or was put by another."""
         self._start(db, self._claim_all, {"now": time.time()})
+
+    def release_strays(self, db: Connection) -> None:
+        """A claim can commit although its answer was lost, and nobody else would ever take it."""
+        row = self._table.c
+        ours = select(row.id, row.attempts).where(row.lane > "", row.worker == self._worker.id)
+        in_hand = set(self._tasks.values())
+        strays = {(id_, fence) for id_, fence in db.execute(ours) if id_ not in in_hand}
+        for claimed, fence in strays & self._strays:  # Seen twice, so it was not just starting.
+            released = update(self._table).where(self.still_ours).values(worker=None)
+            db.execute(released, {"claimed": claimed, "fence": fence})
+        self._strays = strays
 
     def change(self, db: Connection, statement: Executable, row: Claimed, /, **values: Any) -> None:
         """Runs an update or delete that is conditional on `still_ours`."""
@@ -94,6 +115,18 @@ class Lanes:
         row = self._table.c
         waiting = select(row.id).where(row.lane > "", row.channel.in_(self._worker.channels))
         return db.scalar(waiting.limit(1)) is None
+
+    def backlog(self, db: Connection) -> tuple[int, float]:
+        """How many rows are waiting, and the age of the oldest that nobody is working on."""
+        row, now = self._table.c, time.time()
+        waiting = row.lane > ""
+        heads = select(func.min(row.id)).where(waiting).group_by(row.lane).correlate(None)
+        is_idle = row.worker.is_(None) | row.worker.not_in(LIVING)
+        oldest = select(func.min(row.created_at)).where(
+            row.id.in_(heads), is_idle, row.channel.in_(self._worker.channels)
+        )
+        count = db.scalar(select(func.count()).where(waiting)) or 0
+        return count, now - (db.scalar(oldest, {"now": now}) or now)
 
     def is_busy(self, db: Connection, lane: str) -> bool:
         return db.scalar(self._waiting_in, {"in_lane": lane}) is not None
@@ -130,16 +163,17 @@ class Lanes:
             pass
         except Exception as error:
             log_failure(log, f"Attempt {row.attempts} at {self._table.name} row {row.id}", error)
-            await self._release(row)
+            pause = min(2 ** min(row.attempts - 1, 10) / 2, _LONGEST_PAUSE_S)
+            with contextlib.suppress(ClaimLost):
+                await self.record(lambda db: self.postpone(db, row, pause))
 
-    async def _release(self, row: Claimed) -> None:
-        # Nobody else takes a row from a living worker, so this must outlast a full disk.
-        pause = min(2 ** min(row.attempts - 1, 10) / 2, _LONGEST_PAUSE_S)
+    async def record(self, operation: Callable[[Connection], None]) -> None:
+        """Outlasts a full disk or an outage, for what has already happened."""
         while True:
             try:
-                return await self._database.run(self.postpone, row, pause)
+                return await self._database.run(operation)
             except ClaimLost:
-                return None
+                raise
             except Exception as error:
-                log_failure(log, "Releasing a claim", error)
+                log_failure(log, f"Recording work on the {self._table.name}", error)
                 await asyncio.sleep(1)

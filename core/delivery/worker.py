@@ -1,31 +1,90 @@
 """This process as the others see it. What it has claimed is its own while it renews its lease."""
 
+import asyncio
+import logging
 import secrets
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Coroutine, Iterable
+from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, select, update
 
-from core.storage.tables import workers
+from core.errors import log_failure
+from core.storage.database import Database, after_commit, insert_new, insert_or_update
+from core.storage.tables import leases, workers
+
+log = logging.getLogger(__name__)
 
 LEASE_S = 8.0
+RENEW_EVERY_S = 1.5
 
 LIVING = select(workers.c.id).where(workers.c.alive_until > bindparam("now"))
 SERVED_CHANNELS = LIVING.with_only_columns(workers.c.channel)
+_RENEW = insert_or_update(workers, ["id", "channel"], alive_until=lambda _, new: new)
 
 
 class Worker:
     def __init__(self, channels: Iterable[str]) -> None:
         self.id = secrets.token_hex(8)
         self.channels = list(channels)
+        self._alive_since = self._alive_until = 0.0
 
     def renew(self, db: Connection) -> None:
-        now = time.time()
-        db.execute(delete(workers).where((workers.c.id == self.id) | (workers.c.alive_until < now)))
-        for channel in self.channels:
-            db.execute(
-                insert(workers), {"id": self.id, "channel": channel, "alive_until": now + LEASE_S}
-            )
+        until = time.time() + LEASE_S
+        rows = [{"id": self.id, "channel": each, "alive_until": until} for each in self.channels]
+        db.execute(_RENEW, rows)
+        after_commit(db, lambda: self._extend(until))
+
+    def _extend(self, until: float) -> None:
+        if self._alive_until < time.time():
+            self._alive_since = time.time()
+        self._alive_until = until
+
+    def has_lived_since(self, moment: float) -> bool:
+        """If not, as after a freeze, others may have taken what it claimed."""
+        return self._alive_since <= moment and time.time() < self._alive_until
 
     def retire(self, db: Connection) -> None:
         db.execute(delete(workers).where(workers.c.id == self.id))
+
+    def tidy(self, db: Connection) -> None:
+        db.execute(delete(workers).where(workers.c.alive_until < time.time() - 3600))
+
+    async def alone(
+        self, database: Database, name: str, work: Callable[[], Coroutine[Any, Any, None]]
+    ) -> None:
+        """Does the work while no other process does, and takes it over from one that has died."""
+        task: asyncio.Task[None] | None = None
+        try:
+            while True:
+                try:
+                    is_ours = await database.run(self._hold, name)
+                except Exception as error:  # Nobody else can take it meanwhile either.
+                    log_failure(log, "Holding a lease", error)
+                    is_ours = task is not None
+                if task and not is_ours:
+                    await _end(task)
+                    task = None
+                if not is_ours:
+                    await asyncio.sleep(RENEW_EVERY_S)
+                    continue
+                task = task or asyncio.create_task(work())
+                if (await asyncio.wait([task], timeout=RENEW_EVERY_S))[0]:
+                    return task.result()
+        finally:
+            if task:
+                await _end(task)
+
+    def _hold(self, db: Connection, name: str) -> bool:
+        holder = select(leases.c.worker).where(leases.c.name == name)
+        if db.scalar(holder) == self.id:
+            return True
+        db.execute(insert_new(leases).values(name=name, worker=self.id))
+        abandoned = update(leases).where(leases.c.name == name, leases.c.worker.not_in(LIVING))
+        db.execute(abandoned.values(worker=self.id), {"now": time.time()})
+        return self.id in db.scalars(holder)
+
+
+async def _end(task: asyncio.Task[None]) -> None:
+    task.cancel()
+    await asyncio.gather(task, return_exceptions=True)

@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 
 from core.agents import requests, versions
 from core.agents.definition.agent import Definition
+from core.agents.usage import book
 from core.agents.versions import Version
 from core.errors import Refusal
 from core.evaluation import adversarial, checks, pins, records, writer
@@ -24,7 +25,6 @@ from core.language import tr
 from core.memory import experience
 from core.memory.files import FileSet
 from core.messages import Upload
-from core.model.bookkeeping import book
 from core.model.exchange import ModelFailure, Trouble
 from core.runs import lookup
 from core.runs.run import Means
@@ -203,4 +203,4 @@ def _are_alike(db: Connection, agent_id: int, version: Version, checked: Evaluat
 
 def _clean_up(db: Connection, copy: Copy) -> None:
     copies.remove(db, copy)
-    book(db, copy.usage, "evaluation")
+    book(db, copy.usage, None)

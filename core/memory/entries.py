@@ -76,7 +76,7 @@ def check_room(db: Connection, space: Space, collection: Collection, more: int =
 
 def add(db: Connection, space: Space, collection: Collection, typed: Mapping[str, str]) -> None:
     values = checked(collection, typed, is_new=True)
-    db.execute(insert(entries).values(space_id=space.id, collection=collection.name, fields=values))
+    db.execute(insert(entries).values(collection=collection.name, fields=values, **space.marks))
 
 
 def change(

@@ -25,6 +25,11 @@ NO_SUCH_FILE = phrase("There is no such file.")
 
 _LONGEST_NAME_BYTES = 200
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"|?*\u202a-\u202e\u2066-\u2069]')
+_PICTURES = {
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/png": rb"\x89PNG",
+    "image/webp": rb"(?s)RIFF....WEBP",
+}
 _IN_SET = passages.c.file_id.in_(bindparam("files", expanding=True))
 _PASSAGES = Collection(passages, _IN_SET, passages.c.file_id, PROSE)
 
@@ -48,6 +53,10 @@ class File:
     digest: str
     problems: Sequence[str]
     parts: int
+
+    @property
+    def is_picture(self) -> bool:
+        return not self.parts and not self.problems
 
     @property
     def name(self) -> str:
@@ -83,6 +92,15 @@ async def read(reader: Reader, typed_path: str, content: bytes) -> NewFile:
         return NewFile(path, content, digest, cut(reading, path), reading.problems)
 
     return await asyncio.to_thread(prepared)
+
+
+def picture_type(content: bytes) -> str | None:
+    return next((kind for kind, start in _PICTURES.items() if re.match(start, content)), None)
+
+
+def picture(typed_path: str, content: bytes) -> NewFile:
+    """It has no text to search. A model is shown it as it is."""
+    return NewFile(clean_path(typed_path), content, hashlib.sha256(content).hexdigest(), (), ())
 
 
 def store(db: Connection, new: NewFile, **belonging: object) -> File:
@@ -186,7 +204,7 @@ def keep_in_space(db: Connection, space: Space, new: NewFile) -> File:
     """The same file again is kept once. Another of the same name is kept beside it."""
     held = {file.path: file for file in FileSet.of_space(db, space).files}
     path = next(p for p in _spellings(new.path) if p not in held or held[p].digest == new.digest)
-    return held.get(path) or store(db, replace(new, path=path), space_id=space.id)
+    return held.get(path) or store(db, replace(new, path=path), **space.marks)
 
 
 def remove_from_space(db: Connection, space: Space, file_id: int) -> None:

@@ -75,7 +75,7 @@ def add(
     speaker: str = "",
 ) -> list[Message]:
     at = when.timestamp()
-    shared = {"space_id": space.id, "conversation_id": conversation_id, "created_at": at}
+    shared = {**space.marks, "conversation_id": conversation_id, "created_at": at}
     rows = []
     for role, text in said:
         terms = terms_of(text) + circumstances(when, role, speaker if role == "user" else "")

@@ -69,7 +69,7 @@ def add(db: Connection, space: Space, fact: str, source_id: int | None = None) -
     text = checked(fact)
     if same := db.execute(_ALL.where(notes.c.text == text), {"space": space.id}).first():
         return int(same.id)
-    row = {"space_id": space.id, "text": text, "terms": terms_of(text), "source_id": source_id}
+    row = {**space.marks, "text": text, "terms": terms_of(text), "source_id": source_id}
     return int(db.execute(insert(notes).returning(notes.c.id), row).scalar_one())
 
 

@@ -22,6 +22,13 @@ from core.storage.database import scrub_after_commit
 from core.storage.tables import agents, people
 
 _LARGEST_ARCHIVE = 45 * 2**20  # Telegram takes 50 MB.
+_IN_ROOMS = {
+    tables.messages: ("role", "text"),
+    tables.notes: ("text",),
+    tables.files: ("path", "size"),
+    tables.entries: ("collection", "fields"),
+    tables.schedules: ("text", "timing"),
+}
 
 
 def merge(db: Connection, one: Person, other: Person) -> None:
@@ -60,6 +67,10 @@ def erase(db: Connection, person: Person) -> None:
     db.execute(delete(agents).where(theirs, agents.c.newest == 0))
     # Someone who has left the organisation can no longer hand an agent over themselves.
     db.execute(update(agents).where(theirs).values(owner_id=organisation.operator(db).id))
+    for table in (tables.messages, tables.notes):
+        rooms = select(table.c.space_id).where(table.c.author_id == person.id).distinct()
+        for space_id in db.scalars(rooms).all():
+            spaces.revise(db, space_id)
     db.execute(delete(people).where(people.c.id == person.id))
     organisation.operator(db)  # An installation is never without one.
     scrub_after_commit(db)
@@ -85,10 +96,10 @@ def gather(db: Connection, person: Person) -> list[Upload]:
             "records": _rows(db, tables.entries, "space_id", space.id, "collection", "fields"),
             "runs": _rows(db, tables.runs, "space_id", space.id, *ran),
             "reminders": _rows(db, tables.schedules, "space_id", space.id, "text", "timing"),
+            "to_staff": _rows(db, tables.staff_requests, "space_id", space.id, "text", "state"),
             "consents": _rows(db, tables.consents, "space_id", space.id, "destination"),
             "outside_actions": _rows(db, tables.journal, "space_id", space.id, "tool", "result"),
         })  # fmt: skip
-    spent = ("purpose", "calls", "tokens_in", "tokens_out")
     data = {
         "profile": _rows(db, people, "id", person.id, "name", "language", "time_zone", "about")[0],
         "accounts": _rows(
@@ -104,7 +115,10 @@ def gather(db: Connection, person: Person) -> list[Upload]:
         "spaces": held,
         "requests": _rows(db, tables.builder_messages, "author_id", person.id, "text"),
         "lessons": _rows(db, tables.lessons, "author_id", person.id, "text", "origin"),
-        "usage": _rows(db, tables.usage, "person_id", person.id, *spent),
+        "in_rooms": {
+            str(table.name): _rows(db, table, "author_id", person.id, *shown)
+            for table, shown in _IN_ROOMS.items()
+        },
     }
     return [Upload("data.json", orjson.dumps(data, option=orjson.OPT_INDENT_2)), *uploads]
 

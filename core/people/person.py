@@ -9,7 +9,8 @@ from sqlalchemy import ColumnElement, Connection, Select, bindparam, insert, sel
 
 from core.errors import NotFound
 from core.language import tr
-from core.messages import Address, Sender
+from core.messages import ROOM, Address, Sender
+from core.storage.database import lock
 from core.storage.tables import accounts, people
 
 # A role from a messenger's directory is looked up again after the first, and no longer counts
@@ -65,7 +66,17 @@ class Person:
     own_role: Role
     is_operator: bool
     copy_id: int | None
+    within_id: int | None
     accounts: tuple[Account, ...]
+
+    @property
+    def is_room(self) -> bool:
+        return self.accounts[0].messenger == ROOM
+
+    @property
+    def admitted_as(self) -> int:
+        """Whose grants count: for a thread, those of its channel."""
+        return self.within_id or self.id
 
     @property
     def role(self) -> Role:
@@ -83,7 +94,7 @@ class Person:
 
     def chat_for(self, sender: Sender) -> Account:
         """Where something that is set up from that account is later sent."""
-        used = self.account_of(sender)
+        used = self.accounts[0] if self.is_room else self.account_of(sender)
         return (
             used
             if used.is_chat
@@ -95,9 +106,10 @@ class Person:
 
 
 def _with_accounts(chosen: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
-    person = ("id", "name", "language", "time_zone", "about", "role", "is_operator", "copy_id")
+    person = ("id", "name", "language", "time_zone", "about", "role", "is_operator")
+    belonging = ("copy_id", "within_id")
     account = ("id", "messenger", "external_id", "name", "handle", "address", "role", "checked_at")
-    columns = [*people.c[person], *accounts.c[account]]
+    columns = [*people.c[person + belonging], *accounts.c[account]]
     return select(*columns).join_from(people, accounts).where(chosen).order_by(accounts.c.id)
 
 
@@ -117,17 +129,16 @@ def _load(db: Connection, query: Select[*tuple[Any, ...]], **values: object) -> 
         return None
     held = []
     for row in rows:
-        account_id, messenger, external_id, name, handle, address, role, checked_at = row[8:]
+        account_id, messenger, external_id, name, handle, address, role, checked_at = row[9:]
         address = address and Address(**address)
         held.append(
             Account(
                 account_id, messenger, external_id, name, handle, address, Role(role), checked_at
             )
         )
-    person_id, name, language, time_zone, about, role, is_operator, copy_id = rows[0][:8]
-    return Person(
-        person_id, name, language, time_zone, about, Role(role), is_operator, copy_id, tuple(held)
-    )
+    person_id, name, language, time_zone, about, role, is_operator, copy_id, within_id = rows[0][:9]
+    profile = (name, language, time_zone, about)
+    return Person(person_id, *profile, Role(role), is_operator, copy_id, within_id, tuple(held))
 
 
 def by_id(db: Connection, person_id: int | None) -> Person | None:
@@ -140,7 +151,10 @@ def by_account(db: Connection, messenger: str, external_id: str) -> Person | Non
 
 def identify(db: Connection, sender: Sender, copy_id: int | None = None) -> Person:
     """The person behind an account. A new account makes a new person."""
+    lock(db, f"account {sender.account}")
     person = by_account(db, sender.messenger, sender.id)
+    if person and len(person.accounts) > 1:
+        lock(db, f"person {person.id}")
     if sender.messenger in (WEB, KEY):
         if person is None:
             raise NotFound(tr("That key or sign-in is no longer valid."))

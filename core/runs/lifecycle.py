@@ -35,6 +35,8 @@ class Occasion:
     is_scheduled: bool = False
     resumes: Record | None = None
     earlier: Sequence[Said] | None = None
+    speaker: str = ""  # In a room.
+    overheard: str = ""
 
 
 def prepare(
@@ -51,7 +53,8 @@ def prepare(
     agent_files = FileSet.of_version(db, version.id)
     own_files = FileSet.of_space(db, space).beside(agent_files)
     attached = [own_files.by_id(file.id) for file in occasion.attached]
-    lines = [occasion.text, *occasion.not_fetched, *map(inputs.marker, attached)]
+    said = f"{occasion.speaker}: {occasion.text}" if occasion.speaker else occasion.text
+    lines = [said, *occasion.not_fetched, *map(inputs.marker, attached)]
     run = Run(
         means,
         person,
@@ -76,6 +79,9 @@ def prepare(
         run.record_id, run.resumes = record.id, pause
         run.progress, run.work_done = pause.progress, list(pause.work_done)
     _look_ahead(db, run, Query.of(occasion.text, occasion.vector))
+    if occasion.overheard:
+        run.found = f"Earlier in this thread:\n{occasion.overheard}\n{run.found}"
+    run.pictures = lookup.pictures(db, own_files, attached)
     return run
 
 
@@ -86,9 +92,8 @@ def _look_ahead(db: Connection, run: Run, query: Query) -> None:
     if not found and len(query.words) < _SHORT_QUESTION and len(run.window) > 1:
         # "And how much is that?" is about what they asked before.
         found = lookup.look_up(db, run, Query.of(run.window[-2].text), in_all_notes=has_more_notes)
-    run.opened = [
-        lookup.part_of(db, run.own_files, f, 1) for f in run.attached[: inputs.MOST_OPENED]
-    ]
+    readable = [file for file in run.attached[: inputs.MOST_OPENED] if not file.is_picture]
+    run.opened = [lookup.part_of(db, run.own_files, file, 1) for file in readable]
     run.found = "\n".join(filter(None, [found, *run.opened]))
 
 
@@ -103,7 +108,8 @@ def _show_newest_notes(db: Connection, run: Run) -> bool:
     return len(newest) > len(run.notes)
 
 
-def keep(db: Connection, run: Run) -> None:
+def keep(db: Connection, run: Run) -> int:
+    """Returns the id of the stored answer."""
     for change in [*run.removals, *run.changes]:
         change(db)
     saved = [files.keep_in_space(db, run.space, made) for made in run.outcome.documents]
@@ -113,6 +119,14 @@ def keep(db: Connection, run: Run) -> None:
         notes.add(db, run.space, fact, source_id=said[0].id)
     if run.off_the_record:
         forgetting.hide_messages(db, run.space, [each.id for each in said])
+    return said[-1].id
+
+
+def keep_words(db: Connection, run: Run, answer: str) -> None:
+    """Of a turn that was stopped, only what the person has seen."""
+    if not run.off_the_record:
+        exchange = history.Exchange(run.message, answer, run.now, run.person.name)
+        history.add_exchange(db, run.space, run.conversation_id, exchange, run.window)
 
 
 def _as_said(run: Run, saved: list[File]) -> str:
@@ -125,6 +139,7 @@ def _as_said(run: Run, saved: list[File]) -> str:
         *(f"[Carried out: {errand}]" for errand in outcome.errands),
         f"[The run ended: {outcome.ending}]" if outcome.ending not in (None, "completed") else "",
         *outcome.warnings,
+        f"[Drafted for staff: {outcome.staff_draft.text}]" if outcome.staff_draft else "",
         outcome.question.text if outcome.question else "",
         f"[Asked for consent to call {outcome.consent.tool}]" if outcome.consent else "",
     ]

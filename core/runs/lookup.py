@@ -6,11 +6,12 @@ from datetime import datetime
 from sqlalchemy import Connection
 
 from core.memory import history, notes
-from core.memory.files import Excerpt, File, FileSet
+from core.memory.files import Excerpt, File, FileSet, picture_type
 from core.memory.history import Message
 from core.memory.passages import pieces
 from core.memory.search import terms
 from core.memory.search.ranking import Query
+from core.model.exchange import Picture
 from core.runs.run import Run
 
 _MESSAGES = 6
@@ -62,6 +63,11 @@ def described(file: File) -> str:
     length = [f"{file.parts} parts"] if file.parts > 1 else []
     unread = [f"NOT READ: {problem}" for problem in file.problems]
     return f"{file.path} ({'; '.join(length + unread)})" if length or unread else file.path
+
+
+def pictures(db: Connection, held: FileSet, among: Iterable[File]) -> list[Picture]:
+    contents = (held.upload(db, file).content for file in among if file.is_picture)
+    return [Picture(kind, each) for each in contents if (kind := picture_type(each))]
 
 
 def part_of(db: Connection, held: FileSet, file: File, number: int) -> str:

@@ -3,6 +3,8 @@
 import asyncio
 import contextlib
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar
 
 from pydantic import BaseModel
 
@@ -23,8 +25,17 @@ MOST_TOOLS_IN_A_STEP = 40
 MOST_TOKENS = 2_000_000
 DEADLINE_S = 1200
 
+Step = TypeVar("Step", bound=Said | Reply | Result)
+
 _CUT_TO = 1500
-_NOTE_TAKING = ("remember", "forget", "decline", "propose_lesson", "send_file")
+_NOTE_TAKING = (
+    "remember",
+    "forget",
+    "decline",
+    "propose_lesson",
+    "send_file",
+    "draft_staff_request",
+)
 
 
 class Task(BaseModel):
@@ -126,13 +137,18 @@ class Loop:
         run = self.run
         steps: list[Said | Reply | Result] = []
         said: list[str] = []
-        has_cut = False
+        has_cut = is_blind = False
         while True:
             offers = toolbox.offered(run, built_in, more)
             request = Request(instructions, [*opening, *steps], [o.schema for o in offers.values()])
             try:
                 reply = await self._ask(request, self._show if leads else None)
             except ModelFailure as failure:
+                if failure.trouble is Trouble.BLIND and not is_blind:
+                    opening, steps = list(map(_unseen, opening)), list(map(_unseen, steps))
+                    is_blind = True
+                    self._admit_blindness()
+                    continue
                 if failure.trouble is not Trouble.TOO_LONG or has_cut:
                     raise
                 opening, steps, has_cut = [_cut_context(opening[-1])], list(map(_cut, steps)), True
@@ -149,6 +165,10 @@ class Loop:
                     # Afresh for each call, since the one before may have started the run.
                     offers = toolbox.offered(run, built_in, more)
                     steps.append(Result(call.id, await toolbox.use(run, offers, call)))
+                if run.pictures:
+                    asked_for = Said("user", "[The picture that you asked for]", run.pictures)
+                    steps.append(_unseen(asked_for) if is_blind else asked_for)
+                    run.pictures = []
             elif leads and run.progress:
                 steps += [
                     Said("assistant", reply.text or "(nothing)"),
@@ -173,6 +193,11 @@ class Loop:
             raise ModelFailure(Trouble.NONSENSE)
         return reply
 
+    def _admit_blindness(self) -> None:
+        run, notice = self.run, tr("⚠️ I cannot see pictures. Please describe it in words.")
+        run.outcome.notices.append(notice)
+        (run.progress.unread if run.progress else run.not_fetched).append(notice)
+
     def _show(self, text: str) -> None:
         self.preview = "" if self.run.progress else text
         if self._on_text:
@@ -194,6 +219,12 @@ def _only_takes_notes(reply: Reply) -> bool:
     return bool(reply.calls) and all(call.name in _NOTE_TAKING for call in reply.calls)
 
 
+def _unseen(step: Step) -> Step:
+    if isinstance(step, Said) and step.pictures:
+        return replace(step, text=f"{step.text}\n[You cannot see pictures.]", pictures=())
+    return step
+
+
 def _cut(step: Said | Reply | Result) -> Said | Reply | Result:
     if isinstance(step, Result) and len(step.text) > _CUT_TO:
         return Result(step.call_id, f"{step.text[:_CUT_TO]}\n[Cut: the rest was NOT READ.]")
@@ -204,4 +235,4 @@ def _cut_context(latest: Said) -> Said:
     context, end, message = latest.text.partition(prompt.END_OF_CONTEXT)
     if len(context) <= _CUT_TO or not end:
         return latest
-    return Said("user", f"{context[:_CUT_TO]}\n[Cut: the rest was NOT READ.]{end}{message}")
+    return replace(latest, text=f"{context[:_CUT_TO]}\n[Cut: the rest was NOT READ.]{end}{message}")

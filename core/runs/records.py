@@ -102,7 +102,7 @@ def keep(db: Connection, run: Run) -> Record | None:
         this = update(runs).where(runs.c.id == run.record_id, runs.c.expires_at > 0)
         row = db.execute(this.values(pauses=runs.c.pauses + 1, **values).returning(runs)).first()
     else:
-        where = {"space_id": run.space.id, "conversation_id": run.conversation_id}
+        where = {**run.space.marks, "conversation_id": run.conversation_id}
         made = insert(runs).values(version=run.version, **where, **values)
         row = db.execute(made.returning(runs)).first()
     if row is None:

@@ -21,7 +21,7 @@ from core.memory.search.ranking import Floats
 from core.memory.search.shelf import Shelf
 from core.memory.space import Space
 from core.messages import Table, Upload
-from core.model.exchange import Model, Said, Transcriber, Trouble, Usage
+from core.model.exchange import Model, Picture, Said, Transcriber, Trouble, Usage
 from core.people.person import Person
 from core.runs.outside.mail_server import MailServer
 from core.runs.outside.network import Network
@@ -57,6 +57,12 @@ class TurnOver(Exception):
     """Leaves the model loop from inside a tool, with the outcome already filled in."""
 
 
+@dataclass(frozen=True, slots=True)
+class StaffDraft:
+    text: str
+    files: list[File]
+
+
 @dataclass(slots=True)
 class Outcome:
     answer: str = ""
@@ -68,6 +74,7 @@ class Outcome:
     table: Table | None = None
     declined: str = ""  # What the agent was asked to remember for everyone.
     proposal: str = ""  # A lesson, for the manager to keep or discard.
+    staff_draft: StaffDraft | None = None
     plans: list[Plan] = field(default_factory=list)
     errands: list[str] = field(default_factory=list)  # What was done, or on a copy only recorded.
     notices: list[str] = field(default_factory=list)  # Said by code, before the answer.
@@ -85,7 +92,7 @@ class Run:
     """Bound to one space and one version. A tool is given nothing else."""
 
     means: Means
-    person: Person
+    person: Person  # Whose space it is, which may be a room.
     agent: Agent
     version: int
     definition: Definition
@@ -107,6 +114,7 @@ class Run:
     notes_in_prompt: int = 0
     found: str = ""
     opened: list[str] = field(default_factory=list)  # The first part of each attached file.
+    pictures: list[Picture] = field(default_factory=list)  # Not yet shown to the model.
     just_read: list[tuple[int, int]] = field(default_factory=list)  # Not yet shown to the model.
     unavailable: list[str] = field(default_factory=list)  # Tools, each with the reason.
     record_id: int | None = None

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, false, func, insert, select, update
 
 from core.agents.definition.schedule import Action, Schedule, Timing
 from core.errors import Refusal
@@ -16,7 +16,7 @@ from core.people.person import Account, Person
 from core.storage.tables import accounts, agents, inbox, people, schedules, spaces
 
 MOST_IN_A_SPACE = 20
-_MOST_AT_ONCE = 250
+_MOST_AT_ONCE = 100  # In one sweep, so that a wave of them leaves time for live turns.
 
 _AGENT_NAME = func.coalesce(func.nullif(agents.c.published_name, ""), agents.c.name).label(
     "agent_name"
@@ -32,10 +32,11 @@ _DUE = (
     select(schedules, accounts.c.messenger, accounts.c.external_id, people.c.time_zone)
     .join_from(schedules, accounts)
     .join(people)
-    .where(schedules.c.next_at <= bindparam("now"))
+    .where(schedules.c.is_paused == false(), schedules.c.next_at <= bindparam("now"))
     .where(schedules.c.channel.in_(bindparam("channels", expanding=True)))
     .order_by(schedules.c.next_at)
     .limit(_MOST_AT_ONCE)
+    .with_for_update(of=schedules, skip_locked=True)
 )
 
 
@@ -90,13 +91,26 @@ def add(db: Connection, space: Space, person: Person, account: Account, plan: Pl
     next_at = plan.timing.next_after(time.time(), person.time_zone)
     row = {"action": plan.action, "text": plan.text, "timing": plan.timing.model_dump()}
     if next_at is not None:
-        where = {"space_id": space.id, **_destination(account.id, account.address)}
+        where = {**space.marks, **_destination(account.id, account.address)}
         db.execute(insert(schedules).values(name=plan.name, next_at=next_at, **row, **where))
     return next_at
 
 
 def _destination(account_id: int, address: Address) -> dict[str, object]:
-    return {"account_id": account_id, "channel": address.channel, "address": asdict(address)}
+    where = {"channel": address.channel, "chat": address.chat_key, "address": asdict(address)}
+    return {"account_id": account_id, "is_paused": False, **where}
+
+
+def pause(db: Connection, chat_key: str, *, is_paused: bool) -> None:
+    db.execute(update(schedules).where(schedules.c.chat == chat_key).values(is_paused=is_paused))
+
+
+def move(db: Connection, chats: str, **changes: str) -> None:
+    """Readdresses those whose chat's key begins like that."""
+    there = select(schedules).where(schedules.c.chat.startswith(chats, autoescape=True))
+    for row in db.execute(there).all():
+        moved = _destination(row.account_id, Address(**row.address | changes))
+        db.execute(update(schedules).where(schedules.c.id == row.id).values(moved))
 
 
 def stop(db: Connection, reminder: Reminder) -> None:

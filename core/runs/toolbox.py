@@ -19,6 +19,7 @@ from core.runs.tools.files import ReadFile, SendFile
 from core.runs.tools.flow import CompleteStep, MakeDocument, MakeTable, StartRun
 from core.runs.tools.memory import Forget, Remember, Search
 from core.runs.tools.reminders import Remind, StopReminder
+from core.runs.tools.staff import DraftStaffRequest
 from core.runs.tools.tool import Offer, Tool, ToolFailure
 
 # Those that stay inside the space, in an order that keeps most of the list cacheable.
@@ -42,6 +43,8 @@ async def _offers_of(run: Run, tool: AnyTool) -> list[Offer]:
         return [mail.offer(run, tool)]
     if isinstance(tool, Builtin):
         offers = {"web": [web.offer(run, tool)], "arithmetic": [Calculate.offer(run)]}
+        if tool.kind == "staff" and DraftStaffRequest.is_for(run):
+            return [DraftStaffRequest.offer(run)]
         return offers.get(tool.kind, [])
     # The SDK takes most of a second to import, which nobody else should wait for.
     await asyncio.to_thread(importlib.import_module, "core.runs.outside.mcp_servers")

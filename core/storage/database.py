@@ -10,14 +10,14 @@ import contextvars
 import queue
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import orjson
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, event
-from sqlalchemy.dialects.sqlite import Insert, insert
+from sqlalchemy import URL, Connection, Engine, Table, bindparam, create_engine, event, func, select
+from sqlalchemy.dialects.postgresql import Insert, insert
 
 from core.storage.scrubbing import Scrubber
 
@@ -26,6 +26,7 @@ T = TypeVar("T")
 
 BUSY_TIMEOUT_S = 30
 _MOST_IN_A_BATCH = 256
+_LOCK = select(func.pg_advisory_xact_lock(func.hashtextextended(bindparam("name"), 0)))
 _PRAGMAS = (
     "journal_mode=WAL",
     "synchronous=FULL",
@@ -48,6 +49,20 @@ def scrub_after_commit(db: Connection) -> None:
 def insert_new(table: Table) -> Insert:
     """An insert that skips a row which is already there."""
     return insert(table).on_conflict_do_nothing()
+
+
+def insert_or_update(table: Table, key: Sequence[str], **changes: Any) -> Insert:
+    """Each change is a function of the stored column and the new one."""
+    new = insert(table)
+    changed = {name: how(table.c[name], new.excluded[name]) for name, how in changes.items()}
+    return new.on_conflict_do_update(index_elements=list(key), set_=changed)
+
+
+def lock(db: Connection, name: str) -> None:
+    """Until it commits, no other operation gets past the same name. SQLite runs one at a time."""
+    if db.dialect.name == "postgresql" and name not in (held := db.info["operation"].locks):
+        db.execute(_LOCK, {"name": name})
+        held.add(name)
 
 
 def open_engine(path: Path) -> Engine:
@@ -86,6 +101,7 @@ class _Operation:
     future: asyncio.Future[Any]
     callbacks: list[Callable[[], object]] = field(default_factory=list)
     scrub: bool = False
+    locks: set[str] = field(default_factory=set)
     result: Any = None
     error: Exception | None = None
 

@@ -66,6 +66,11 @@ def _flag(name: str) -> Column[bool]:
     return Column(name, Boolean, nullable=False, default=False)
 
 
+def _author() -> Column[int]:
+    """In a room, whose turn made the row. Private rows are left out of the index."""
+    return _part_of("author_id", "people", nullable=True, index=False)
+
+
 def _searchable() -> list[Column[Any]]:
     return [
         _text("text"),
@@ -105,8 +110,23 @@ inbox = _table(
     Column("event_id", Text, unique=True),
     Column("kept_until", Double),  # How long a job waits for its channel, if nobody serves that.
     Column("outcome", Text),
+    _flag("is_stopped"),
 )
-outbox = _table("outbox", *_queued(), Column("upload", LargeBinary), _count("parts_sent"))
+outbox = _table(
+    "outbox",
+    *_queued(),
+    Column("upload", LargeBinary),
+    _count("parts_sent"),
+    Column("parked_for", Text, index=True),  # The chat, while the bot is blocked there.
+)
+leases = Table("leases", metadata, Column("name", Text, primary_key=True), _text("worker"))
+posts = _table(
+    "posts",
+    Column("topic", Text, nullable=False, index=True),
+    _text("chat"),
+    _text("message"),
+    Index(None, "chat", "message"),
+)
 slots = Table(
     "slots",
     metadata,
@@ -128,6 +148,8 @@ people = _table(
     _flag("is_operator"),
     Column("evaluation_policy", Text),  # For their agents. Null for the installation's.
     _part_of("copy_id", "copies", nullable=True),
+    # A room is stored as a person with no profile. A thread has the rights of its channel.
+    _part_of("within_id", "people", nullable=True),
 )
 accounts = _table(
     "accounts",
@@ -170,6 +192,8 @@ agents = _table(
     _count("published"),
     _text("published_name", ""),
     Column("alerted_at", Double, nullable=False, default=0.0),
+    Column("daily_tokens", _Id),  # Null for the installation's allowance.
+    Column("monthly_tokens", _Id),
     _part_of("copy_id", "copies", nullable=True),
 )
 grants = _table(
@@ -231,12 +255,29 @@ pinned_checks = _table(
 )
 usage = _table(
     "usage",
-    _part_of("agent_id", "agents", nullable=True),
-    _mentions("person_id", "people"),
-    _text("purpose"),
-    _count("calls"),
-    _count("tokens_in"),
-    _count("tokens_out"),
+    _part_of("agent_id", "agents", nullable=True, index=False),  # Null for the installation's.
+    _text("month"),
+    *map(_count, ("turns", "calls", "tokens_in", "tokens_out", "thumbs_up", "thumbs_down")),
+    Column("cost", Double, nullable=False, default=0.0),
+    _count("warned"),  # The share of the budget, in per cent, that managers were last told of.
+    UniqueConstraint("agent_id", "month"),
+)
+desks = _table(
+    "desks",
+    _part_of("agent_id", "agents"),
+    Column("chat", Text, nullable=False, index=True),
+    Column("address", _Json, nullable=False),
+    _text("name"),
+    _text("language"),
+)
+bots = _table(
+    "bots",
+    _part_of("agent_id", "agents"),
+    _mentions("maker_id", "people"),
+    _text("channel"),
+    Column("external_id", Text, unique=True),  # Null while its maker is still making it.
+    _text("link", ""),
+    Column("sealed", LargeBinary),  # Null once the messenger has rejected the token.
 )
 
 # Spaces
@@ -246,7 +287,22 @@ spaces = _table(
     _part_of("agent_id", "agents"),
     _part_of("person_id", "people", index=False),
     _count("revision"),  # Rises when searchable rows change in any way but being added to.
+    _text("active_on", ""),  # The last day on which its person had a turn.
+    _count("tokens"),  # What they spent on that day.
     UniqueConstraint("person_id", "agent_id"),
+)
+staff_requests = _table(
+    "staff_requests",
+    _part_of("space_id", "spaces"),
+    _part_of("account_id", "accounts"),
+    Column("address", _Json, nullable=False),
+    _text("name"),
+    _text("text"),
+    _text("state"),
+    _mentions("taken_by", "people"),
+    Column("taken_in", Text),  # The chat of the staff, while they have the conversation.
+    _flag("was_left"),  # The visitor ended a take-over.
+    Column("heard_at", Double),  # When they last wrote.
 )
 conversations = _table(
     "conversations",
@@ -260,6 +316,8 @@ messages = _table(
     _text("role"),
     *_searchable(),
     _flag("forgotten"),
+    _count("rating"),
+    _author(),
     Index(None, "space_id", "id"),
     Index(None, "conversation_id", "id"),
 )
@@ -268,12 +326,14 @@ notes = _table(
     _part_of("space_id", "spaces"),
     *_searchable(),
     _mentions("source_id", "messages"),
+    _author(),
 )
 entries = _table(
     "entries",
     _part_of("space_id", "spaces", index=False),
     _text("collection"),
     Column("fields", _Json, nullable=False),
+    _author(),
     Index(None, "space_id", "collection", "id"),
 )
 runs = _table(
@@ -288,6 +348,7 @@ runs = _table(
     Column("pause", _Json),
     Column("expires_at", Double, index=True),  # Set while it is paused.
     Column("changed_at", Double, nullable=False),
+    _author(),
 )
 schedules = _table(
     "schedules",
@@ -300,7 +361,10 @@ schedules = _table(
     _text("text"),
     Column("timing", _Json, nullable=False),
     Column("next_at", Double),  # Null once its last firing is in the inbox.
-    Index(None, "channel", "next_at"),
+    Column("chat", Text, nullable=False, index=True),
+    _flag("is_paused"),  # While the bot is blocked there.
+    _author(),
+    Index(None, "channel", "is_paused", "next_at"),
 )
 consents = _table("consents", _part_of("space_id", "spaces"), _text("destination"))
 journal = _table(
@@ -309,6 +373,7 @@ journal = _table(
     Column("place", Text, nullable=False, unique=True),
     _text("tool"),
     Column("result", Text),  # Null until it is known how the action ended.
+    _author(),
 )
 
 # Files. One belongs to a space or to an agent, never to both.
@@ -324,6 +389,7 @@ files = _table(
     _text("digest"),
     Column("problems", _Json, nullable=False),
     _count("parts"),
+    _author(),
 )
 contents = _table(
     "contents", _part_of("file_id", "files"), Column("content", LargeBinary, nullable=False)
@@ -344,6 +410,7 @@ places = _table(
     _mentions("conversation_id", "conversations"),
     Column("question", Text),  # The token of an action that waits for a typed answer.
     _mentions("asked_id", "people"),
+    _text("menu", ""),  # Which command menu the chat was given.
 )
 feed = _table(
     "feed",
@@ -365,3 +432,8 @@ actions = _table(
     Column("taken_by", Text),  # The event that did, which may be run again after a crash.
     Column("expires_at", Double, nullable=False, index=True),
 )
+
+AUTHORED = (messages, notes, entries, runs, schedules, journal, files)
+for _authored in AUTHORED:
+    _in_rooms = _authored.c.author_id.is_not(None)
+    Index(None, _authored.c.author_id, sqlite_where=_in_rooms, postgresql_where=_in_rooms)

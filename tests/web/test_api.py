@@ -210,7 +210,7 @@ async def test_large_bodies_and_floods_are_refused_in_the_apis_shape(http, ada, 
             "invalid_request_error",
         )
 
-    monkeypatch.setattr(guards, "PER_SECOND", 0)
+    monkeypatch.setattr(guards, "PER_SECOND", 1e-6)
     answers = await asyncio.gather(*(mine.get("/v1/models") for _ in range(guards.BURST)))
     assert [each.status for each in answers].count(429) == 1
     refused = await mine.get("/v1/models")

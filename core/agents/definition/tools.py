@@ -19,6 +19,7 @@ RESERVED = frozenset({
     "remember", "forget", "search", "decline", "remind", "stop_reminder", "propose_lesson",
     "read_file", "send_file", "start_run", "complete_step", "make_document", "make_table",
     "calculate", "read_web_page", "send_email", "list_records", "save_record", "remove_record",
+    "draft_staff_request",
 })  # fmt: skip
 _AUTH = re.compile(r"|bearer|(header|query):[A-Za-z0-9_-]+")
 Auth = Annotated[
@@ -58,9 +59,10 @@ def _check_server(url: str, auth: str) -> None:
 
 
 class Builtin(Part):
-    """documents: write Word, Excel, PowerPoint, PDF and CSV files. web: read a web page."""
+    """documents: write Word, Excel, PowerPoint, PDF and CSV files. web: read a web page.
+    staff: draft a booking, complaint or other request, which the person sends to human staff."""
 
-    kind: Literal["documents", "arithmetic", "web"]
+    kind: Literal["documents", "arithmetic", "web", "staff"]
     read_only: ByHand[bool] = False
 
     @property

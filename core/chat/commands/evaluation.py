@@ -15,7 +15,7 @@ from core.errors import NotFound, Refusal
 from core.evaluation import policy, records
 from core.evaluation.policy import When
 from core.evaluation.records import Evaluation, Standing
-from core.language import phrase, tr
+from core.language import phrase, spoken, tr
 from core.messages import Address, Button, Card, Event, Job
 from core.people import person as persons
 
@@ -98,7 +98,7 @@ def queue(
     then: Event | None = None,
 ) -> None:
     """An agent's evaluations share a lane, so they run one at a time."""
-    job = Job("evaluation", evaluation.id, address, reader_id, then)
+    job = Job("evaluation", evaluation.id, address, reader_id, then, spoken())
     inbox.put_job(db, job, lane=f"evaluations of {evaluation.agent_id}")
 
 

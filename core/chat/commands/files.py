@@ -1,10 +1,12 @@
 """An agent's files. A manager's upload becomes one only when they confirm it."""
 
 import re
+from dataclasses import replace
 
 from babel.numbers import format_decimal
 
 from core.agents import requests
+from core.agents.usage import book
 from core.builder import builds
 from core.chat import actions, building
 from core.chat.actions import action
@@ -17,6 +19,7 @@ from core.chat.turn import Later, Turn
 from core.language import phrase, spoken, tr, trn
 from core.memory import agent_files, files
 from core.memory.files import File
+from core.messages import Text
 
 # However a browser or a messenger has numbered it.
 _MANIFEST = re.compile(r"agent[ _(\d)-]*\.ya?ml", re.IGNORECASE)
@@ -41,6 +44,11 @@ def offer_attachments(turn: Turn) -> Later:
 def _offer(turn: Turn, received: Received) -> None:
     turn = turn.refreshed()
     agent = turn.managed()
+    if received.heard:
+        book(turn.db, received.usage, agent.id)
+        turn.say(*(Text(f"🎤 {words}", "quote") for words in received.heard))
+        spoken_too = "\n\n".join(filter(None, [turn.event.text, *received.heard]))
+        turn.event = replace(turn.event, text=spoken_too)
     if len(received.files) == 1 and _MANIFEST.fullmatch(received.files[0].path):
         offer_manifest(turn, received.files[0].content)
         return

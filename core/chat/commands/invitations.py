@@ -1,7 +1,7 @@
 """Codes that a person arrives with: the operator's claim, invitations, and linking two accounts."""
 
 from core.agents import access, sharing
-from core.chat import actions
+from core.chat import actions, menus
 from core.chat.actions import action
 from core.chat.drawing import heading
 from core.chat.turn import Turn, cancel, card
@@ -64,6 +64,7 @@ def redeem(turn: Turn, typed: str) -> bool:
         )
     else:
         _accept_right(turn, code, maker)
+    menus.keep_current(turn.refreshed())
     return True
 
 

@@ -19,7 +19,7 @@ def ask_for_key(turn: Turn, origin: str) -> None:
         " other, and is never shown again, to anyone or to a model.",
         origin=origin,
     )
-    if not turn.event.is_private:
+    if not turn.event.is_private and turn.event.values is None:
         turn.say(tr("I have asked for the key in our direct chat. Never paste it here."))
     turn.in_private().ask(question, enter_key, lifetime_s=LIFETIME_S, origin=origin)
 

@@ -40,7 +40,7 @@ def list_notes(turn: Turn, skip: int = 0) -> None:
         "{count} notes, newest first. Press a number to edit or forget one.",
         total,
     )
-    buttons = [turn.button(tr("Add a note"), ask_for_note)]
+    buttons = [turn.button(tr("Add a note"), ask_for_note, asks=tr("The note"))]
     if held := FileSet.of_space(turn.db, space).files:
         buttons.append(turn.button(tr("My files ({count})", count=len(held)), list_own_files))
     if records.newest(turn.db, space, 1):
@@ -72,7 +72,7 @@ def add_note(turn: Turn, answer: str) -> None:
 @action
 def show_note(turn: Turn, note_id: int) -> None:
     note = notes.get(turn.db, _space(turn), note_id)
-    edit = turn.button(tr("Edit"), ask_to_edit_note, note_id=note_id)
+    edit = turn.button(tr("Edit"), ask_to_edit_note, asks=tr("The note"), note_id=note_id)
     turn.say(
         quote(note.text), buttons=[edit, turn.button(tr("Forget"), forget_note, note_id=note_id)]
     )

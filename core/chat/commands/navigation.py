@@ -1,67 +1,26 @@
 """Choosing whom to talk to: an agent, or the builder."""
 
-from core.agents import access, sharing, versions
+from core.agents import access, own_bots, sharing, versions
+from core.chat import take_over
 from core.chat.actions import action
-from core.chat.commands import invitations
+from core.chat.commands import invitations, room
 from core.chat.commands.page import show_page
 from core.chat.drawing import Item, heading, show_list
 from core.chat.turn import Turn
 from core.errors import Refusal
 from core.language import phrase, tr
-from core.memory import space as spaces
 from core.messages import Text
 from core.people.person import Role
 from core.runs import records
 from core.storage import installation
 
-_FOR_EVERYONE = {
-    "agents": phrase("choose an agent"),
-    "new": phrase("start a new conversation; memory carries over"),
-    "page": phrase("the agent's page"),
-    "web": phrase("open it in a browser"),
-    "key": phrase("keys for the API"),
-    "run": phrase("start the agent's flow, if it has one"),
-    "stop": phrase("stop what the agent is doing"),
-    "reminders": phrase("list and stop your reminders"),
-    "memory": phrase("what this agent keeps about you"),
-    "profile": phrase("your name, language, time zone and accounts"),
-    "link": phrase("join this account with another of yours"),
-    "export": phrase("get all your data"),
-    "erase": phrase("delete all your data"),
-}
-_FOR_MANAGERS = {
-    "build": phrase("build a new agent"),
-    "evaluation": phrase("the score and the checks"),
-    "rerun": phrase("run the evaluation again"),
-    "fix": phrase("have the builder mend what failed"),
-    "checks": phrase("checks that run every time"),
-    "adversarial": phrase("try what a stranger would try"),
-    "publish": phrase("give visitors the newest version"),
-    "versions": phrase("earlier versions, and rolling back"),
-    "experience": phrase("lessons that hold for everyone"),
-    "canvas": phrase("the flow and its outputs, by hand"),
-    "edit": phrase("tools, keys, schedules and agent.yaml"),
-    "files": phrase("the files that the agent answers from"),
-    "share": phrase("who may use and edit the agent"),
-}
-
-
-@action
-def show_help(turn: Turn) -> None:
-    def lines(commands: dict[str, str]) -> list[Text]:
-        return [Text(f"– {tr(does)}", label=turn.spell(name)) for name, does in commands.items()]
-
-    managing = [heading(tr("For managers")), *lines(_FOR_MANAGERS)]
-    turn.say(
-        tr("What you say to an agent is private: not even its owner can see it."),
-        *lines(_FOR_EVERYONE),
-        *(managing if turn.person.role >= Role.MEMBER else []),
-    )
-
 
 @action
 def start(turn: Turn) -> None:
     payload = turn.event.text.strip()
+    if turn.is_in_room:
+        start_in_room(turn, payload)
+        return
     if payload and invitations.redeem(turn.in_private(), payload):
         return
     if payload:
@@ -75,6 +34,32 @@ def start(turn: Turn) -> None:
         open_agent(turn)
 
 
+def named_in_room(turn: Turn, slug: str) -> int:
+    asker = turn.holder if access.is_open_to(turn.db, turn.holder, slug) else turn.person
+    return access.usable(turn.db, asker, slug).id
+
+
+def start_in_room(turn: Turn, slug: str) -> None:
+    if slug:
+        turn.agent_id = named_in_room(turn, slug)
+    if turn.agent_id:
+        open_agent(turn)
+    else:
+        list_agents(turn)
+
+
+def bound_agent(turn: Turn) -> int | None:
+    """An agent's own bot talks of no other."""
+    bot = own_bots.by_id(turn.db, turn.event.address.via) if turn.event.address.via else None
+    return bot.agent_id if bot else None
+
+
+def _refuse_another(turn: Turn, agent_id: int | None) -> None:
+    if bound_agent(turn) not in (None, agent_id) or (agent_id is None and turn.event.address.via):
+        link = installation.get(turn.db, "start_link").partition("?")[0]
+        raise Refusal(tr("This bot is for one agent. For any other, open {link}", link=link))
+
+
 def only_agent(turn: Turn) -> int | None:
     """A visitor with just one agent to choose from need not choose."""
     if turn.person.role >= Role.MEMBER:
@@ -85,6 +70,10 @@ def only_agent(turn: Turn) -> int | None:
 
 @action
 def list_agents(turn: Turn, skip: int = 0) -> None:
+    _refuse_another(turn, None)
+    if turn.is_in_room:
+        _list_for_room(turn, skip)
+        return
     turn = turn.in_private()
     usable = access.all_usable(turn.db, turn.person)
     can_build = turn.person.role >= Role.MEMBER
@@ -96,8 +85,21 @@ def list_agents(turn: Turn, skip: int = 0) -> None:
     show_list(turn, [lead], items, buttons, more=list_agents, skip=skip)
 
 
+def _list_for_room(turn: Turn, skip: int) -> None:
+    """Only those that the room may use, since everyone there reads their names."""
+    usable = access.all_usable(turn.db, turn.holder)
+    items = [Item(agent.name, open_agent, {"agent_id": agent.id}) for agent in usable[skip:]]
+    lead = tr("Choose an agent for this chat by its number.") if usable else ""
+    hint = tr("To bring in one that is not public, send me /start and its slug.")
+    show_list(turn, [lead, hint], items, more=list_agents, skip=skip)
+
+
 @action
 def open_agent(turn: Turn) -> None:
+    _refuse_another(turn, turn.agent_id)
+    if turn.is_in_room:
+        room.open_in_room(turn)
+        return
     agent = access.usable(turn.db, turn.person, turn.agent_id)
     if turn.event.agent and turn.event.agent != agent.slug:  # A web page is about one agent.
         turn.say(Text(f"{installation.get(turn.db, 'site')}/a/{agent.slug}", "link"))
@@ -120,7 +122,7 @@ def open_agent(turn: Turn) -> None:
 
 def _begin_afresh(turn: Turn) -> None:
     if turn.agent_id:
-        space = spaces.own(turn.db, turn.person, access.usable(turn.db, turn.person, turn.agent_id))
+        space = turn.space_in(access.usable(turn.db, turn.holder, turn.agent_id))
         if records.stop_those_awaiting_text(turn.db, space):
             turn.say(tr("The run that was waiting for your answer is stopped."))
     turn.move(agent_id=turn.agent_id, building=False, conversation_id=None)
@@ -130,6 +132,7 @@ def _begin_afresh(turn: Turn) -> None:
 def new_conversation(turn: Turn) -> None:
     if turn.place.building:
         raise Refusal(_how_to_start_another(turn))
+    take_over.end_if_taken(turn)
     _begin_afresh(turn)
     turn.say(tr("This is a new conversation. What the agent remembers about you carries over."))
 
@@ -172,7 +175,9 @@ def open_builder(turn: Turn, prompt: str = phrase("What should change?")) -> Non
 def _enter_builder(turn: Turn, agent_id: int | None) -> None:
     if turn.event.agent and agent_id != access.usable(turn.db, turn.person, turn.event.agent).id:
         raise Refusal(tr("This page is about one agent. Build another from your messenger."))
-    if not turn.event.is_private and turn.place.agent_id not in (None, agent_id):
+    _refuse_another(turn, agent_id)
+    is_taken = turn.place.agent_id not in (None, agent_id if turn.place.building else None)
+    if not turn.event.is_private and (is_taken or turn.event.is_group):
         raise Refusal(_how_to_start_another(turn))
     turn.move(agent_id=agent_id, building=True, conversation_id=None)
 

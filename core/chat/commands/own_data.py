@@ -33,15 +33,16 @@ def ask_to_erase(turn: Turn) -> None:
         Text(
             tr(
                 "your profile and accounts, and in every agent your notes, conversations and"
-                " files. This cannot be undone."
+                " files, also those in groups and channels. This cannot be undone."
             ),
             label=tr("Deleted:"),
         ),
         Text(
             tr(
                 "lessons that you added (set aside, without your name), what you asked the"
-                " builder for and the files that you gave to an agent as its manager, backups"
-                " that the operator has made, and this chat's history in the messenger itself."
+                " builder for and the files that you gave to an agent as its manager, what you"
+                " have already sent to staff, backups that the operator has made, and the history"
+                " in the messenger itself."
             ),
             label=tr("Stays:"),
         ),

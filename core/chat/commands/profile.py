@@ -1,17 +1,18 @@
 """A person's profile and accounts, and for the operator, the invited members."""
 
+from core.chat import menus
 from core.chat.actions import EXPIRED, action
 from core.chat.drawing import Item, heading, show_list, way_in
 from core.chat.turn import Turn
 from core.errors import Refusal
-from core.language import phrase, tr, trn
+from core.language import phrase, spoken, tr, trn
 from core.messages import Text
 from core.people import codes, credentials, organisation, profile
 from core.people import person as persons
 from core.people.codes import Code
 from core.people.person import Account
 from core.people.profile import Field
-from core.runs import schedules
+from core.runs import schedules, staff
 
 _FIELDS: dict[Field, tuple[str, str]] = {
     "name": (phrase("Name"), phrase("What should agents call you?")),
@@ -29,9 +30,10 @@ def show_profile(turn: Turn) -> None:
     turn = turn.in_private()
     turn.agent_id, person = None, turn.person
     values = {field: getattr(person, field) for field in _FIELDS}
-    values["language"] = person.language and profile.language_name(person.language)
+    values["language"] = person.language and profile.language_name(person.language, spoken())
     buttons = [
-        turn.button(tr(label), ask_field, field=field) for field, (label, _) in _FIELDS.items()
+        turn.button(tr(label), ask_field, asks=tr(label), field=field)
+        for field, (label, _) in _FIELDS.items()
     ]
     buttons += [
         turn.button(
@@ -69,6 +71,7 @@ def change_field(turn: Turn, field: Field, answer: str) -> None:
     if field == "time_zone":
         schedules.follow_time_zone(turn.db, turn.person)
     show_profile(turn)
+    menus.keep_current(turn)
 
 
 def _unlinkable(turn: Turn) -> list[Account]:
@@ -106,6 +109,7 @@ def unlink(turn: Turn, account_id: int) -> None:
     turn.services.inbox.withdraw(turn.db, [account.key], but=turn.event)
     turn.services.outbox.withdraw(turn.db, [account.key])
     schedules.redirect(turn.db, account, turn.person.chat_for(turn.event.sender))
+    staff.redirect(turn.db, account, turn.person.chat_for(turn.event.sender))
     organisation.detach(turn.db, account)
     for purpose in ("web", "link"):
         codes.cancel(turn.db, turn.person.id, purpose)

@@ -19,7 +19,7 @@ from core.runs.schedules import Plan, Reminder
 
 
 def when(turn: Turn, timing: Timing, next_at: float | None) -> str:
-    zone = timing.zone(turn.person.time_zone)
+    zone = timing.zone(turn.holder.time_zone)
     if next_at is None:
         return tr("not again")
     moment = datetime.fromtimestamp(next_at, zone)
@@ -53,19 +53,18 @@ def _repeats(expression: str, moment: datetime) -> str:
 
 def set_reminder(turn: Turn, space: Space, plan: Plan) -> None:
     """Code says when it will come, whatever the model has said."""
-    if not turn.person.time_zone and plan.timing.time_zone:
-        profile.change(turn.db, turn.person, "time_zone", plan.timing.time_zone)
+    if not turn.holder.time_zone and plan.timing.time_zone:
+        profile.change(turn.db, turn.holder, "time_zone", plan.timing.time_zone)
         turn = turn.refreshed()
-        schedules.follow_time_zone(turn.db, turn.person)
-        turn.say(
-            tr(
-                "I have put {time_zone} in your profile as your time zone.",
-                time_zone=turn.person.time_zone,
+        schedules.follow_time_zone(turn.db, turn.holder)
+        if not turn.is_in_room:
+            zone = turn.holder.time_zone
+            turn.say(
+                tr("I have put {time_zone} in your profile as your time zone.", time_zone=zone)
             )
-        )
         plan = Plan(plan.action, plan.text, plan.timing.model_copy(update={"time_zone": ""}))
-    account = turn.person.chat_for(turn.event.sender)
-    next_at = schedules.add(turn.db, space, turn.person, account, plan)
+    account = turn.chat_account()
+    next_at = schedules.add(turn.db, space, turn.holder, account, plan)
     if next_at is None:
         turn.say(tr("That time has passed meanwhile, so here it is:"), quote(plan.text))
     else:
@@ -94,7 +93,7 @@ def list_reminders(turn: Turn, skip: int = 0) -> None:
 
 
 def _own(turn: Turn, schedule_id: int) -> Reminder:
-    if reminder := schedules.own(turn.db, turn.person, schedule_id):
+    if reminder := schedules.own(turn.db, turn.holder, schedule_id):
         return reminder
     raise Refusal(tr("There is no such reminder. It may have been stopped."))
 

@@ -75,7 +75,7 @@ def show_sharing(turn: Turn, skip: int = 0) -> None:
     turn = turn.in_private()
     items = [
         Item(_right(person, level), show_holder, {"holder_id": person.id})
-        for person, level in sharing.holders(turn.db, agent)[skip:]
+        for person, level in sharing.holders(turn.db, agent.id)[skip:]
     ]
     secret = sharing.invitation(turn.db, agent)
     texts: list[Text | str] = [
@@ -169,7 +169,7 @@ def invite_to_agent(turn: Turn, level: Literal["use", "edit"]) -> None:
 
 
 def _holder(turn: Turn, holder_id: int) -> tuple[Person, str]:
-    for person, level in sharing.holders(turn.db, _owned(turn)):
+    for person, level in sharing.holders(turn.db, _owned(turn).id):
         if person.id == holder_id:
             return person, level
     raise Refusal(tr(EXPIRED))

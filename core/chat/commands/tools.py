@@ -46,7 +46,9 @@ def show_tool(turn: Turn, name: str) -> None:
         buttons.append(turn.button(label, mark_tool, **marking))
         hint = tr("A read-only tool really runs during evaluations, and may be called twice.")
     if origin := tools.needs_key_for(tool):
-        buttons.append(turn.button(tr("Enter its key"), ask_for_key, origin=origin))
+        buttons.append(
+            turn.button(tr("Enter its key"), ask_for_key, asks=tr("The key"), origin=origin)
+        )
         if has_key(turn, origin):
             buttons.append(turn.button(tr("Delete its key"), delete_key, origin=origin))
     turn.say(heading(tr("A tool")), described(turn, tool), hint, buttons=buttons)

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Iterable
 
 from core.documents.writing import refusals
 from core.documents.writing.content import Document, Paragraph, as_line, unformatted
@@ -22,6 +23,10 @@ def write(document: Document) -> bytes:
     notes = [as_line(block) for block in document.blocks if isinstance(block, Paragraph)]
     if any(notes):
         rows += [[], *([note] for note in notes if note)]
+    return of_rows(rows)
+
+
+def of_rows(rows: Iterable[Iterable[str]]) -> bytes:
     buffer = io.StringIO()
     csv.writer(buffer).writerows(map(_inert, row) for row in rows)
     return buffer.getvalue().encode("utf-8-sig")

@@ -180,7 +180,7 @@ def _begin(db: Connection, space: Space, place: str, errand: Errand) -> None:
         taken = db.scalar(select(func.count()).where(today, journal.c.tool == errand.call.name))
         if (taken or 0) >= errand.most_in_a_day:
             raise Refusal(f"A person can use this {errand.most_in_a_day} times a day.")
-    db.execute(insert(journal).values(space_id=space.id, place=place, tool=errand.call.name))
+    db.execute(insert(journal).values(place=place, tool=errand.call.name, **space.marks))
 
 
 def _end(db: Connection, place: str, result: str) -> None:

@@ -30,6 +30,9 @@ class ReadFile(_FileTool):
 
     async def use(self, run: Run) -> str:
         held, file = self.find(run)
+        if file.is_picture:
+            run.pictures += await run.means.database.run(lookup.pictures, held, [file])
+            return "The picture follows."
         if not 1 <= self.part <= max(file.parts, 1):
             raise Refusal(f"That file has {file.parts} parts.")
         if run.progress and held is run.own_files:

@@ -30,6 +30,7 @@ def upgrade() -> None:
         sa.Column("event_id", sa.Text(), nullable=True),
         sa.Column("kept_until", sa.Double(), nullable=True),
         sa.Column("outcome", sa.Text(), nullable=True),
+        sa.Column("is_stopped", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_inbox")),
         sa.UniqueConstraint("event_id", name=op.f("uq_inbox_event_id")),
         sqlite_autoincrement=True,
@@ -42,6 +43,12 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("value", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("name", name=op.f("pk_installation")),
+    )
+    op.create_table(
+        "leases",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("worker", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_leases")),
     )
     op.create_table(
         "outbox",
@@ -58,11 +65,29 @@ def upgrade() -> None:
         sa.Column(
             "parts_sent", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False
         ),
+        sa.Column("parked_for", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_outbox")),
         sqlite_autoincrement=True,
     )
     with op.batch_alter_table("outbox", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_outbox_lane"), ["lane"], unique=False)
+        batch_op.create_index(batch_op.f("ix_outbox_parked_for"), ["parked_for"], unique=False)
+
+    op.create_table(
+        "posts",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("topic", sa.Text(), nullable=False),
+        sa.Column("chat", sa.Text(), nullable=False),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_posts")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("posts", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_posts_chat_message"), ["chat", "message"], unique=False
+        )
+        batch_op.create_index(batch_op.f("ix_posts_topic"), ["topic"], unique=False)
 
     op.create_table(
         "slots",
@@ -90,14 +115,19 @@ def upgrade() -> None:
         sa.Column("is_operator", sa.Boolean(), nullable=False),
         sa.Column("evaluation_policy", sa.Text(), nullable=True),
         sa.Column("copy_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
+        sa.Column("within_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
         sa.ForeignKeyConstraint(
             ["copy_id"], ["copies.id"], name=op.f("fk_people_copy_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["within_id"], ["people.id"], name=op.f("fk_people_within_id"), ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_people")),
         sqlite_autoincrement=True,
     )
     with op.batch_alter_table("people", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_people_copy_id"), ["copy_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_people_within_id"), ["within_id"], unique=False)
 
     op.create_table(
         "accounts",
@@ -140,6 +170,12 @@ def upgrade() -> None:
         ),
         sa.Column("published_name", sa.Text(), nullable=False),
         sa.Column("alerted_at", sa.Double(), nullable=False),
+        sa.Column(
+            "daily_tokens", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True
+        ),
+        sa.Column(
+            "monthly_tokens", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True
+        ),
         sa.Column("copy_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
         sa.ForeignKeyConstraint(
             ["copy_id"], ["copies.id"], name=op.f("fk_agents_copy_id"), ondelete="CASCADE"
@@ -183,6 +219,30 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_actions_choice"), ["choice"], unique=False)
         batch_op.create_index(batch_op.f("ix_actions_expires_at"), ["expires_at"], unique=False)
         batch_op.create_index(batch_op.f("ix_actions_person_id"), ["person_id"], unique=False)
+
+    op.create_table(
+        "bots",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("agent_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("maker_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
+        sa.Column("channel", sa.Text(), nullable=False),
+        sa.Column("external_id", sa.Text(), nullable=True),
+        sa.Column("link", sa.Text(), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["agent_id"], ["agents.id"], name=op.f("fk_bots_agent_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["maker_id"], ["people.id"], name=op.f("fk_bots_maker_id"), ondelete="SET NULL"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_bots")),
+        sa.UniqueConstraint("external_id", name=op.f("uq_bots_external_id")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("bots", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_bots_agent_id"), ["agent_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_bots_maker_id"), ["maker_id"], unique=False)
 
     op.create_table(
         "builder_messages",
@@ -240,6 +300,25 @@ def upgrade() -> None:
     with op.batch_alter_table("codes", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_codes_agent_id"), ["agent_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_codes_person_id"), ["person_id"], unique=False)
+
+    op.create_table(
+        "desks",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("agent_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("chat", sa.Text(), nullable=False),
+        sa.Column("address", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("language", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["agent_id"], ["agents.id"], name=op.f("fk_desks_agent_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_desks")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("desks", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_desks_agent_id"), ["agent_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_desks_chat"), ["chat"], unique=False)
 
     op.create_table(
         "evaluations",
@@ -390,6 +469,8 @@ def upgrade() -> None:
             "person_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False
         ),
         sa.Column("revision", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("active_on", sa.Text(), nullable=False),
+        sa.Column("tokens", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.ForeignKeyConstraint(
             ["agent_id"], ["agents.id"], name=op.f("fk_spaces_agent_id"), ondelete="CASCADE"
         ),
@@ -408,8 +489,8 @@ def upgrade() -> None:
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("agent_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
-        sa.Column("person_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
-        sa.Column("purpose", sa.Text(), nullable=False),
+        sa.Column("month", sa.Text(), nullable=False),
+        sa.Column("turns", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("calls", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column(
             "tokens_in", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False
@@ -417,19 +498,21 @@ def upgrade() -> None:
         sa.Column(
             "tokens_out", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False
         ),
+        sa.Column(
+            "thumbs_up", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False
+        ),
+        sa.Column(
+            "thumbs_down", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False
+        ),
+        sa.Column("cost", sa.Double(), nullable=False),
+        sa.Column("warned", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.ForeignKeyConstraint(
             ["agent_id"], ["agents.id"], name=op.f("fk_usage_agent_id"), ondelete="CASCADE"
         ),
-        sa.ForeignKeyConstraint(
-            ["person_id"], ["people.id"], name=op.f("fk_usage_person_id"), ondelete="SET NULL"
-        ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_usage")),
+        sa.UniqueConstraint("agent_id", "month", name=op.f("uq_usage_agent_id_month")),
         sqlite_autoincrement=True,
     )
-    with op.batch_alter_table("usage", schema=None) as batch_op:
-        batch_op.create_index(batch_op.f("ix_usage_agent_id"), ["agent_id"], unique=False)
-        batch_op.create_index(batch_op.f("ix_usage_person_id"), ["person_id"], unique=False)
-
     op.create_table(
         "versions",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
@@ -495,6 +578,10 @@ def upgrade() -> None:
         sa.Column("space_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("collection", sa.Text(), nullable=False),
         sa.Column("fields", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("author_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["author_id"], ["people.id"], name=op.f("fk_entries_author_id"), ondelete="CASCADE"
+        ),
         sa.ForeignKeyConstraint(
             ["space_id"], ["spaces.id"], name=op.f("fk_entries_space_id"), ondelete="CASCADE"
         ),
@@ -502,6 +589,13 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     with op.batch_alter_table("entries", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_entries_author_id"),
+            ["author_id"],
+            unique=False,
+            sqlite_where=sa.text("author_id IS NOT NULL"),
+            postgresql_where=sa.text("author_id IS NOT NULL"),
+        )
         batch_op.create_index(
             batch_op.f("ix_entries_space_id_collection_id"),
             ["space_id", "collection", "id"],
@@ -523,8 +617,12 @@ def upgrade() -> None:
         sa.Column("digest", sa.Text(), nullable=False),
         sa.Column("problems", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("parts", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("author_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
         sa.ForeignKeyConstraint(
             ["agent_id"], ["agents.id"], name=op.f("fk_files_agent_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["author_id"], ["people.id"], name=op.f("fk_files_author_id"), ondelete="CASCADE"
         ),
         sa.ForeignKeyConstraint(
             ["offered_by"], ["people.id"], name=op.f("fk_files_offered_by"), ondelete="CASCADE"
@@ -537,6 +635,13 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("files", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_files_agent_id"), ["agent_id"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_files_author_id"),
+            ["author_id"],
+            unique=False,
+            sqlite_where=sa.text("author_id IS NOT NULL"),
+            postgresql_where=sa.text("author_id IS NOT NULL"),
+        )
         batch_op.create_index(batch_op.f("ix_files_offered_by"), ["offered_by"], unique=False)
         batch_op.create_index(batch_op.f("ix_files_space_id"), ["space_id"], unique=False)
 
@@ -548,6 +653,10 @@ def upgrade() -> None:
         sa.Column("place", sa.Text(), nullable=False),
         sa.Column("tool", sa.Text(), nullable=False),
         sa.Column("result", sa.Text(), nullable=True),
+        sa.Column("author_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["author_id"], ["people.id"], name=op.f("fk_journal_author_id"), ondelete="CASCADE"
+        ),
         sa.ForeignKeyConstraint(
             ["space_id"], ["spaces.id"], name=op.f("fk_journal_space_id"), ondelete="CASCADE"
         ),
@@ -556,6 +665,13 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     with op.batch_alter_table("journal", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_journal_author_id"),
+            ["author_id"],
+            unique=False,
+            sqlite_where=sa.text("author_id IS NOT NULL"),
+            postgresql_where=sa.text("author_id IS NOT NULL"),
+        )
         batch_op.create_index(batch_op.f("ix_journal_space_id"), ["space_id"], unique=False)
 
     op.create_table(
@@ -573,11 +689,17 @@ def upgrade() -> None:
         sa.Column("text", sa.Text(), nullable=False),
         sa.Column("timing", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("next_at", sa.Double(), nullable=True),
+        sa.Column("chat", sa.Text(), nullable=False),
+        sa.Column("is_paused", sa.Boolean(), nullable=False),
+        sa.Column("author_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
         sa.ForeignKeyConstraint(
             ["account_id"],
             ["accounts.id"],
             name=op.f("fk_schedules_account_id"),
             ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["author_id"], ["people.id"], name=op.f("fk_schedules_author_id"), ondelete="CASCADE"
         ),
         sa.ForeignKeyConstraint(
             ["space_id"], ["spaces.id"], name=op.f("fk_schedules_space_id"), ondelete="CASCADE"
@@ -588,9 +710,60 @@ def upgrade() -> None:
     with op.batch_alter_table("schedules", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_schedules_account_id"), ["account_id"], unique=False)
         batch_op.create_index(
-            batch_op.f("ix_schedules_channel_next_at"), ["channel", "next_at"], unique=False
+            batch_op.f("ix_schedules_author_id"),
+            ["author_id"],
+            unique=False,
+            sqlite_where=sa.text("author_id IS NOT NULL"),
+            postgresql_where=sa.text("author_id IS NOT NULL"),
         )
+        batch_op.create_index(
+            batch_op.f("ix_schedules_channel_is_paused_next_at"),
+            ["channel", "is_paused", "next_at"],
+            unique=False,
+        )
+        batch_op.create_index(batch_op.f("ix_schedules_chat"), ["chat"], unique=False)
         batch_op.create_index(batch_op.f("ix_schedules_space_id"), ["space_id"], unique=False)
+
+    op.create_table(
+        "staff_requests",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("space_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column(
+            "account_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False
+        ),
+        sa.Column("address", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("taken_by", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
+        sa.Column("taken_in", sa.Text(), nullable=True),
+        sa.Column("was_left", sa.Boolean(), nullable=False),
+        sa.Column("heard_at", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["account_id"],
+            ["accounts.id"],
+            name=op.f("fk_staff_requests_account_id"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["space_id"], ["spaces.id"], name=op.f("fk_staff_requests_space_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["taken_by"],
+            ["people.id"],
+            name=op.f("fk_staff_requests_taken_by"),
+            ondelete="SET NULL",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_staff_requests")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("staff_requests", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_staff_requests_account_id"), ["account_id"], unique=False
+        )
+        batch_op.create_index(batch_op.f("ix_staff_requests_space_id"), ["space_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_staff_requests_taken_by"), ["taken_by"], unique=False)
 
     op.create_table(
         "contents",
@@ -620,6 +793,11 @@ def upgrade() -> None:
         sa.Column("terms", sa.LargeBinary(), nullable=False),
         sa.Column("vector", sa.LargeBinary(), nullable=True),
         sa.Column("forgotten", sa.Boolean(), nullable=False),
+        sa.Column("rating", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("author_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["author_id"], ["people.id"], name=op.f("fk_messages_author_id"), ondelete="CASCADE"
+        ),
         sa.ForeignKeyConstraint(
             ["conversation_id"],
             ["conversations.id"],
@@ -633,6 +811,13 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     with op.batch_alter_table("messages", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_messages_author_id"),
+            ["author_id"],
+            unique=False,
+            sqlite_where=sa.text("author_id IS NOT NULL"),
+            postgresql_where=sa.text("author_id IS NOT NULL"),
+        )
         batch_op.create_index(
             batch_op.f("ix_messages_conversation_id_id"), ["conversation_id", "id"], unique=False
         )
@@ -695,6 +880,7 @@ def upgrade() -> None:
         ),
         sa.Column("question", sa.Text(), nullable=True),
         sa.Column("asked_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
+        sa.Column("menu", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(
             ["account_id"], ["accounts.id"], name=op.f("fk_places_account_id"), ondelete="CASCADE"
         ),
@@ -738,6 +924,10 @@ def upgrade() -> None:
         sa.Column("pause", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("expires_at", sa.Double(), nullable=True),
         sa.Column("changed_at", sa.Double(), nullable=False),
+        sa.Column("author_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["author_id"], ["people.id"], name=op.f("fk_runs_author_id"), ondelete="CASCADE"
+        ),
         sa.ForeignKeyConstraint(
             ["conversation_id"],
             ["conversations.id"],
@@ -751,6 +941,13 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     with op.batch_alter_table("runs", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_runs_author_id"),
+            ["author_id"],
+            unique=False,
+            sqlite_where=sa.text("author_id IS NOT NULL"),
+            postgresql_where=sa.text("author_id IS NOT NULL"),
+        )
         batch_op.create_index(
             batch_op.f("ix_runs_conversation_id"), ["conversation_id"], unique=False
         )
@@ -766,6 +963,10 @@ def upgrade() -> None:
         sa.Column("terms", sa.LargeBinary(), nullable=False),
         sa.Column("vector", sa.LargeBinary(), nullable=True),
         sa.Column("source_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
+        sa.Column("author_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["author_id"], ["people.id"], name=op.f("fk_notes_author_id"), ondelete="CASCADE"
+        ),
         sa.ForeignKeyConstraint(
             ["source_id"], ["messages.id"], name=op.f("fk_notes_source_id"), ondelete="SET NULL"
         ),
@@ -776,5 +977,12 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     with op.batch_alter_table("notes", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_notes_author_id"),
+            ["author_id"],
+            unique=False,
+            sqlite_where=sa.text("author_id IS NOT NULL"),
+            postgresql_where=sa.text("author_id IS NOT NULL"),
+        )
         batch_op.create_index(batch_op.f("ix_notes_source_id"), ["source_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_notes_space_id"), ["space_id"], unique=False)

@@ -1,0 +1,80 @@
+"""Bots that each serve one agent. A token is stored encrypted, like a tool's key."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
+
+from core.agents.access import Agent
+from core.agents.keyring import Keyring
+from core.errors import Refusal
+from core.language import tr
+from core.people.person import Person
+from core.storage.database import scrub_after_commit
+from core.storage.tables import agents, bots
+
+
+@dataclass(frozen=True, slots=True)
+class OwnBot:
+    id: str
+    agent_id: int
+    name: str  # The agent's, as visitors know it.
+    link: str
+    sealed: bytes | None  # None once the messenger has rejected its token.
+
+    def token(self, keyring: Keyring) -> str | None:
+        return keyring.unseal(self.sealed, f"bot:{self.id}")
+
+
+def _load(db: Connection, chosen: ColumnElement[bool]) -> list[OwnBot]:
+    columns = (
+        bots.c.external_id,
+        bots.c.agent_id,
+        agents.c.published_name,
+        *bots.c["link", "sealed"],
+    )
+    made = select(*columns).join_from(bots, agents).where(bots.c.external_id.is_not(None))
+    return [OwnBot(*row) for row in db.execute(made.where(chosen))]
+
+
+def in_service(db: Connection, channel: str) -> list[OwnBot]:
+    return _load(db, (bots.c.channel == channel) & bots.c.sealed.is_not(None))
+
+
+def by_id(db: Connection, bot_id: str) -> OwnBot | None:
+    return next(iter(_load(db, bots.c.external_id == bot_id)), None)
+
+
+def of_agent(db: Connection, agent_id: int) -> OwnBot | None:
+    return next(iter(_load(db, bots.c.agent_id == agent_id)), None)
+
+
+def expect(db: Connection, agent: Agent, maker: Person, channel: str) -> None:
+    """The messenger will say who made a bot but not what for, so each has one wish at a time."""
+    db.execute(delete(bots).where(bots.c.maker_id == maker.id, bots.c.external_id.is_(None)))
+    db.execute(insert(bots).values(agent_id=agent.id, maker_id=maker.id, channel=channel))
+
+
+def expected_from(db: Connection, maker: Person) -> int | None:
+    wish = (bots.c.maker_id == maker.id) & bots.c.external_id.is_(None)
+    return db.scalars(select(bots.c.agent_id).where(wish)).first()
+
+
+def put(
+    db: Connection, keyring: Keyring, agent: Agent, channel: str, bot_id: str, link: str, token: str
+) -> None:
+    if (known := by_id(db, bot_id)) and known.agent_id != agent.id:
+        raise Refusal(tr("That bot already serves another agent."))
+    remove(db, agent)
+    bot = {"external_id": bot_id, "link": link, "sealed": keyring.seal(token, f"bot:{bot_id}")}
+    db.execute(insert(bots).values(agent_id=agent.id, channel=channel, **bot))
+
+
+def remove(db: Connection, agent: Agent) -> None:
+    db.execute(delete(bots).where(bots.c.agent_id == agent.id))
+    scrub_after_commit(db)  # The message that brought a token passed through the inbox, too.
+
+
+def mark_rejected(db: Connection, bot: OwnBot) -> bool:
+    """Returns whether that is news: its token may have been replaced meanwhile."""
+    same = (bots.c.external_id == bot.id) & (bots.c.sealed == bot.sealed)
+    return db.execute(update(bots).where(same).values(sealed=None)).rowcount > 0

@@ -1,0 +1,112 @@
+"""A request's way from the visitor's Send to the staff's answer."""
+
+from dataclasses import replace
+
+from core.agents import access
+from core.chat import actions, desk, take_over
+from core.chat.actions import action
+from core.chat.drawing import all_visible, heading, quote
+from core.chat.turn import Turn, card
+from core.errors import Refusal
+from core.language import speaking, tr
+from core.memory.files import FileSet
+from core.messages import Card, Text
+from core.runs import staff
+from core.runs.run import Run, StaffDraft
+from core.runs.staff import Desk, Request, State
+
+_DRAFT_LIFETIME_S = 7 * 86_400
+
+
+def offer(turn: Turn, run: Run, draft: StaffDraft) -> None:
+    """What is shown is stored with the button, so exactly that is sent."""
+    choice = f"staff {run.space.id}"
+    actions.withdraw(turn.db, choice)  # A corrected draft must not leave the old one to be sent.
+    name = turn.person.name or turn.person.account_of(turn.event.sender).name or tr("Someone")
+    options = {"choice": choice, "only_for": turn.person.id, "lifetime_s": _DRAFT_LIFETIME_S}
+    file_ids = [file.id for file in draft.files]
+    turn.say(
+        heading(tr("Send this to the staff?")),
+        Text(name, label=tr("From:")),
+        quote(all_visible(draft.text)),
+        *(Text(file.path, label=tr("With:")) for file in draft.files),
+        tr("They will see only this, and nothing else of our conversation."),
+        buttons=[
+            turn.button(
+                tr("Send"), send_to_staff, name=name, text=draft.text, file_ids=file_ids, **options
+            ),
+            turn.button(tr("Don't send"), keep_from_staff, **options),
+        ],
+    )
+
+
+@action
+def keep_from_staff(turn: Turn) -> None:
+    turn.say(tr("Nothing was sent."))
+
+
+@action
+def send_to_staff(turn: Turn, name: str, text: str, file_ids: list[int]) -> None:
+    turn = turn.in_chat()
+    agent = access.usable(turn.db, turn.person, turn.agent_id)
+    space, there = turn.space_in(agent), desk.of(turn, agent.id)
+    if there is None or turn.person.copy_id:
+        raise Refusal(tr("The staff cannot be reached from here just now, so nothing was sent."))
+    if staff.is_waiting(turn.db, space, text):
+        raise Refusal(tr("The staff already have that request."))
+    if staff.sent_today(turn.db, space) >= staff.MOST_IN_A_DAY:
+        raise Refusal(tr("That is too many requests for one day. Please try tomorrow."))
+    account, held = turn.person.account_of(turn.event.sender), FileSet.of_space(turn.db, space)
+    request = staff.add(turn.db, space, account, turn.event.sender.private, name, text)
+    post(turn, request, there)
+    for file_id in file_ids:
+        upload = held.upload(turn.db, held.by_id(file_id))
+        turn.send(Card(upload=upload, topic=request.topic), to=there.address)
+    take_over.record(turn, request, "[I pressed Send.]", "[The staff have the request.]")
+    turn.say(tr("Sent. The staff's answer will come here."))
+
+
+def post(turn: Turn, request: Request, there: Desk, by: str = "") -> None:
+    """Draws the request for the staff, in place of its earlier card."""
+    with speaking(there.language):
+        options = {"agent_id": request.agent_id, "only_for": None, "request_id": request.id}
+        buttons = [
+            turn.button(tr("Reply"), take_over.ask_for_reply, asks=tr("Your reply"), **options),
+            turn.button(tr("Take over"), take_over.take_over, **options),
+        ]
+        if request.state == "open":
+            buttons[:0] = [
+                turn.button(tr("Confirm"), decide_request, state="confirmed", **options),
+                turn.button(tr("Decline"), decide_request, state="declined", **options),
+            ]
+        states = {
+            "confirmed": tr("✅ Confirmed by {name}", name=by),
+            "declined": tr("❌ Declined by {name}", name=by),
+        }
+        agent = access.name_of(turn.db, request.agent_id)
+        made = card(
+            heading(tr("Request {number} to {agent}", number=request.id, agent=agent)),
+            Text(request.name, label=tr("From:")),
+            quote(request.text),
+            states.get(request.state, ""),
+            buttons=buttons,
+            slot=f"{request.topic} in {there.address.chat_key}",
+        )
+        turn.send(replace(made, topic=request.topic), to=there.address)
+
+
+@action
+def decide_request(turn: Turn, request_id: int, state: State) -> None:
+    request = desk.request_for_staff(turn, request_id)
+    if request.state != "open":
+        raise Refusal(tr("That request has already been decided."))
+    request = staff.change(turn.db, request, state=state)
+    post(turn, request, desk.answering_from(turn, request), by=turn.speaker)
+    with take_over.speaking_to_visitor(turn, request):
+        verdict = (
+            tr("✅ The staff have confirmed your request:")
+            if state == "confirmed"
+            else tr("❌ The staff have declined your request:")
+        )
+        take_over.tell_visitor(turn, request, card(verdict, quote(request.text)))
+    take_over.record(turn, request, "[The staff answered.]", f"[They {state} it: {request.text}]")

@@ -1,0 +1,48 @@
+"""The ids of sent messages that are needed again: to replace one, or to follow replies to it."""
+
+import time
+
+from sqlalchemy import Connection, delete, insert, select
+
+from core.messages import Address
+from core.storage.database import insert_or_update
+from core.storage.tables import posts, slots
+
+_SLOT_LIFETIME_S = 7 * 86_400
+_POST_LIFETIME_S = 90 * 86_400
+_FILL = insert_or_update(slots, ["name"], message=lambda _, new: new)
+
+
+def in_slot(db: Connection, slot: str) -> str | None:
+    return db.scalars(select(slots.c.message).where(slots.c.name == slot)).first()
+
+
+def filled_at(db: Connection, slot: str) -> float | None:
+    return db.scalars(select(slots.c.created_at).where(slots.c.name == slot)).first()
+
+
+def fill(db: Connection, slot: str, message: str) -> None:
+    db.execute(_FILL, {"name": slot, "message": message, "created_at": time.time()})
+
+
+def empty(db: Connection, slot: str) -> None:
+    db.execute(delete(slots).where(slots.c.name == slot))
+
+
+def add(db: Connection, address: Address, topic: str, message: str) -> None:
+    db.execute(insert(posts).values(topic=topic, chat=address.chat_key, message=message))
+
+
+def first_of(db: Connection, address: Address, topic: str) -> str:
+    here = select(posts.c.message).where(posts.c.topic == topic, posts.c.chat == address.chat_key)
+    return db.scalar(here.order_by(posts.c.id).limit(1)) or ""
+
+
+def topic_of(db: Connection, address: Address, message: str) -> str:
+    this = (posts.c.chat == address.chat_key) & (posts.c.message == message)
+    return db.scalar(select(posts.c.topic).where(this).limit(1)) or ""
+
+
+def tidy(db: Connection) -> None:
+    db.execute(delete(slots).where(slots.c.created_at < time.time() - _SLOT_LIFETIME_S))
+    db.execute(delete(posts).where(posts.c.created_at < time.time() - _POST_LIFETIME_S))

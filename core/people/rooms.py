@@ -1,0 +1,56 @@
+"""A room is a group, or a channel's thread, in which an agent is used.
+
+It is stored as a person with no profile and no role. So it has a space of its own, gets the
+published version, and is let in by a grant, with no rule written twice.
+"""
+
+from dataclasses import asdict, replace
+
+from sqlalchemy import Connection, insert, update
+
+from core.errors import NotFound
+from core.messages import ROOM, Address, Event
+from core.people.person import Person, by_account
+from core.storage.database import lock
+from core.storage.tables import accounts, people
+
+
+def of(db: Connection, event: Event) -> Person:
+    """Made on first use."""
+    if event.sender.messenger == ROOM and event.sender.id:
+        if room := by_account(db, ROOM, event.sender.id):
+            return room
+        raise NotFound
+    chat = _enter(db, event, replace(event.address, thread=""), None)
+    return chat if event.is_group else _enter(db, event, event.address, chat.id)
+
+
+def _enter(db: Connection, event: Event, address: Address, within_id: int | None) -> Person:
+    lock(db, f"account {ROOM}:{address.key}")
+    if room := by_account(db, ROOM, address.key):
+        return room
+    made = insert(people).values(language=event.sender.language, within_id=within_id)
+    person_id = db.scalar(made.returning(people.c.id))
+    account = {"messenger": ROOM, "external_id": address.key, "address": asdict(address)}
+    db.execute(insert(accounts).values(person_id=person_id, name=event.room_name, **account))
+    return _enter(db, event, address, within_id)
+
+
+def rename(db: Connection, room: Person, name: str) -> None:
+    db.execute(update(accounts).where(accounts.c.person_id == room.admitted_as).values(name=name))
+
+
+def take_time_zone(db: Connection, room: Person, time_zone: str) -> None:
+    db.execute(
+        update(people).where(people.c.id == room.id).values(time_zone=room.time_zone or time_zone)
+    )
+
+
+def move(db: Connection, old: Address, new: Address) -> None:
+    """A room that was begun under the new id meanwhile is set aside for the older one."""
+    rooms = update(accounts).where(accounts.c.messenger == ROOM)
+    if by_account(db, ROOM, old.key):
+        early = rooms.where(accounts.c.external_id == new.key)
+        db.execute(early.values(external_id=f"{new.key} before {old.key}"))
+        moved = rooms.where(accounts.c.external_id == old.key)
+        db.execute(moved.values(external_id=new.key, address=asdict(new)))

@@ -1,0 +1,23 @@
+"""Keeps one person, or a wave of scheduled tasks, from taking all of the model's attention."""
+
+import asyncio
+import contextlib
+from weakref import WeakValueDictionary
+
+_AT_ONCE_FOR_A_PERSON = 2
+
+
+class Fairness:
+    def __init__(self, most_scheduled: int | None) -> None:
+        """With no number, nobody waits."""
+        self._scheduled = asyncio.Semaphore(most_scheduled) if most_scheduled else None
+        self._people: WeakValueDictionary[int, asyncio.Semaphore] = WeakValueDictionary()
+
+    def turn_for(
+        self, person_id: int, *, is_scheduled: bool
+    ) -> contextlib.AbstractAsyncContextManager[None]:
+        if self._scheduled is None:
+            return contextlib.nullcontext()
+        if is_scheduled:
+            return self._scheduled
+        return self._people.setdefault(person_id, asyncio.Semaphore(_AT_ONCE_FOR_A_PERSON))

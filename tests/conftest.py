@@ -100,6 +100,7 @@ def with_messengers(settings, telegram, slack):
             "slack_bot_token": slack_standin.BOT_TOKEN,
             "slack_app_token": slack_standin.APP_TOKEN,
             "port": 0,
+            "inglenook_limits": "off",
             "slack_api_url": f"{slack.url}/api/",
         }
     )

@@ -40,7 +40,7 @@ class HostileModel:
             return 1
         if field in ("at", "cron", "time_zone", "path", "warning"):
             return None
-        if field in ("containing", "skip"):
+        if field in ("containing", "skip", "files"):
             return None
         if field == "collection":
             return "things"
@@ -65,6 +65,7 @@ class HostileModel:
         visible = " ".join(MARKER.findall(seen.text))
         built = {"name": "Agent", "instructions": f"Version {self._random.random()} {visible}"}
         built["tools"] = [{"kind": "web", "read_only": True}] * (self._random.random() < 0.3)
+        built["tools"].append({"kind": "staff"})
         built["collections"] = [{"name": "things", "fields": [{"name": "Name"}]}]
         listing = {
             "kind": "list",

@@ -74,6 +74,10 @@ def _cards_in_public(patch):
     patch.setattr(Turn, "in_private", lambda turn: turn)
 
 
+def _rooms_use_the_speakers_space(patch):
+    patch.setattr(Turn, "holder", property(lambda turn: turn.person))
+
+
 def _everyone_manages(patch):
     seen_by = access._as_seen_by
     patch.setattr(
@@ -111,6 +115,7 @@ def _the_log_file_is_not_scrubbed(patch):
         (_records_of_anyone, "a secret reached"),
         (_export_of_anyone, "reached a card"),
         (_cards_in_public, "reached a card"),
+        (_rooms_use_the_speakers_space, "a secret reached"),
         (_everyone_manages, "without a manager's act"),
         (_proposals_need_no_press, "without a manager's act"),
         (_messages_are_logged, "reached the log"),

@@ -27,7 +27,7 @@ def _cost(month: Month) -> str:
     if month.tokens and not month.cost:
         return tr("unknown, since the operator has set no price for the model")
     dollars = format_currency(max(month.cost, 0.01 * bool(month.cost)), "USD", locale=spoken())
-    return tr("at most {amount}", amount=dollars)
+    return tr("about {amount}", amount=dollars)
 
 
 def _totals(month: Month) -> Texts:

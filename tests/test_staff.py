@@ -1,0 +1,155 @@
+import asyncio
+from dataclasses import replace
+
+import pytest
+
+from core.people.person import Role
+from tests.standins.model import call
+from tests.standins.server import eventually
+
+BOOKING = "Cleaning on Friday at 10."
+
+
+@pytest.fixture
+async def desk(world, owner):
+    """A member of staff, in the group that gets the requests."""
+    await owner.in_group("desk").says("/staff clinic")
+    await owner.in_group("desk").presses("Send them here")
+    await owner.says("/publish")
+    return world.visitor("Sam").in_group("desk")
+
+
+@pytest.fixture
+def drafts(model, ada):
+    async def drafts(text=BOOKING, **more):
+        model.will(call("draft_staff_request", text=text, **more), "Here is a draft.")
+        return await ada.says("My locker is 4417. Book me in.")
+
+    return drafts
+
+
+@pytest.fixture
+async def sent(ada, desk, drafts):
+    await drafts()
+    await ada.presses("Send")
+    return str(len(desk.cards))  # The id of the request's message.
+
+
+@pytest.fixture
+async def taken(desk, sent):
+    await desk.presses("Take over")
+    return sent
+
+
+async def test_staff_get_exactly_what_the_visitor_sends_and_only_once(ada, desk, drafts):
+    before = len(desk.cards)
+    await ada.attaches("tooth.png", b"\x89PNG tooth")
+    await drafts("Cleaning on Monday.")
+    stale = ada.token("Send")
+    assert f"From: Ada\n{BOOKING}\nWith: tooth.png" in await drafts(files=["tooth.png"])
+    assert len(desk.cards) == before
+    assert "expired" in await ada.says(press=stale)
+
+    assert "Sent." in await ada.presses("Send")
+    assert "expired" in await ada.presses("Send")
+    assert not (await drafts()).buttons
+    request, photo = desk.cards[before:]
+    assert request.plain == f"Request 1 to Clinic\nFrom: Ada\n{BOOKING}"
+    assert (photo.upload.content, photo.reply_to) == (b"\x89PNG tooth", str(before + 1))
+
+
+@pytest.mark.parametrize(("label", "word"), [("Confirm", "confirmed"), ("Decline", "declined")])
+async def test_the_visitor_and_the_agent_hear_the_decision(model, ada, desk, sent, label, word):
+    token = desk.token(label)
+    assert f"{word.title()} by Sam" in await desk.presses(label)
+    assert "already been decided" in await desk.says(press=token)
+    assert ada.cards.text.count(f"have {word} your request") == 1
+    await ada.says("Am I booked?")
+    assert f"They {word} it" in model.last.text
+
+
+async def test_only_those_in_the_chosen_chat_may_act(world, owner, ada, ben, desk, sent):
+    token = desk.token("Confirm")
+    outsider = world.colleague("Gus", Role.GUEST).in_group("desk")
+    for someone in (ada, ben.in_group("elsewhere"), outsider):
+        assert "not for you" in await someone.says(press=token)
+
+    await owner.in_group("new desk").says("/staff clinic")
+    assert BOOKING in await owner.in_group("new desk").presses("Send them here")
+    assert "not for you" in await desk.says(press=token)
+    assert "confirmed" not in ada.cards
+
+
+async def test_with_no_chat_chosen_requests_go_to_the_owner(owner, ada, drafts):
+    await owner.gives(tools=[{"kind": "staff"}])
+    await drafts()
+    await ada.presses("Send")
+    await owner.presses("Reply")
+    await owner.says("Friday is full.")
+    assert (ada.cards[-1].plain, ada.cards[-1].speaker) == ("Friday is full.", "The staff of Clinic")
+    await owner.presses("Take over")
+    await ada.says("And Monday?")
+    assert owner.cards[-1].plain == "Ada: And Monday?"
+
+
+async def test_talk_among_staff_never_reaches_the_visitor(world, ada, desk, taken):
+    told = len(ada.cards)
+    colleague = world.visitor("Tia").in_group("desk", addressed=False)
+    assert not await colleague.says("She is always late.", replies_to=taken)
+    assert not await replace(desk, extra=colleague.extra).says("Lunch?")
+    assert "not passed on" in await world.visitor("Uma").in_group("desk").says("Hm", replies_to=taken)
+    assert len(ada.cards) == told
+
+
+async def test_a_take_over_passes_only_what_is_written_from_then_on(model, ada, desk, taken):
+    assert "A member of staff has taken over" in ada.cards[-1].plain
+    asked = len(model.seen)
+    assert "they have not seen it" in await ada.says("Written earlier", at=1)
+    assert not await ada.attaches("x.txt", "An X-ray", "Is 11 possible?")
+    assert (desk.cards[-2].plain, desk.cards[-1].upload.name) == ("Ada: Is 11 possible?", "x.txt")
+    await desk.says("Yes, 11 it is.", replies_to=str(len(desk.cards)))
+    assert ada.cards[-1].plain == "Yes, 11 it is."
+    assert len(model.seen) == asked
+    assert "4417" not in desk.cards
+    assert "Written earlier" not in desk.cards
+
+
+@pytest.mark.parametrize("way", ["staff", "button", "/stop", "/new", "silence"])
+async def test_either_side_hands_back(ada, desk, taken, skip_ahead, way):
+    if way == "staff":
+        await desk.presses("Hand back")
+    elif way == "button":
+        await ada.presses("Back to the agent")
+    elif way == "silence":
+        skip_ahead(2 * 86_400)
+    else:
+        await ada.says(way)
+    assert (await ada.says("Private again"))[-1].plain == "OK."
+    assert "You are talking to the agent again" in ada.cards
+    assert desk.cards[-1].plain == "Ada is talking to the agent again."
+    could_again = "has taken over" in await desk.presses("Take over")
+    assert could_again == (way in ("staff", "silence"))
+
+
+async def test_an_answer_under_way_is_dropped_when_staff_take_over(world, model, ada, desk, sent):
+    gate = asyncio.Event()
+
+    async def slowly(seen):
+        await gate.wait()
+        return "Too late."
+
+    model.will(slowly)
+    await ada.sends("Hello?")
+    await eventually(lambda: model.last.last == "Hello?")
+    await desk.sends(press=desk.token("Take over"))
+    await eventually(lambda: "taken over" in ada.cards)
+    gate.set()
+    await world.service.settled()
+    assert "Too late" not in ada.cards
+
+
+async def test_an_erased_visitors_request_is_gone(world, ada, desk, sent):
+    assert "sent to staff" in await ada.says("/erase")
+    await ada.presses("Erase everything")
+    assert "has erased their data" in await desk.presses("Confirm")
+    assert BOOKING.encode() not in world.on_disk()

@@ -1,14 +1,14 @@
-"""Who is who in the workspace."""
+"""Who is who in the workspace, and what its channels are called."""
 
 import asyncio
 import logging
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
-import aiohttp
-from slack_sdk.errors import SlackApiError
-from slack_sdk.web.async_client import AsyncWebClient
-
-from bots.slack.outbound import code_of
+from bots.slack.addresses import is_user
+from bots.slack.api import FAILURES, Api, Refused
 from core.messages import storable
 from core.people.directory import Standing
 from core.people.person import Role
@@ -16,28 +16,48 @@ from core.people.person import Role
 log = logging.getLogger(__name__)
 
 _DEADLINE_S = 5
+_FRESH_S = 3600
+_ASK_AGAIN_S = 60
+_MOST_KEPT = 20_000
+_MOST_AT_ONCE = 20
+
+
+@dataclass(frozen=True, slots=True)
+class _Known:
+    name: str = ""
+    team: str = ""
+    until: float = 0
+
+
+_UNKNOWN = _Known()
 
 
 class SlackDirectory:
-    def __init__(self, client: AsyncWebClient, team_id: str) -> None:
-        self._client = client
+    """Roles are always asked for. Names are only ever shown, so they are kept for a while."""
+
+    def __init__(self, api: Api, team_id: str, bot_user_id: str) -> None:
+        self._api = api
         self._team_id = team_id
+        self.bot_user_id = bot_user_id
+        self._known: dict[str, _Known] = {}
+        self._asking: dict[str, asyncio.Task[None]] = {}
 
     async def look_up(self, external_id: str) -> Standing | None:
         try:
             async with asyncio.timeout(_DEADLINE_S):
-                user = (await self._client.users_info(user=external_id, include_locale=True))[
-                    "user"
-                ]
-        except (SlackApiError, aiohttp.ClientError, TimeoutError) as error:
-            code = code_of(error) if isinstance(error, SlackApiError) else type(error).__name__
+                answer = await self._api.call_now(
+                    "users.info", user=external_id, include_locale=True
+                )
+        except FAILURES as error:
+            code = error.code if isinstance(error, Refused) else type(error).__name__
             if code in ("user_not_found", "user_not_visible"):
                 return Standing(Role.GUEST)
             log.warning("Slack did not say who someone is (%s).", code)
             return None
+        self._keep_user(external_id, user := answer["user"])
         return Standing(
             self._role(user),
-            storable(user.get("real_name") or user.get("name") or ""),
+            self.name_of(external_id),
             storable(user.get("name") or ""),
             user.get("locale") or "",
             user.get("tz") or "",
@@ -53,3 +73,72 @@ class SlackDirectory:
         if is_home and (user.get("is_owner") or user.get("is_primary_owner")):
             return Role.OWNER
         return Role.ADMIN if is_home and user.get("is_admin") else Role.MEMBER
+
+    def name_of(self, slack_id: str) -> str:
+        """Of a user or a channel. Empty if it has not been learnt."""
+        return self._known.get(slack_id, _UNKNOWN).name
+
+    def team_of(self, user_id: str) -> str:
+        return self._known.get(user_id, _UNKNOWN).team or self._team_id
+
+    def forget(self, slack_id: str) -> None:
+        self._known.pop(slack_id, None)
+
+    async def learn(self, slack_ids: Iterable[str], until: float) -> None:
+        """Waits no longer than the loop's time `until`. A late answer serves the next caller."""
+        now, known = time.time(), self._known
+        stale = [each for each in dict.fromkeys(slack_ids) if known.get(each, _UNKNOWN).until < now]
+        if asking := [self._asked_about(each) for each in stale[:_MOST_AT_ONCE]]:
+            await asyncio.wait(asking, timeout=max(0, until - asyncio.get_running_loop().time()))
+
+    async def is_outside(self, channel: str, until: float) -> bool:
+        """Whether Slack says that the bot is not in a channel."""
+        try:
+            async with asyncio.timeout_at(until):
+                answer = await self._api.call_now("conversations.info", channel=channel)
+        except FAILURES as error:
+            return isinstance(error, Refused) and error.code == "channel_not_found"
+        self._keep_channel(channel, answer["channel"])
+        return answer["channel"].get("is_member") is False
+
+    async def close(self) -> None:
+        for task in self._asking.values():
+            task.cancel()
+        await asyncio.gather(*self._asking.values(), return_exceptions=True)
+
+    def _asked_about(self, slack_id: str) -> asyncio.Task[None]:
+        if slack_id not in self._asking:
+            self._asking[slack_id] = task = asyncio.create_task(self._ask(slack_id))
+            task.add_done_callback(lambda _: self._asking.pop(slack_id))
+        return self._asking[slack_id]
+
+    async def _ask(self, slack_id: str) -> None:
+        ask = self._api.call_if_free
+        try:
+            async with asyncio.timeout(_DEADLINE_S):
+                if is_user(slack_id):
+                    self._keep_user(slack_id, (await ask("users.info", user=slack_id))["user"])
+                else:
+                    answer = await ask("conversations.info", channel=slack_id)
+                    self._keep_channel(slack_id, answer["channel"])
+        except FAILURES:
+            old = self._known.get(slack_id, _UNKNOWN)
+            self._keep(slack_id, old.name, old.team, _ASK_AGAIN_S)
+
+    def _keep_user(self, user_id: str, user: dict[str, Any]) -> None:
+        name = user.get("real_name") or user.get("profile", {}).get("real_name") or user.get("name")
+        self._keep(user_id, name or "", user.get("team_id") or "")
+
+    def _keep_channel(self, channel_id: str, channel: dict[str, Any]) -> None:
+        name = channel.get("name") or ""
+        if channel.get("is_mpim"):  # Slack calls it "mpdm-ada--ben-1".
+            self._keep(
+                channel_id, name.removeprefix("mpdm-").rpartition("-")[0].replace("--", ", ")
+            )
+        else:
+            self._keep(channel_id, name and f"#{name}")
+
+    def _keep(self, slack_id: str, name: str, team: str = "", for_s: float = _FRESH_S) -> None:
+        if len(self._known) >= _MOST_KEPT:
+            del self._known[next(iter(self._known))]
+        self._known[slack_id] = _Known(storable(name), team, time.time() + for_s)

@@ -1,127 +1,155 @@
-"""A card as Slack messages. Plain text goes in rich-text blocks, where nothing is markup."""
+"""A card as Slack messages, files, or a Home tab."""
 
 import html
 import itertools
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
 
-from bots.slack import modals
-from core.messages import Button, Card, Rows, Text, Upload
-
-Block = dict[str, Any]
+from bots.slack import blocks, markdown, modals
+from bots.slack.blocks import Block
+from core.delivery import prose
+from core.language import tr
+from core.messages import Button, Card, Rows, Table, Text, Upload
 
 _MOST_BLOCKS = 50
+_MOST_HOME_BLOCKS = 100
 _MOST_BUTTONS = 25
-_LONGEST_LABEL = 75
 _LONGEST_TEXT = 3000
-_LONGEST_MESSAGE = 11_000  # Slack takes 12,000 characters of Markdown.
+_LONGEST_MESSAGE = markdown.LONGEST + 400  # With room for a speaker and a closing fence.
 _LONGEST_NOTIFICATION = 700  # Before escaping, which can make it five times as long.
-_CONTAINERS = {"quote": "rich_text_quote", "code": "rich_text_preformatted"}
-_PING = re.compile(r"<(?=[!@#])|@(?=(channel|here|everyone)\b)")
 
 
 @dataclass(slots=True)
-class Part:
+class Post:
     blocks: list[Block] = field(default_factory=list)
     plain: str = ""
+    speaker: str = ""
+    reply_to: str = ""
 
     @property
     def notification(self) -> str:
-        return escaped(self.plain[:_LONGEST_NOTIFICATION])
+        return escaped(self.plain[:_LONGEST_NOTIFICATION].strip() or self.speaker or "…")
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    upload: Upload
+    reply_to: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Home:
+    blocks: list[Block]
+    as_posts: list[Post]  # For an app whose Home tab is turned off.
+
+
+Part = Post | File | Home
+_Drawn = tuple[Block, str] | Upload  # A block comes with its words.
 
 
 def escaped(text: str) -> str:
     return html.escape(text, quote=False)
 
 
-def split(card: Card) -> list[Part | Upload]:
-    parts: list[Part] = []
-    for block, plain in _blocks(card):
-        last = parts[-1] if parts else None
-        is_full = last is not None and (
-            len(last.blocks) == _MOST_BLOCKS or len(last.plain) + len(plain) > _LONGEST_MESSAGE
-        )
-        if last is None or is_full:
-            parts.append(last := Part())
-        if block["type"] == "rich_text" and last.blocks and _continues(last.blocks[-1], block):
-            last.blocks[-1]["elements"] += block["elements"]
+def split(card: Card) -> list[Part]:
+    parts = _parts(card)
+    if card.is_home:
+        return [_home([each for each in parts if isinstance(each, Post)])]
+    return list(parts)
+
+
+def _parts(card: Card) -> list[Post | File]:
+    parts: list[Post | File] = []
+    for drawn in _all_of(card):
+        if isinstance(drawn, Upload):
+            parts.append(File(drawn, card.reply_to))
+            continue
+        block, plain = drawn
+        post = parts[-1] if parts else None
+        if not isinstance(post, Post) or not _has_room(post, block, plain):
+            parts.append(post := Post(speaker=card.speaker, reply_to=card.reply_to))
+        if post.blocks and _continues(post.blocks[-1], block):
+            post.blocks[-1]["elements"] += block["elements"]
         else:
-            last.blocks.append(block)
-        last.plain = f"{last.plain}\n{plain}".strip("\n")
-    return [*parts, *([card.upload] if card.upload else [])]
+            post.blocks.append(block)
+        post.plain = f"{post.plain}\n{plain}".strip("\n")
+    return parts
+
+
+def _has_room(post: Post, block: Block, plain: str) -> bool:
+    if len(post.blocks) == _MOST_BLOCKS:
+        return False
+    if not plain:
+        return True
+    # Slack takes one table in a message, and may draw it last.
+    has_table = any(each["type"] == "table" for each in post.blocks)
+    return not has_table and markdown.size_of(post.plain + plain) < _LONGEST_MESSAGE
 
 
 def _continues(previous: Block, block: Block) -> bool:
     """A heading starts a new block, which Slack sets a little apart."""
-    [line] = block["elements"]
-    is_heading = len(line["elements"]) == 1 and "style" in line["elements"][0]
-    return previous["type"] == "rich_text" and not is_heading
+    return previous["type"] == block["type"] == "rich_text" and not _is_heading(
+        block["elements"][0]
+    )
 
 
-def _blocks(card: Card) -> Iterator[tuple[Block, str]]:
+def _is_heading(line: Block) -> bool:
+    return len(line["elements"]) == 1 and "style" in line["elements"][0]
+
+
+def _all_of(card: Card) -> list[_Drawn]:
+    drawn = [*_content(card), *([card.upload] if card.upload else [])]
+    if drawn and card.speaker:
+        drawn.insert(0, (blocks.small_print(card.speaker), ""))
+    if drawn and card.rating:
+        drawn.append((blocks.thumbs(card.rating), ""))
+    return drawn
+
+
+def _content(card: Card) -> Iterator[_Drawn]:
     for is_button, run in itertools.groupby(card.blocks, lambda block: isinstance(block, Button)):
-        for blocks in [tuple(run)] if is_button else ((each,) for each in run):
-            if isinstance(listing := blocks[0], Rows) and listing.rows:
-                yield from _blocks(Card((Text(listing.title, "heading"),) if listing.title else ()))
+        for group in [tuple(run)] if is_button else ((each,) for each in run):
+            if isinstance(listing := group[0], Rows) and listing.rows:
+                yield from _text(Text(listing.title, "heading")) if listing.title else ()
                 for row in listing.rows:
-                    yield from _blocks(Card((Text(listing.line(row) or "–"),), row.buttons))
+                    yield from _content(Card((Text(listing.line(row) or "–"),), row.buttons))
             else:
-                yield from _blocks(Card(blocks=blocks).flat)
+                yield from _content(Card(blocks=group).flat)
     for text in card.texts:
-        if text.style == "markdown":
-            # A word joiner is invisible, and keeps Slack from reading a mention there.
-            silent = _PING.sub("\\g<0>\u2060", text.text)
-            for piece in _pieces(silent, _LONGEST_MESSAGE):
+        yield from _prose(text.text) if text.style == "markdown" else _text(text)
+    if card.table:
+        yield _table(card.table)
+    buttons = [blocks.button(b.label, b.token, modals.packed(b)) for b in card.buttons if b.token]
+    for start in range(0, len(buttons), _MOST_BUTTONS):
+        yield blocks.row_of(buttons[start : start + _MOST_BUTTONS]), ""
+
+
+def _prose(text: str) -> Iterator[_Drawn]:
+    for each in prose.apart(markdown.with_links_in_place(text)):
+        if isinstance(each, str):
+            for piece in markdown.pieces(markdown.harmless(each)):
                 yield {"type": "markdown", "text": piece}, piece
         else:
-            for number, piece in enumerate(_pieces(text.text, _LONGEST_TEXT) or [""]):
-                line = Text(piece, text.style, "" if number else text.label)
-                yield _rich_text(line), f"{line.label} {piece}".strip()
-    if table := card.table:
-        rows = [
-            [{"type": "raw_text", "text": c or " "} for c in r]
-            for r in (table.columns, *table.rows)
-        ]
-        wrapped = [{"is_wrapped": True}] * len(table.columns)
-        yield {"type": "table", "rows": rows, "column_settings": wrapped}, table.plain
-    pressable = [button for button in card.buttons if button.token]
-    for start in range(0, len(pressable), _MOST_BUTTONS):
-        buttons = pressable[start : start + _MOST_BUTTONS]
-        yield {"type": "actions", "elements": [_button(each) for each in buttons]}, ""
+            yield _table(each) if isinstance(each, Table) else each
 
 
-def _pieces(text: str, size: int) -> list[str]:
-    pieces = []
-    while len(text) > size:
-        cut = next(
-            (at for s in ("\n\n", "\n", " ") if (at := text.rfind(s, size // 2, size)) > 0), size
-        )
-        pieces.append(text[:cut])
-        text = text[cut:]
-    return [piece for piece in [*pieces, text] if piece.strip()]
+def _text(text: Text) -> Iterator[_Drawn]:
+    for number, piece in enumerate([*markdown.plain_pieces(text.text, _LONGEST_TEXT)] or [""]):
+        line = replace(text, text=piece, label="" if number else text.label)
+        yield blocks.paragraph(line), f"{line.label} {piece}".strip()
 
 
-def _rich_text(text: Text) -> Block:
-    bold = {"style": {"bold": True}}
-    elements: list[Block] = (
-        [{"type": "text", "text": f"{text.label} ", **bold}] if text.label else []
-    )
-    if text.style == "link":
-        elements.append({"type": "link", "url": text.text})
-    elif text.text or not elements:
-        style = bold if text.style == "heading" else {}
-        elements.append({"type": "text", "text": text.text or " ", **style})
-    container = _CONTAINERS.get(text.style, "rich_text_section")
-    return {"type": "rich_text", "elements": [{"type": container, "elements": elements}]}
+def _table(table: Table) -> _Drawn:
+    return blocks.table(table), table.plain or " "
 
 
-def _button(button: Button) -> Block:
-    label = {"type": "plain_text", "text": button.label[:_LONGEST_LABEL], "emoji": False}
-    return {
-        "type": "button",
-        "text": label,
-        "action_id": button.token,
-        "value": modals.packed(button),
-    }
+def _home(posts: list[Post]) -> Home:
+    shown = [blocks.small_print(tr("The answers to these buttons come in the Messages tab."))]
+    for block in (each for post in posts for each in post.blocks):
+        lines = block["elements"] if block["type"] == "rich_text" else []
+        if lines and _is_heading(lines[0]):
+            shown += [{"type": "divider"}, blocks.header(lines[0]["elements"][0]["text"])]
+            shown += [{**block, "elements": lines[1:]}] if lines[1:] else []
+        else:
+            shown.append(block)
+    return Home(shown[:_MOST_HOME_BLOCKS], posts)

@@ -1,110 +1,145 @@
-"""Slack's events, presses and slash commands as events."""
+"""Slack's messages, presses and slash commands as events."""
 
+import math
 import re
+import time
+from dataclasses import replace
 from typing import Any
 
-import orjson
-
-from bots.slack import modals
+from bots.slack import reading
+from bots.slack.addresses import CHANNEL, HOME_TAB, address_of, is_direct, sender_of, thread_of
+from bots.slack.directory import SlackDirectory
+from bots.slack.reading import Message
 from core.chat import words
-from core.messages import Address, Attachment, Event, Sender, storable
+from core.messages import Address, Event
 
-MESSENGER = CHANNEL = "slack"
 SLASH_COMMAND = "/inglenook"
 
-_FROM_PEOPLE = (None, "file_share", "thread_broadcast")
-_LINK = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
+_SLACKBOT = "USLACKBOT"
 
 
-def sender_of(user_id: str) -> Sender:
-    """A direct chat is addressed by its user, whose id is known before any chat is open."""
-    return Sender(MESSENGER, user_id, Address(CHANNEL, user_id))
+class Reader:
+    """It uses such names as the directory has already learnt, and waits for none."""
 
+    def __init__(self, directory: SlackDirectory) -> None:
+        self._directory = directory
+        self._mention = re.compile(rf"<@{re.escape(directory.bot_user_id)}(\|[^>]*)?>[:,]? ?")
 
-def written(message: dict[str, Any], bot_user_id: str) -> Event | None:
-    if message.get("bot_id") or message.get("subtype") not in _FROM_PEOPLE or "user" not in message:
-        return None
-    mention = re.compile(rf"<@{re.escape(bot_user_id)}(\|[^>]*)?>[:,]? ?")
-    typed, mentions = mention.subn("", message.get("text") or "")
-    sender, thread = sender_of(message["user"]), message.get("thread_ts")
-    is_direct = message.get("channel_type") == "im"
-    if is_direct:
-        address = Address(CHANNEL, sender.id, thread or "")
-    elif mentions or thread:
-        address = Address(CHANNEL, message["channel"], thread or message["ts"])
-    else:
-        return None
-    attachments = tuple(
-        Attachment(
-            storable(f.get("name") or "file"), f.get("size") or 0, f.get("url_private") or ""
-        )
-        for f in message.get("files") or ()
-    )
-    typed = _as_typed(typed).strip()
-    command, text = ("", typed) if attachments else words.read(typed, bare_words=True)
-    return Event(
+    def message_in(self, event: dict[str, Any]) -> Message | None:
+        """What a person has written or rewritten, if it may be for us."""
+        is_change = event.get("subtype") == "message_changed"
+        message: Message = event["message"] if is_change else event
+        if message.get("bot_id") or message.get("subtype") not in reading.FROM_PEOPLE:
+            return None
+        if message.get("user") in (None, _SLACKBOT, self._directory.bot_user_id):
+            return None
+        is_addressed = is_direct(event["channel"]) or self._mentions_us(message)
+        if is_change:  # Slack also reports a link's preview, or a new reply, as a change.
+            before = event.get("previous_message", message).get("text")
+            is_edit = "edited" in message and message.get("text") != before
+            return message if is_addressed and is_edit else None
+        if event["type"] == "app_mention" and "edited" in event:
+            return None  # It comes as a change too.
+        return message if is_addressed or message.get("thread_ts") else None
+
+    def _mentions_us(self, message: Message) -> bool:
+        return self._mention.search(message.get("text") or "") is not None
+
+    def written(self, event: dict[str, Any], message: Message) -> Event:
+        channel, ts, directory = event["channel"], message["ts"], self._directory
+        own = reading.as_typed(self._mention.sub("", message.get("text") or ""), directory)
+        shared, files = reading.shared_in(message), reading.files_in(message)
         # A mention comes both as a message and as app_mention, under different event ids.
-        f"{message['channel']}/{message['ts']}",
-        sender,
-        address,
-        text,
-        command,
-        attachments=attachments,
-        addressed=is_direct or mentions > 0,
-        command_prefix=_prefix(address),
-    )
-
-
-def pressed(body: dict[str, Any]) -> Event:
-    [action] = body["actions"]
-    sender, channel = sender_of(body["user"]["id"]), body["channel"]["id"]
-    thread = body.get("message", {}).get("thread_ts", "")
-    address = Address(CHANNEL, sender.id if channel.startswith("D") else channel, thread)
-    event_id = f"{sender.id}/{action['action_ts']}"
-    return Event(
-        event_id, sender, address, press=action["action_id"], command_prefix=_prefix(address)
-    )
-
-
-def submitted(body: dict[str, Any]) -> Event:
-    sender, view = sender_of(body["user"]["id"]), body["view"]
-    token, chat, thread = orjson.loads(view["private_metadata"])
-    address = Address(CHANNEL, chat, thread)
-    values = tuple((name, storable(value)) for name, value in modals.values_of(view))
-    return Event(
-        view["id"], sender, address, press=token, values=values, command_prefix=_prefix(address)
-    )
-
-
-def commanded(body: dict[str, Any]) -> Event:
-    """It is answered in the direct chat, wherever it was typed."""
-    sender, typed = sender_of(body["user_id"]), _as_typed(body.get("text") or "help").strip()
-    command, text = words.read(typed)
-    if not command:
-        command, text = words.read(f"/{typed}")
-    prefix = _prefix(sender.private)
-    return Event(
-        body["trigger_id"], sender, sender.private, text, command or "help", command_prefix=prefix
-    )
-
-
-def _prefix(address: Address) -> str:
-    """Slack has no slash commands in threads."""
-    return "" if address.thread else f"{SLASH_COMMAND} "
-
-
-def _as_typed(text: str) -> str:
-    def plain(link: re.Match[str]) -> str:
-        target, label = link[1], link[2]
-        if target[0] in "@#!":
-            return f"{'#' if target[0] == '#' else '@'}{(label or target[1:]).lstrip('@')}"
-        return (
-            label
-            if label and target.endswith(label)
-            else f"{label} ({target})"
-            if label
-            else target
+        event_id, is_edit = f"{channel}/{ts}", False
+        if message is not event:
+            event_id += f"/{event['ts']}"
+            # One that mentions us only now is news to us.
+            is_edit = is_direct(channel) or self._mentions_us(event["previous_message"])
+            files = [] if is_edit else files
+        command, forwarded_from = "", ""
+        if len(shared) == 1 and not own:
+            forwarded_from = reading.author_of(shared[0])
+            text = reading.as_typed(shared[0].get("text"), directory)
+        elif shared or files or is_edit:
+            text = reading.words_of(message, own, directory)
+        else:
+            command, text = words.read(own, bare_words=True)
+        thread = message.get("thread_ts") or ""
+        replies_to = "" if thread == ts else thread
+        # Slack streams only into a thread, so every answer goes under its question.
+        starts_thread = not (is_direct(channel) and command)
+        is_only_video = bool(files) and not text and all(map(reading.is_video, files))
+        return Event(
+            event_id,
+            sender_of(message["user"]),
+            address_of(message["user"], channel, thread or ts * starts_thread),
+            text,
+            command,
+            attachments=() if is_only_video else tuple(map(reading.attachment_of, files)),
+            addressed=is_direct(channel) or self._mentions_us(message),
+            unsupported="video" if is_only_video else "",
+            command_prefix=_prefix(in_thread=bool(thread) or not is_direct(channel)),
+            message=ts,
+            replies_to=replies_to,
+            forwarded_from=forwarded_from,
+            is_edit=is_edit,
+            room_name=directory.name_of(channel),
+            at=min(time.time(), math.ceil(float(event["ts"]))),
         )
 
-    unlinked = _LINK.sub(plain, storable(text))
-    return unlinked.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+    def act(self, event_id: str, user_id: str, address: Address, **what: Any) -> Event:
+        """Anything but a message."""
+        sender = sender_of(user_id)
+        return Event(
+            event_id,
+            sender,
+            address,
+            command_prefix=_prefix(in_thread=bool(thread_of(address))),
+            room_name="" if address.chat == user_id else self._directory.name_of(address.chat),
+            **what,
+        )
+
+    def pressed(self, body: dict[str, Any]) -> Event:
+        [action], user = body["actions"], body["user"]["id"]
+        if channel := channel_of(body):
+            message = body["message"]
+            # What follows from a post in a channel goes in its thread.
+            thread = message.get("thread_ts") or ("" if is_direct(channel) else message["ts"])
+            address = address_of(user, channel, thread)
+        else:
+            address = Address(CHANNEL, user, HOME_TAB)
+        thumb = action["value"] if action["type"] == "feedback_buttons" else ""
+        press = action["action_id"] + thumb
+        return self.act(f"{user}/{action['action_ts']}", user, address, press=press)
+
+    def stopped(self, event: dict[str, Any]) -> Event:
+        user = event["user"]
+        address = address_of(user, event["channel"], event["thread_ts"])
+        return self.act(f"{user}/stop/{event['event_ts']}", user, address, command="stop")
+
+    def opened_home(self, event: dict[str, Any]) -> Event:
+        user = event["user"]
+        address = Address(CHANNEL, user, HOME_TAB)
+        return self.act(f"{user}/home/{event['event_ts']}", user, address, command="home")
+
+    def commanded(self, body: dict[str, Any]) -> Event:
+        """It is answered in the direct chat, unless it is about the channel where it was typed."""
+        user, typed = body["user_id"], reading.as_typed(body.get("text"), self._directory)
+        command, text = words.read(typed)
+        if not command:
+            command, text = words.read(f"/{typed}")
+        address = address_of(user, body["channel_id"], "")
+        event = self.act(body["trigger_id"], user, address, text=text, command=command or "help")
+        if command == "staff":
+            return event
+        return replace(event, address=event.sender.private, room_name="")
+
+
+def channel_of(press: dict[str, Any]) -> str:
+    """The Home tab has none."""
+    return str((press.get("channel") or {}).get("id", ""))
+
+
+def _prefix(*, in_thread: bool) -> str:
+    """Slack has no slash commands in threads."""
+    return "" if in_thread else f"{SLASH_COMMAND} "

@@ -1,51 +1,86 @@
-"""A form as a Slack modal. Its fields travel in its button, so that opening it needs no lookup."""
+"""A form as a Slack modal, whose input stays out of every channel's history."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
-import orjson
 from pydantic import TypeAdapter
 
+from bots.slack.addresses import CHANNEL
+from bots.slack.blocks import Block, label
+from bots.slack.markdown import size_of
+from core.errors import Refusal
 from core.forms import Field
-from core.messages import Address, Button
+from core.language import tr
+from core.messages import Address, Button, storable
 
 CALLBACK = "form"
+NO_FORM = "-"
+STORED_FORM = "?"
 
 _FIELDS = TypeAdapter(tuple[Field, ...])
-_NO_FORM = "-"
 _LONGEST_VALUE = 2000
 _LONGEST_INPUT = 3000
+_LONGEST_CHOICE = 150
+_MOST = 100  # Of fields, and of one field's choices.
 
 
 def packed(button: Button) -> str:
-    """A form too large for a button is asked a field at a time instead."""
+    """A small form travels in its button. A large one is asked of the core when it is opened."""
+    if not button.fields:
+        return NO_FORM
     fields = _FIELDS.dump_json(button.fields, exclude_defaults=True).decode()
-    return fields if button.fields and len(fields) <= _LONGEST_VALUE else _NO_FORM
+    return fields if size_of(fields) <= _LONGEST_VALUE else STORED_FORM
 
 
-def _plain(text: str, longest: int) -> dict[str, Any]:
-    return {"type": "plain_text", "text": text[:longest], "emoji": False}
+def unpacked(form: str) -> Sequence[Field]:
+    return _FIELDS.validate_json(form)
 
 
-def view_for(action: dict[str, Any], address: Address) -> dict[str, Any] | None:
-    if action["value"] == _NO_FORM:
-        return None
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """The press that opened a modal. Slack hands it back with the answers."""
+
+    token: str
+    address: Address
+    form: str
+
+    def __str__(self) -> str:
+        return "\n".join([self.token, self.address.chat, self.address.thread, self.form])
+
+    @classmethod
+    def of(cls, view: dict[str, Any]) -> "Origin":
+        token, chat, thread, form = view["private_metadata"].split("\n")
+        return cls(token, Address(CHANNEL, chat, thread), form)
+
+
+def can_show(fields: Sequence[Field]) -> bool:
+    return 0 < len(fields) <= _MOST and all(
+        size_of(field.value) <= _LONGEST_INPUT
+        and len(field.choices) <= _MOST
+        and all(size_of(choice) <= _LONGEST_CHOICE for choice in field.choices)
+        for field in fields
+    )
+
+
+def view_of(title: str, fields: Sequence[Field], origin: Origin) -> Block:
     return {
         "type": "modal",
         "callback_id": CALLBACK,
-        "title": _plain(action["text"]["text"], 24),
-        "submit": _plain("Save", 24),
-        "private_metadata": orjson.dumps(
-            [action["action_id"], address.chat, address.thread]
-        ).decode(),
-        "blocks": [_input(field) for field in _FIELDS.validate_json(action["value"])],
+        "title": label(title, 24),
+        "submit": label(tr("Save") if any(f.value for f in fields) else tr("Submit"), 24),
+        "close": label(tr("Cancel"), 24),
+        "private_metadata": str(origin),
+        "blocks": [_input(field) for field in fields],
     }
 
 
-def _input(field: Field) -> dict[str, Any]:
-    options = {each: {"text": _plain(each, 75), "value": each} for each in field.choices}
-    element: dict[str, Any]
-    initial: dict[str, Any]
+def _input(field: Field) -> Block:
+    options = {
+        each: {"text": label(field.shown(each), 75), "value": each} for each in field.choices
+    }
+    element: Block
+    initial: Block
     if options:
         element = {"type": "static_select", "options": list(options.values())}
         initial = {"initial_option": options.get(field.value)}
@@ -59,14 +94,26 @@ def _input(field: Field) -> dict[str, Any]:
     return {
         "type": "input",
         "block_id": field.name,
-        "label": _plain(field.label, 2000),
+        "label": label(field.label, 2000),
         "optional": not field.required or field.type == "yes_no",
         "element": {**element, "action_id": "value"},
     }
 
 
-def values_of(view: dict[str, Any]) -> Iterator[tuple[str, str]]:
+def values_of(view: dict[str, Any]) -> dict[str, str]:
+    values = {}
     for name, block in view["state"]["values"].items():
         state = block["value"]
         chosen = (state.get("selected_option") or {}).get("value")
-        yield name, chosen or state.get("selected_date") or state.get("value") or ""
+        values[name] = storable(chosen or state.get("selected_date") or state.get("value") or "")
+    return values
+
+
+def errors_in(values: dict[str, str], fields: Sequence[Field]) -> dict[str, str]:
+    errors = {}
+    for field in fields:
+        try:
+            field.read(values.get(field.name, ""))
+        except Refusal as refusal:
+            errors[field.name] = str(refusal)
+    return errors

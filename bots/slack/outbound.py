@@ -1,125 +1,107 @@
-"""Sends cards through Slack, and fetches what people attach."""
+"""Slack as the core's channel."""
 
-from typing import Any
+import contextlib
+import re
+from collections.abc import Sequence
 
 import aiohttp
-from slack_sdk.errors import SlackApiError
-from slack_sdk.web.async_client import AsyncWebClient
-from yarl import URL
 
-from bots.slack import drawing, inbound
-from bots.slack.drawing import Part
-from core.delivery.channel import Channel, TryLater, Undeliverable
-from core.documents.reading import MAX_FILE_BYTES
-from core.errors import Refusal
-from core.messages import Address, Attachment, Card, Upload
+from bots.slack import downloads, drawing, threads
+from bots.slack.addresses import CHANNEL, HOME_TAB, thread_of
+from bots.slack.api import FAILURES, Api, Refused
+from bots.slack.directory import SlackDirectory
+from bots.slack.drawing import File, Home, Part, Post
+from bots.slack.posting import Poster, channel_limit
+from bots.slack.previews import Previews, Shown
+from core.delivery.channel import Blocked, Channel, Limit, Overheard, Preview, TryLater
+from core.language import tr
+from core.messages import Address, Attachment, Card, Event
 
-_FILE_HOST = URL("https://files.slack.com")
-# Errors that say nothing about this message, so it is kept and tried again.
-_PASSING = frozenset({
-    "internal_error", "fatal_error", "service_unavailable", "request_timeout",
-    "invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive",
+_WORKSPACE = Limit("slack", per_second=5, burst=20)  # Slack says "several hundred" a minute.
+_CLOSED = frozenset({
+    "not_in_channel", "channel_not_found", "is_archived", "user_disabled", "user_not_found",
+    "user_not_visible", "messages_tab_disabled", "restricted_action", "ekm_access_denied",
+    "restricted_action_read_only_channel", "restricted_action_thread_only_channel",
 })  # fmt: skip
-_BAD_BLOCKS = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long")
-_NOT_FETCHED = "it could not be fetched from Slack; check that the app has the files:read scope"
+_MENDING_S = 60
+_MAY_BE_LINK = re.compile(r"://|\w\.[^\W\d_]{2}")
 
 
 class SlackChannel(Channel):
-    name = inbound.CHANNEL
+    name = CHANNEL
     is_shared = True
 
-    def __init__(self, client: AsyncWebClient, session: aiohttp.ClientSession) -> None:
-        self._client = client
+    def __init__(self, api: Api, session: aiohttp.ClientSession, directory: SlackDirectory) -> None:
+        self._api = api
         self._session = session
-        self._direct_chats: dict[str, str] = {}
+        self._directory = directory
+        self.poster = Poster(api)
+        self.previews = Previews(api, self.poster, directory)
 
-    def split(self, card: Card) -> list[Part | Upload]:
+    def split(self, card: Card) -> list[Part]:
         return drawing.split(card)
 
-    async def send(self, address: Address, part: Part | Upload, replacing: str | None) -> str:
+    def limits(self, address: Address, *, for_preview: bool) -> Sequence[Limit]:
+        """Those of posts. Every other method has its own, which it takes when it is called."""
+        if for_preview or address.thread == HOME_TAB:
+            return [Limit(f"slack showing {address.key}", per_second=1, burst=3)]
+        return [channel_limit(address), _WORKSPACE]
+
+    async def send(self, address: Address, part: Part, replacing: str | None) -> str:
         try:
-            where = {"channel": await self._chat(address), "thread_ts": address.thread or None}
-            if isinstance(part, Upload):
-                return await self._upload(where, part)
-            return await self._write(where, part, replacing)
-        except SlackApiError as error:
-            if error.response.status_code == 429:
-                raise TryLater(float(error.response.headers.get("Retry-After", 1))) from None
-            if _is_passing(error):
-                raise
-            raise Undeliverable(code_of(error)) from None
+            if isinstance(part, Home):
+                await self._publish(address, part)
+                return ""
+            return await self._send(address, part, Shown.read(replacing))
+        except Refused as refusal:
+            if refusal.code == "missing_scope":
+                raise TryLater(_MENDING_S) from None
+            if refusal.code in _CLOSED:
+                raise Blocked(refusal.code) from None
+            raise
 
-    async def _chat(self, address: Address) -> str:
-        if not address.chat.startswith(("U", "W")):
-            return address.chat
-        if address.chat not in self._direct_chats:
-            opened = await self._client.conversations_open(users=address.chat)
-            self._direct_chats[address.chat] = opened["channel"]["id"]
-        return self._direct_chats[address.chat]
-
-    async def _write(self, where: dict[str, Any], part: Part, replacing: str | None) -> str:
-        content: dict[str, Any] = {"text": part.notification, "blocks": part.blocks}
-        try:
-            if replacing is None:
-                return await self._post(where, **content)
-            await self._client.chat_update(channel=where["channel"], ts=replacing, **content)
-        except SlackApiError as error:
-            if replacing is not None and not _is_passing(error):
-                return await self._write(where, part, None)
-            if code_of(error) not in _BAD_BLOCKS:
-                raise
-            posted = await self._post(where, text=drawing.escaped(part.plain))
-            if buttons := [block for block in part.blocks if block["type"] == "actions"]:
-                await self._post(where, text="Choose:", blocks=buttons)
-            return posted
-        return replacing
-
-    async def _post(self, where: dict[str, Any], **content: Any) -> str:
-        # Slack fetches a link to unfurl it, which can carry data out with no click.
-        posted = await self._client.chat_postMessage(
-            **where, **content, mrkdwn=False, unfurl_links=False, unfurl_media=False
-        )
-        return str(posted["ts"])
-
-    async def _upload(self, where: dict[str, Any], upload: Upload) -> str:
-        try:
-            await self._client.files_upload_v2(**where, filename=upload.name, file=upload.content)
-        except SlackApiError as error:
-            if _is_passing(error):
-                raise
-            return await self._post(
-                where, text=drawing.escaped(f"Slack would not take {upload.name}.")
-            )
+    async def _send(self, address: Address, part: Post | File, shown: Shown) -> str:
+        channel, thread = await self.poster.channel_of(address), thread_of(address)
+        await self.previews.end(channel, thread, shown)
+        if shown.ts:
+            # A stream was never told not to unfurl, and it is not known that a rewrite can say so.
+            if isinstance(part, Post) and not (shown.streamed and _MAY_BE_LINK.search(part.plain)):
+                with contextlib.suppress(Refused):
+                    await self.poster.rewrite(channel, shown.ts, part)
+                    return shown.ts
+            await self.poster.remove(channel, shown.ts)
+        if not thread and part.reply_to != shown.ts:
+            thread = part.reply_to
+        if isinstance(part, Post):
+            return await self.poster.post_somehow(channel, thread, part)
+        await self.poster.upload(channel, thread, part.upload)
         return ""
 
-    async def download(self, address: Address, attachment: Attachment) -> bytes:
-        url = URL(attachment.reference)
-        if not url.absolute or url.origin() not in (
-            _FILE_HOST,
-            URL(self._client.base_url).origin(),
-        ):
-            raise Refusal("it is only a link to a file outside Slack, so upload the file itself")
-        headers = {"Authorization": f"Bearer {self._client.token}"}
-        content = bytearray()
+    async def _publish(self, address: Address, home: Home) -> None:
+        was_typed = address.thread != HOME_TAB
         try:
-            async with self._session.get(url, headers=headers, allow_redirects=False) as response:
-                async for chunk in response.content.iter_any():
-                    content += chunk
-                    if len(content) > MAX_FILE_BYTES:
-                        break
-        except (aiohttp.ClientError, TimeoutError):
-            raise Refusal(_NOT_FETCHED) from None
-        # Without the scope, the answer is a sign-in page with status 200.
-        is_sign_in = response.content_type == "text/html" and len(content) != attachment.size
-        if response.status != 200 or is_sign_in:
-            raise Refusal(_NOT_FETCHED)
-        return bytes(content)
+            view = {"type": "home", "blocks": home.blocks}
+            await self._api.call("views.publish", user_id=address.chat, view=view)
+        except Refused:
+            if not was_typed:
+                raise
+            for post in home.as_posts:
+                await self._send(address, post, Shown())
+        else:
+            if was_typed:
+                channel = await self.poster.channel_of(address)
+                await self.poster.say(
+                    channel, address.thread, tr("Your agents are in my Home tab.")
+                )
 
+    async def preview(self, preview: Preview, shown: str | None) -> str | None:
+        state = Shown.read(shown)
+        with contextlib.suppress(*FAILURES):
+            await self.previews.show(preview, state)
+        return str(state) or None
 
-def code_of(error: SlackApiError) -> str:
-    data = getattr(error.response, "data", None)
-    return str(data.get("error", "")) if isinstance(data, dict) else ""
+    async def overheard(self, event: Event) -> Sequence[Overheard]:
+        return await threads.overheard(self._api, self._directory, event)
 
-
-def _is_passing(error: SlackApiError) -> bool:
-    return error.response.status_code != 200 or code_of(error) in _PASSING
+    async def download(self, address: Address, attachment: Attachment) -> bytes:
+        return await downloads.download(self._api, self._session, attachment)

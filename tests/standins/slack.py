@@ -1,94 +1,59 @@
-"""Slack's Web API and Socket Mode, for an app made from our manifest."""
+"""A Slack workspace with an app made from our manifest: its deliveries, and the people in it."""
 
 import asyncio
-import itertools
+import contextlib
+import hashlib
+import hmac
 import json
-from collections import defaultdict
-from dataclasses import dataclass, field
+import time
+from dataclasses import dataclass, replace
+from urllib.parse import urlencode
 
+import aiohttp
 from aiohttp import WSMsgType, web
 
-from bots.slack.manifest import EVENTS, SCOPES
 from tests.standins.server import eventually
-from tests.standins.slack_rules import blocks_are_valid, modal_is_valid, pings, shown
+from tests.standins.slack_api import APP_TOKEN, BOT, BOT_TOKEN, CHANNEL, TEAM, Room, WebApi
 
-BOT_TOKEN = "xoxb-stand-in"
-APP_TOKEN = "xapp-stand-in"
-BOT = "UBOT"
-TEAM = "THOME"
-CHANNEL = "CGENERAL"
+__all__ = ["APP_TOKEN", "BOT", "BOT_TOKEN", "CHANNEL", "SIGNING_SECRET", "TEAM", "SlackServer"]
 
+SIGNING_SECRET = "stand-in-signing-secret"
+
+_CHANNEL_TYPES = {"channels": "channel", "groups": "group", "mpim": "mpim", "im": "im"}
 _SCOPE_OF = {
-    "chat.postMessage": "chat:write",
-    "chat.update": "chat:write",
-    "conversations.open": "im:write",
-    "users.info": "users:read",
-    "files.getUploadURLExternal": "files:write",
-    "files.completeUploadExternal": "files:write",
+    "agent_session_stopped": "chat:write",
+    "app_mention": "app_mentions:read",
+    "member_joined_channel": "channels:read",
+    "user_change": "users:read",
 }
 
 
-class Refused(Exception):
-    pass
+def signed(body, secret=SIGNING_SECRET, age_s=0):
+    at = str(int(time.time() - age_s))
+    digest = hmac.new(secret.encode(), f"v0:{at}:".encode() + body, hashlib.sha256).hexdigest()
+    return {"X-Slack-Request-Timestamp": at, "X-Slack-Signature": f"v0={digest}"}
 
 
-@dataclass
-class Posted:
-    channel: str
-    thread: str | None
-    ts: str
-    fallback: str = ""
-    blocks: list = field(default_factory=list)
-    unfurls: bool = False
-    file: tuple | None = None
-    is_read: bool = False
-
-    @property
-    def text(self):
-        return shown(self.blocks) or self.fallback
-
-    @property
-    def buttons(self):
-        rows = [block["elements"] for block in self.blocks if block["type"] == "actions"]
-        return {button["text"]["text"]: button for row in rows for button in row}
-
-    @property
-    def pings(self):
-        return pings(self.fallback, self.blocks)
-
-
-class SlackServer:
+class SlackServer(WebApi):
     def __init__(self):
-        self.url = ""
-        self.posted = []
-        self.refused = []
+        super().__init__()
         self.acknowledged = {}
-        self.users = {}
-        self.will_fail = defaultdict(list)  # By method: an error's name, or a whole response.
-        self.files = {}
-        self.modals = []
-        self.triggers = set()
         self._socket = None
-        self._uploads = {}
-        self._ids = itertools.count(1)
+        self._echoes = set()
         self.app = web.Application(client_max_size=2**26)
-        self.app.router.add_route("*", "/api/{method}", self._handle)
+        self.app.router.add_route("*", "/api/{method}", self.handle)
         self.app.router.add_get("/socket", self._connect)
-        self.app.router.add_post("/upload/{id}", self._receive)
-        self.app.router.add_get("/files/{id}", self._download)
+        self.app.router.add_post("/upload/{id}", self.receive)
+        self.app.router.add_get("/files/{id}", self.download)
 
     def user(self, user_id, name, **facts):
         known = {"id": user_id, "team_id": TEAM, "name": name.lower(), "real_name": name}
         self.users[user_id] = {**known, "tz": "Europe/Rome", "locale": "en-US", **facts}
         return User(self, user_id)
 
-    def new_ts(self):
-        return f"1800000000.{next(self._ids):06}"
-
-    def keep_file(self, name, content):
-        self.files[file_id := f"F{next(self._ids)}"] = content
-        url = f"{self.url}/files/{file_id}"
-        return {"id": file_id, "name": name, "size": len(content), "url_private": url}
+    def channel(self, name, kind="channels", **facts):
+        self.rooms[channel := f"C{len(self.rooms)}"] = Room(name, kind, **facts)
+        return channel
 
     async def push(self, kind, payload):
         await eventually(lambda: self._socket is not None and not self._socket.closed)
@@ -97,18 +62,67 @@ class SlackServer:
         return envelope_id
 
     async def deliver(self, kind, payload):
+        """Returns what the app answered with."""
+        if not self.manifest["settings"]["socket_mode_enabled"]:
+            return await self._post(kind, payload)
         envelope_id = await self.push(kind, payload)
         await eventually(lambda: envelope_id in self.acknowledged)
         return self.acknowledged[envelope_id]
 
+    async def _post(self, kind, payload):
+        settings, form = self.manifest["settings"], "application/x-www-form-urlencoded"
+        if kind == "events_api":
+            url, body = settings["event_subscriptions"]["request_url"], json.dumps(payload)
+            form = "application/json"
+        elif kind == "interactive":
+            url = settings["interactivity"]["request_url"]
+            body = urlencode({"payload": json.dumps(payload)})
+        else:
+            url, body = self.manifest["features"]["slash_commands"][0]["url"], urlencode(payload)
+        headers = {"Content-Type": form, **signed(body.encode())}
+        async with aiohttp.request("POST", url, data=body.encode(), headers=headers) as answer:
+            answer.raise_for_status()
+            if answer.content_type == "application/json":
+                return await answer.json()
+            return {"text": text} if (text := await answer.text()) else None
+
     def wrapped(self, event):
-        surface = {"channel": "channels", "im": "im"}.get(event.get("channel_type"))
-        assert (f"message.{surface}" if event["type"] == "message" else event["type"]) in EVENTS
+        name, scope = event["type"], _SCOPE_OF.get(event["type"])
+        if name == "message":
+            kind = self.room(event["channel"]).kind
+            name, scope = f"message.{kind}", f"{kind}:history"
+            event = {"channel_type": _CHANNEL_TYPES[kind], **event}
+        assert name in self.manifest["settings"]["event_subscriptions"]["bot_events"]
+        assert scope in (None, *self.manifest["oauth_config"]["scopes"]["bot"])
+        self.used |= {name, scope} - {None}
         ids = {"team_id": TEAM, "event_id": f"Ev{next(self._ids)}"}
         return {"type": "event_callback", **ids, "event": event}
 
     async def emit(self, event):
+        is_new = event["type"] in ("message", "app_mention") and "user" in event and "ts" in event
+        if is_new and all(each["ts"] != event["ts"] for each in self.written[event["channel"]]):
+            self.written[event["channel"]].append(event)
         await self.deliver("events_api", self.wrapped(event))
+
+    def echo(self, posted, before=None):
+        async def tell():
+            with contextlib.suppress(ConnectionError):
+                await socket.send_json(
+                    {"type": "events_api", "envelope_id": "echo", "payload": payload}
+                )
+
+        message = {"user": BOT, "bot_id": "BBOT", "ts": posted.ts, "thread_ts": posted.thread}
+        message["text"] = posted.fallback
+        if before is not None:
+            change = {"message": message, "previous_message": {**message, "text": before}}
+            message = {"subtype": "message_changed", "ts": self.new_ts(), **change}
+        if socket := self._socket:
+            payload = self.wrapped({"type": "message", "channel": posted.channel, **message})
+            self._echoes.add(asyncio.create_task(tell()))
+
+    async def invite_bot(self, channel):
+        self.rooms[channel].has_bot = True
+        await self.emit({"type": "member_joined_channel", "user": BOT, "channel": channel})
 
     async def _connect(self, request):
         socket = web.WebSocketResponse()
@@ -127,184 +141,146 @@ class SlackServer:
             self._socket = None if self._socket is socket else self._socket
         return socket
 
-    async def _download(self, request):
-        stored = self.files[request.match_info["id"]]
-        is_allowed = request.headers.get("Authorization") == f"Bearer {BOT_TOKEN}"
-        if isinstance(stored, web.Response):
-            return stored
-        if not is_allowed or "files:read" not in SCOPES:
-            return web.Response(text="<html>Sign in</html>", content_type="text/html")
-        return web.Response(body=stored)
-
-    async def _receive(self, request):
-        self._uploads[request.match_info["id"]]["content"] = await request.read()
-        return web.Response(text="OK")
-
-    async def _handle(self, request):
-        method, arguments = request.match_info["method"], dict(request.query)
-        if request.content_type == "application/json" and request.can_read_body:
-            arguments |= await request.json()
-        else:
-            arguments |= await request.post()
-        token = APP_TOKEN if method == "apps.connections.open" else BOT_TOKEN
-        if request.headers.get("Authorization") != f"Bearer {token}":
-            return web.json_response({"ok": False, "error": "invalid_auth"})
-        if self.will_fail[method]:
-            failure = self.will_fail[method].pop(0)
-            is_named = isinstance(failure, str)
-            return web.json_response({"ok": False, "error": failure}) if is_named else failure
-        try:
-            if _SCOPE_OF.get(method, SCOPES[0]) not in SCOPES:
-                raise Refused("missing_scope")
-            result = getattr(self, f"_{method.replace('.', '_')}")(arguments)
-        except Refused as refusal:
-            self.refused.append(f"{method}: {refusal}")
-            return web.json_response({"ok": False, "error": str(refusal)})
-        return web.json_response({"ok": True, **result})
-
-    def _auth_test(self, arguments):
-        return {"user_id": BOT, "bot_id": "BBOT", "team_id": TEAM}
-
-    def _apps_connections_open(self, arguments):
-        return {"url": f"{self.url.replace('http', 'ws')}/socket"}
-
-    def _users_info(self, arguments):
-        if arguments["user"] not in self.users:
-            raise Refused("user_not_found")
-        return {"user": self.users[arguments["user"]]}
-
-    def _views_open(self, arguments):
-        if arguments["trigger_id"] not in self.triggers:
-            raise Refused("exchanged_trigger_id")
-        self.triggers.remove(arguments["trigger_id"])
-        if not modal_is_valid(arguments["view"]):
-            raise Refused("invalid_arguments")
-        self.modals.append(arguments["view"])
-        return {}
-
-    def _conversations_open(self, arguments):
-        return {"channel": {"id": f"D{arguments['users']}"}}
-
-    def _content(self, arguments):
-        text, blocks = arguments.get("text", ""), arguments.get("blocks")
-        if not arguments["channel"].startswith(("C", "D")):
-            raise Refused("channel_not_found")
-        if blocks is not None and not blocks_are_valid(blocks):
-            raise Refused("invalid_blocks")
-        if not text and not blocks:
-            raise Refused("no_text")
-        if len(text) > (4000 if blocks else 40_000):
-            raise Refused("msg_too_long")
-        return {"fallback": text, "blocks": blocks or []}
-
-    def _chat_postMessage(self, arguments):
-        unfurls = {arguments.get("unfurl_links"), arguments.get("unfurl_media")} != {False}
-        where = (arguments["channel"], arguments.get("thread_ts"), self.new_ts())
-        self.posted.append(posted := Posted(*where, **self._content(arguments), unfurls=unfurls))
-        if posted.channel == CHANNEL:  # Slack tells an app of its own messages too.
-            echo = {"type": "message", "channel_type": "channel", "channel": CHANNEL, "user": BOT}
-            echo |= {"bot_id": "BBOT", "ts": posted.ts, "thread_ts": posted.thread, "text": "x"}
-            self._echo = asyncio.create_task(self.push("events_api", self.wrapped(echo)))
-        return {"ts": posted.ts, "channel": posted.channel}
-
-    def _chat_update(self, arguments):
-        for posted in self.posted:
-            if (posted.channel, posted.ts) == (arguments["channel"], arguments["ts"]):
-                vars(posted).update(self._content(arguments), is_read=False)
-                return {"ts": posted.ts}
-        raise Refused("message_not_found")
-
-    def _files_getUploadURLExternal(self, arguments):
-        self._uploads[file_id := f"F{next(self._ids)}"] = arguments
-        return {"file_id": file_id, "upload_url": f"{self.url}/upload/{file_id}"}
-
-    def _files_completeUploadExternal(self, arguments):
-        [file] = json.loads(arguments["files"])
-        upload = self._uploads[file["id"]]
-        if not arguments["channel_id"].startswith(("C", "D")):
-            raise Refused("invalid_channel")
-        where = (arguments["channel_id"], arguments.get("thread_ts"), self.new_ts())
-        self.posted.append(Posted(*where, file=(upload["filename"], upload["content"])))
-        return {"files": [file]}
-
 
 @dataclass
 class User:
-    """Someone in one place: their direct chat, or a thread."""
+    """Someone in one place: their direct chat, a channel, or a thread of either."""
 
     server: SlackServer
     id: str
     thread: str | None = None
+    room: str | None = None
 
     @property
     def channel(self):
-        return CHANNEL if self.thread else f"D{self.id}"
+        return self.room or f"D{self.id}"
 
     @property
     def messages(self):
-        here = (self.channel, self.thread)
-        return [each for each in self.server.posted if (each.channel, each.thread) == here]
+        """In a direct chat, those in its threads too."""
+        sees_all = not (self.room or self.thread)
+        here = [each for each in self.server.posted if each.channel == self.channel]
+        return [each for each in here if sees_all or each.thread == self.thread]
+
+    @property
+    def status(self):
+        return self.server.statuses.get((self.channel, self.thread))
 
     def joins(self, other):
-        return User(self.server, self.id, other.thread)
+        return replace(other, id=self.id)
 
-    async def mentions(self, text):
-        """Starts a thread, and returns this person in it."""
-        ts = self.server.new_ts()
-        message = {"user": self.id, "channel": CHANNEL, "ts": ts, "text": f"<@{BOT}> {text}"}
-        await self.server.emit({"type": "message", "channel_type": "channel", **message})
-        await self.server.emit({"type": "app_mention", **message})
-        return User(self.server, self.id, ts)
+    def in_channel(self, channel=CHANNEL):
+        return replace(self, room=channel, thread=None)
+
+    def under(self, ts):
+        return replace(self, thread=ts)
+
+    async def mentions(self, text, **more):
+        """Returns this person in the message's thread. Outside a thread, it starts one."""
+        here = self if self.room else self.in_channel()
+        ts = await here.writes(f"<@{BOT}> {text}", **more)
+        message = {k: v for k, v in here._written(ts).items() if k != "subtype"}
+        await self.server.emit({**message, "type": "app_mention"})
+        return here.under(here.thread or ts)
+
+    def _written(self, ts):
+        return next(each for each in self.server.written[self.channel] if each["ts"] == ts)
 
     async def writes(self, text, **more):
-        where = {"channel": self.channel, "channel_type": "channel" if self.thread else "im"}
-        where |= {"thread_ts": self.thread} if self.thread else {}
+        where = {"channel": self.channel, **({"thread_ts": self.thread} if self.thread else {})}
         message = {"type": "message", "user": self.id, "ts": self.server.new_ts(), "text": text}
-        await self.server.emit({**message, **where, **more})
+        await self.server.emit(message := {**message, **where, **more})
+        return message["ts"]
 
-    async def attaches(self, name, content, text=""):
-        await self.writes(text, subtype="file_share", files=[self.server.keep_file(name, content)])
+    async def edits(self, ts, text):
+        message, now = self._written(ts), self.server.new_ts()
+        change = {"previous_message": dict(message), "message": message, "ts": now}
+        message |= {"text": text, "edited": {"user": self.id, "ts": now}}
+        await self.server.emit(
+            {"type": "message", "subtype": "message_changed", "channel": self.channel, **change}
+        )
+        if f"<@{BOT}>" in text:
+            await self.server.emit({**message, "type": "app_mention"})
+
+    async def attaches(self, name, content, text="", **facts):
+        file = self.server.keep_file(name, content, **facts)
+        await self.writes(text, subtype="file_share", files=[file])
 
     async def commands(self, text):
-        body = {"command": "/inglenook", "text": text, "user_id": self.id, "team_id": TEAM}
+        [command] = self.server.manifest["features"]["slash_commands"]
+        self.server.need("commands")
+        body = {"command": command["command"], "text": text, "user_id": self.id, "team_id": TEAM}
         body |= {"channel_id": self.channel, "trigger_id": self.server.new_ts()}
         return await self.server.deliver("slash_commands", body)
 
-    async def presses(self, label):
-        posted = next(each for each in self.messages[::-1] if label in each.buttons)
-        body = {
-            "type": "block_actions",
-            "team": {"id": TEAM},
-            "user": {"id": self.id},
-            "channel": {"id": posted.channel},
-            "message": {"ts": posted.ts, **({"thread_ts": posted.thread} if posted.thread else {})},
-            "actions": [{**posted.buttons[label], "action_ts": self.server.new_ts()}],
-        }
+    async def _acts(self, element, posted):
+        body = {"type": "block_actions", "team": {"id": TEAM}, "user": {"id": self.id}}
+        if posted.channel:
+            thread = {"thread_ts": posted.thread} if posted.thread else {}
+            body |= {"channel": {"id": posted.channel}, "message": {"ts": posted.ts, **thread}}
+        else:
+            body["view"] = {"type": "home"}
+        body["actions"] = [{**element, "action_ts": self.server.new_ts()}]
         self.server.triggers.add(trigger := self.server.new_ts())
         await self.server.deliver("interactive", {**body, "trigger_id": trigger})
 
+    async def presses(self, label, on=None):
+        posted = on or next(each for each in self.messages[::-1] if label in each.buttons)
+        await self._acts(posted.buttons[label], posted)
+
+    async def rates(self, posted, side):
+        chosen = posted.thumbs[f"{side}_button"]
+        await self._acts(
+            {"type": "feedback_buttons", "action_id": posted.thumbs["action_id"], **chosen}, posted
+        )
+
+    async def stops(self, error="stopped_by_user"):
+        """Presses Slack's own Stop button, which is there while the session is processing."""
+        assert self.status == "processing"
+        streams = [each for each in self.messages if each.stream == "open"]
+        for each in streams:
+            each.stream = error
+        where = {"channel": self.channel, "thread_ts": self.thread, "user": self.id}
+        facts = {"event_ts": self.server.new_ts(), "streaming_message_ts": [s.ts for s in streams]}
+        await self.server.emit({"type": "agent_session_stopped", **where, **facts})
+
+    async def opens(self, tab):
+        where = {"user": self.id, "channel": f"D{self.id}", "event_ts": self.server.new_ts()}
+        await self.server.emit({"type": "app_home_opened", "tab": tab, **where})
+
     async def submits(self, **typed):
-        view, values = self.server.modals.pop(), {}
+        """Returns the errors that keep the modal open."""
+        view, values = self.server.modals[-1], {}
         for block in view["blocks"]:
-            kind, value = block["element"]["type"], typed.get(block["block_id"])
-            assert value or block["optional"]
-            key = {"static_select": "selected_option", "datepicker": "selected_date"}.get(
-                kind, "value"
+            element = block["element"]
+            kind, key = element["type"], "value"
+            initial = element.get("initial_value") or element.get("initial_date")
+            value = typed.get(
+                block["block_id"], initial or element.get("initial_option", {}).get("value")
             )
-            state = {"value": value} if value and kind == "static_select" else value
-            values[block["block_id"]] = {block["element"]["action_id"]: {"type": kind, key: state}}
-        view = {**view, "id": self.server.new_ts(), "state": {"values": values}}
-        body = {
-            "type": "view_submission",
-            "team": {"id": TEAM},
-            "user": {"id": self.id},
-            "view": view,
+            assert value or block["optional"]
+            if kind == "static_select":
+                options = {each["value"]: each for each in element["options"]}
+                key, value = "selected_option", options[value] if value else None
+            key = "selected_date" if kind == "datepicker" else key
+            values[block["block_id"]] = {element["action_id"]: {"type": kind, key: value}}
+        view = {
+            **view,
+            "id": view.setdefault("id", self.server.new_ts()),
+            "state": {"values": values},
         }
-        await self.server.deliver("interactive", body)
+        body = {"type": "view_submission", "team": {"id": TEAM}, "user": {"id": self.id}}
+        answer = await self.server.deliver("interactive", {**body, "view": view}) or {}
+        if answer.get("response_action") == "errors":
+            assert set(answer["errors"]) <= set(values)
+            return answer["errors"]
+        self.server.modals.pop()
+        return {}
 
     async def reads(self, words=""):
         def unread():
-            return next((m for m in self.messages if not m.is_read and words in m.text), None)
+            finished = (m for m in self.messages if not m.is_read and m.stream != "open")
+            return next((m for m in finished if words in m.text), None)
 
         message = await eventually(unread)
         message.is_read = True

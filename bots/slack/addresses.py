@@ -1,0 +1,27 @@
+"""What an address means in Slack."""
+
+from core.messages import Address, Sender
+
+MESSENGER = CHANNEL = "slack"
+HOME_TAB = "home"  # In place of a thread. Messages for it go to the direct chat itself.
+
+
+def sender_of(user_id: str) -> Sender:
+    """A direct chat is addressed by its user, whose id is known before any chat is open."""
+    return Sender(MESSENGER, user_id, Address(CHANNEL, user_id))
+
+
+def address_of(user_id: str, channel: str, thread: str) -> Address:
+    return Address(CHANNEL, user_id if is_direct(channel) else channel, thread)
+
+
+def is_direct(channel: str) -> bool:
+    return channel.startswith("D")
+
+
+def is_user(chat: str) -> bool:
+    return chat.startswith(("U", "W"))
+
+
+def thread_of(address: Address) -> str:
+    return "" if address.thread == HOME_TAB else address.thread

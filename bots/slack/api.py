@@ -1,0 +1,117 @@
+"""Slack's Web API, within each method's allowance and with its errors sorted by what to do."""
+
+import logging
+import time
+from typing import Any
+
+import aiohttp
+from slack_sdk.errors import SlackApiError, SlackClientError
+from slack_sdk.web.async_client import AsyncWebClient
+
+from core.delivery.channel import Limit, TryLater, Undeliverable
+from core.delivery.pacing import Pacer
+
+log = logging.getLogger(__name__)
+
+# Slack's libraries log whole payloads, which hold what people wrote.
+SILENT = logging.Logger("slack", logging.CRITICAL + 1)
+SILENT.disabled = True
+
+_PER_MINUTE = {
+    "agents.sessions.setStatus": 100,
+    "chat.appendStream": 100,
+    "chat.delete": 50,
+    "chat.startStream": 20,
+    "chat.stopStream": 20,
+    "chat.update": 50,
+    "conversations.info": 50,
+    "conversations.open": 50,
+    "conversations.replies": 50,
+    "files.info": 100,
+    "files.upload.v2": 100,
+    "users.info": 100,
+    "views.publish": 100,
+}
+# A fifth may go at once. With the refill, that is still within any one minute's allowance.
+_LIMITS = {name: [Limit(f"slack {name}", n / 75, n // 5)] for name, n in _PER_MINUTE.items()}
+_OUTAGES = frozenset({
+    "internal_error", "fatal_error", "service_unavailable", "request_timeout", "ratelimited",
+    "rate_limited", "team_added_to_org", "org_login_required",
+})  # fmt: skip
+_LOCKED_OUT = frozenset({
+    "invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive",
+    "accesslimited", "team_access_not_granted",
+})  # fmt: skip
+_LOCKED_OUT_S = 60
+
+
+class Refused(Undeliverable):
+    """Slack would say the same again."""
+
+    def __init__(self, code: str) -> None:
+        super().__init__(code)
+        self.code = code
+
+
+FAILURES = (Refused, TryLater, SlackClientError, aiohttp.ClientError, TimeoutError)
+
+
+def open_session() -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(120, connect=15))
+
+
+def make_client(token: str, url: str, session: aiohttp.ClientSession) -> AsyncWebClient:
+    return AsyncWebClient(
+        token,
+        base_url=url.rstrip("/") + "/",
+        session=session,
+        logger=SILENT,
+        retry_handlers=[],  # The outbox is the one place that retries.
+    )
+
+
+def code_of(error: SlackApiError) -> str:
+    data = getattr(error.response, "data", None)
+    return str(data.get("error", "")) if isinstance(data, dict) else ""
+
+
+class Api:
+    """Every call raises one of FAILURES, or returns Slack's answer."""
+
+    def __init__(self, client: AsyncWebClient) -> None:
+        self.client = client
+        self.pacer = Pacer(None)  # The service's own, once there is one.
+        self._resting_until: dict[str, float] = {}
+
+    async def call(self, method: str, **arguments: Any) -> Any:
+        await self.pacer.wait(_LIMITS.get(method, ()), is_scheduled=False)
+        return await self.call_now(method, **arguments)
+
+    async def call_if_free(self, method: str, **arguments: Any) -> Any:
+        """For what is not worth waiting for, and must not hold up what is."""
+        if not await self.pacer.allows(*_LIMITS[method]):
+            raise TryLater(1 / _LIMITS[method][0].per_second)
+        return await self.call_now(method, **arguments)
+
+    async def call_now(self, method: str, **arguments: Any) -> Any:
+        # Posts are counted by channel, and all else by workspace.
+        counted = arguments["channel"] if method == "chat.postMessage" else method
+        if (rest := self._resting_until.get(counted, 0) - time.time()) > 0:
+            raise TryLater(rest)
+        try:
+            return await getattr(self.client, method.replace(".", "_"))(**arguments)
+        except SlackApiError as error:
+            code, response = code_of(error), error.response
+            status = getattr(response, "status_code", None)  # Absent if the body was not JSON.
+            if (status or response.status) == 429:
+                rest = float(response.headers.get("Retry-After", 1))
+                self._resting_until[counted] = time.time() + rest
+                raise TryLater(rest) from None
+            if code in _LOCKED_OUT:
+                log.warning("Slack rejects SLACK_BOT_TOKEN (%s). Replies are kept.", code)
+                raise TryLater(_LOCKED_OUT_S) from None
+            if code == "missing_scope":
+                log.warning("The Slack app lacks a scope for %s; run inglenook doctor.", method)
+            if status != 200 or not code or code in _OUTAGES:
+                raise
+            raise Refused(code) from None

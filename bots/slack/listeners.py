@@ -1,0 +1,242 @@
+"""Takes what Slack delivers. It is acknowledged within three seconds, once it is in the inbox."""
+
+import asyncio
+import contextlib
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+from weakref import WeakValueDictionary
+
+from slack_bolt.async_app import AsyncAck, AsyncApp
+from slack_bolt.authorization import AuthorizeResult
+
+from bots.slack import inbound, modals, reading
+from bots.slack.addresses import CHANNEL, MESSENGER, is_direct
+from bots.slack.api import FAILURES, SILENT, Api
+from bots.slack.directory import SlackDirectory
+from bots.slack.outbound import SlackChannel
+from core.chat.service import Service
+from core.errors import log_failure
+from core.forms import Field
+from core.language import speaking, tr
+from core.messages import Address, Event
+from core.people import person as persons
+from core.people.directory import expire
+
+log = logging.getLogger(__name__)
+
+Body = dict[str, Any]
+
+NAMES_S = 1.0
+_CALL_S = 2.0
+
+
+class _Unreadable(Exception):
+    """Delivering it again would not help."""
+
+
+@contextlib.contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
+        raise _Unreadable from None
+
+
+@contextlib.contextmanager
+def _skipping_unreadable() -> Iterator[None]:
+    try:
+        yield
+    except _Unreadable:
+        log.warning("A Slack event cannot be read and is skipped.")
+
+
+def _within(seconds: float) -> float:
+    return asyncio.get_running_loop().time() + seconds
+
+
+class Listeners:
+    def __init__(
+        self, service: Service, api: Api, channel: SlackChannel, directory: SlackDirectory
+    ) -> None:
+        self._service = service
+        self._api = api
+        self._channel = channel
+        self._directory = directory
+        self._reader = inbound.Reader(directory)
+        self._queues: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self.by_event = {
+            "message": self._on_message,
+            "app_mention": self._on_message,
+            "app_home_opened": self._on_home_opened,
+            "agent_session_stopped": self._on_stop,
+            "member_joined_channel": self._on_join,
+            "user_change": self._on_user_change,
+        }
+
+    def app(self, identity: AuthorizeResult) -> AsyncApp:
+        async def authorize() -> AuthorizeResult:
+            return identity
+
+        app = AsyncApp(
+            client=self._api.client,
+            authorize=authorize,
+            logger=SILENT,
+            process_before_response=True,  # Or Bolt acknowledges first, and a crash loses it.
+            request_verification_enabled=False,  # Done before Bolt parses anything.
+        )
+
+        @app.event(re.compile(""))
+        async def on_event(event: Body) -> None:
+            if listener := self.by_event.get(event["type"]):
+                with _skipping_unreadable():
+                    await listener(event)
+
+        @app.action(re.compile(""))
+        async def on_press(ack: AsyncAck, body: Body) -> None:
+            with _skipping_unreadable():
+                await self._on_press(body)
+            await ack()
+
+        @app.view(modals.CALLBACK)
+        async def on_submit(ack: AsyncAck, body: Body) -> None:
+            errors = {}
+            with _skipping_unreadable():
+                errors = await self._on_submit(body)
+            await (ack(response_action="errors", errors=errors) if errors else ack())
+
+        @app.command(inbound.SLASH_COMMAND)
+        async def on_command(ack: AsyncAck, body: Body) -> None:
+            aside = ""
+            with _skipping_unreadable():
+                aside = await self._on_command(body)
+            await ack(aside)
+
+        @app.error
+        async def on_error(error: Exception) -> None:
+            log_failure(log, "Storing a Slack event", error)
+
+        return app
+
+    async def _accept(self, event: Event) -> None:
+        await self._service.inbox.accept([event])
+
+    async def _learn(self, channel: str, mentioned: Sequence[str] = ()) -> None:
+        """An event that waits for a name is not overtaken by a later one in its channel."""
+        until = _within(NAMES_S)
+        async with self._queues.setdefault(channel, asyncio.Lock()):
+            is_room = channel and not is_direct(channel)
+            await self._directory.learn([channel, *mentioned] if is_room else mentioned, until)
+
+    async def _language_of(self, user_id: str) -> str:
+        person = await self._service.database.run(persons.by_account, MESSENGER, user_id)
+        return person.language if person else ""
+
+    async def _on_message(self, event: Body) -> None:
+        with _reading():
+            channel, subtype = event["channel"], event.get("subtype")
+            if message := self._reader.message_in(event):
+                us = self._directory.bot_user_id
+                await self._learn(channel, [x for x in reading.unnamed_in(message) if x != us])
+                written = self._reader.written(event, message)
+        if message:
+            if is_direct(channel):
+                self._channel.poster.direct_chats[written.sender.id] = channel
+            await self._accept(written)
+        elif subtype in ("channel_name", "group_name"):
+            self._directory.forget(channel)
+        elif subtype in ("channel_unarchive", "group_unarchive"):
+            await self._reopen(channel)
+
+    async def _on_join(self, event: Body) -> None:
+        with _reading():
+            user, channel = event["user"], event["channel"]
+        if user == self._directory.bot_user_id:
+            await self._reopen(channel)
+
+    async def _reopen(self, channel: str) -> None:
+        chat_key = Address(CHANNEL, channel).chat_key
+        await self._service.database.run(self._service.outbox.reopen, chat_key)
+
+    async def _on_user_change(self, event: Body) -> None:
+        with _reading():
+            self._directory.forget(user := event["user"]["id"])
+        await self._service.database.run(expire, MESSENGER, user)
+
+    async def _on_home_opened(self, event: Body) -> None:
+        if event.get("tab") == "home":
+            with _reading():
+                opened = self._reader.opened_home(event)
+            await self._accept(opened)
+
+    async def _on_stop(self, event: Body) -> None:
+        with _reading():
+            stop = self._reader.stopped(event)
+        await self._accept(stop)
+        with contextlib.suppress(*FAILURES):  # There may be no turn left to do it.
+            async with asyncio.timeout(_CALL_S):
+                await self._channel.previews.end_session(event["channel"], event["thread_ts"])
+
+    async def _on_press(self, body: Body) -> None:
+        with _reading():
+            [action], channel = body["actions"], inbound.channel_of(body)
+            is_form = action["type"] == "button" and action["value"] != modals.NO_FORM
+            if not is_form:  # A modal cannot wait.
+                await self._learn(channel)
+            press = self._reader.pressed(body)
+        if not (is_form and await self._opened_modal(press, action, body)):
+            await self._accept(press)
+
+    async def _fields(self, press: Event, form: str) -> Sequence[Field]:
+        if form == modals.STORED_FORM:
+            return await self._service.fields_behind(press)
+        with _reading():
+            return modals.unpacked(form)
+
+    async def _opened_modal(self, press: Event, button: Body, body: Body) -> bool:
+        """If not, the core asks a field at a time, or says why the form is not theirs."""
+        until = _within(_CALL_S)
+        fields = await self._fields(press, button["value"])
+        if not modals.can_show(fields):
+            return False
+        origin = modals.Origin(press.press, press.address, button["value"])
+        with speaking(await self._language_of(press.sender.id)), _reading():
+            view = modals.view_of(button["text"]["text"], fields, origin)
+            trigger = body["trigger_id"]
+        try:
+            async with asyncio.timeout_at(until):
+                await self._api.call_now("views.open", trigger_id=trigger, view=view)
+        except FAILURES:
+            return False
+        return True
+
+    async def _on_submit(self, body: Body) -> dict[str, str]:
+        """Returns what is wrong with each field, so that the modal stays open."""
+        with _reading():
+            user, view = body["user"]["id"], body["view"]
+            origin, values = modals.Origin.of(view), modals.values_of(view)
+            await self._learn("" if origin.address.chat == user else origin.address.chat)
+            press = self._reader.act(view["id"], user, origin.address, press=origin.token)
+        fields = await self._fields(press, origin.form)
+        with speaking(await self._language_of(user)):
+            errors = modals.errors_in(values, fields)
+        if not errors:
+            await self._accept(replace(press, values=tuple(values.items())))
+        return errors
+
+    async def _on_command(self, body: Body) -> str:
+        """Returns what only the person who typed it is told there."""
+        with _reading():
+            event, channel = self._reader.commanded(body), body["channel_id"]
+        with speaking(await self._language_of(event.sender.id)):
+            if not event.is_private:
+                if await self._directory.is_outside(channel, _within(NAMES_S)):
+                    return tr("Add me to this channel first, and then send that again.")
+                await self._accept(replace(event, room_name=self._directory.name_of(channel)))
+                return ""
+            await self._accept(event)
+            ours = self._channel.poster.direct_chats.get(event.sender.id, channel)
+            is_here = is_direct(channel) and channel == ours
+            return "" if is_here else tr("I will answer in our direct messages.")

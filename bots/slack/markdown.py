@@ -1,0 +1,124 @@
+"""A model's Markdown, made harmless and cut to the size of a message."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from markdown_it import MarkdownIt
+
+LONGEST = 11_000  # Slack takes 12,000 characters of Markdown in a message.
+
+_JOINED = "\\g<0>\u2060"  # A word joiner is invisible, and keeps Slack from reading markup there.
+_PING = re.compile(
+    r"(?:<|&lt;|&#0*60;|&#x0*3c;)(?=\\?(?:@|#[a-z]|!(?!--|\[|doctype)))"
+    r"|\]\(\s{0,9}(?=[!@#])"  # Slack writes a link as it writes a mention.
+    r"|@(?=(?:channel|here|everyone)\b)",
+    re.IGNORECASE,
+)
+_IMAGE_MARK = re.compile(r"!(?=\[)")
+_UNFINISHED = re.compile(r"[<@&][^\s>]{0,9}\Z")
+_CODE = r"(?P<code>^ *(?P<fence>```|~~~)(?s:.*?)(?:^ *(?P=fence)|\Z)|`[^`\n]+`)"
+_LABEL = r"[^\[\]]{0,500}"
+_IMAGE = re.compile(rf"{_CODE}|!\[(?P<text>{_LABEL})\](?=\()", re.MULTILINE)
+_REFERENCE = re.compile(
+    rf"{_CODE}|\[(?P<text>{_LABEL})\](?:\[(?P<label>{_LABEL})\])?(?![(:])", re.MULTILINE
+)
+_LINK = re.compile(rf"\[{_LABEL}\]\((?:[^()\n]|\([^()\n]*\)){{0,3000}}\)|<?https?://[!-~]+")
+_FENCE = re.compile(r"^( {0,12}(?:`{3,12}|~{3,12}))([^`\n]{0,60})$", re.MULTILINE)
+_LONGEST_REPEATED_URL = 500
+_SHORTEST_PIECE = 200  # More than a reopened fence adds, so that cutting comes to an end.
+_PARSER = MarkdownIt("commonmark", {"html": False}).disable("inline")
+
+
+def size_of(text: str) -> int:
+    """Slack does not say what it counts as a character, so this is the larger count."""
+    return len(text) if text.isascii() else len(text.encode("utf-16-le", "replace")) // 2
+
+
+def harmless(text: str) -> str:
+    """It pings nobody, and a picture is only a link, so that nothing is fetched unasked."""
+    if "![" in text and ("](" in text or "]:" in text):
+        text = _outside_code(_IMAGE, lambda image: f"[{image['text'] or '🖼'}]", text)
+        text = _IMAGE_MARK.sub(_JOINED, text)
+    return _PING.sub(_JOINED, text)
+
+
+def harmless_so_far(text: str) -> str:
+    """As the text grows, so does this. It holds back an end that may yet become a mention."""
+    settled = _UNFINISHED.sub("", text[:LONGEST])
+    return _fitting(_PING.sub(_JOINED, _IMAGE_MARK.sub(_JOINED, settled)), LONGEST)
+
+
+def _outside_code(pattern: re.Pattern[str], new: Callable[[re.Match[str]], str], text: str) -> str:
+    return pattern.sub(lambda found: found["code"] or new(found), text)
+
+
+def with_links_in_place(text: str) -> str:
+    """A link's definition may end up in another message than the link."""
+    if "]:" not in text:
+        return text
+    found: dict[str, Any] = {}
+    _PARSER.parse(text, found)
+
+    def in_place(link: re.Match[str]) -> str:
+        label = " ".join((link["label"] or link["text"]).split()).upper()
+        url = found.get("references", {}).get(label, {}).get("href", "")
+        return f"[{link['text']}]({url})" if 0 < len(url) <= _LONGEST_REPEATED_URL else link[0]
+
+    return _outside_code(_REFERENCE, in_place, text)
+
+
+def pieces(text: str) -> Iterator[str]:
+    """A block of code that has to be cut is closed, and opened again in the next piece."""
+    while (at := _cut(text, LONGEST)) < len(text):
+        fence = _open_fence(text[:at])
+        if fence and fence.start() > at // 2:
+            at, fence = fence.start(), None
+        head, text = text[:at], text[at:].removeprefix("\n")
+        if fence:
+            head, text = f"{head}\n{fence[1]}", f"{fence[0]}\n{text}"
+        if head.strip():
+            yield head
+    if text.strip():
+        yield text
+
+
+def plain_pieces(text: str, longest: int) -> Iterator[str]:
+    while text:
+        at = _cut(text, longest)
+        if text[:at].strip():
+            yield text[:at]
+        text = text[at:]
+
+
+def _fitting(text: str, longest: int) -> str:
+    text = text[:longest]
+    while (excess := size_of(text) - longest) > 0:
+        text = text[: -(excess + 1) // 2]
+    return text
+
+
+def _cut(text: str, longest: int) -> int:
+    """After a paragraph, or else a line, a sentence or a word, and not inside a link."""
+    room = len(_fitting(text, longest))
+    if room == len(text):
+        return room
+    at = room
+    for gap in ("\n\n", "\n", ". ", "。", " "):
+        if (found := text.rfind(gap, room // 2, room)) > 0:
+            at = found + len(gap.strip())
+            break
+    for link in _LINK.finditer(text, 0, 2 * room):
+        if _SHORTEST_PIECE < link.start() < at < link.end():
+            return link.start()
+    return at
+
+
+def _open_fence(text: str) -> re.Match[str] | None:
+    opened = None
+    for fence in _FENCE.finditer(text):
+        if opened is None:
+            opened = fence
+        elif fence[1].strip().startswith(opened[1].strip()) and not fence[2].strip():
+            opened = None
+    return opened

@@ -1,0 +1,88 @@
+"""Posts, rewrites and uploads, none of which unfurls a link or reads a name as a mention."""
+
+import contextlib
+from typing import Any
+
+from bots.slack import markdown
+from bots.slack.addresses import is_user
+from bots.slack.api import Api, Refused
+from bots.slack.drawing import Post, escaped
+from core.delivery.channel import Limit
+from core.language import tr
+from core.messages import Address, Upload
+
+# Slack fetches a link to unfurl it, which can carry data out with no click.
+_QUIET = {"unfurl_links": False, "unfurl_media": False, "parse": "none", "link_names": False}
+_BAD_CONTENT = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long")
+_NO_THREAD = ("thread_not_found", "invalid_thread_ts", "cannot_reply_to_message")
+_LONGEST_PLAIN = 7900  # Escaping can make it five times as long, and Slack cuts at 40,000.
+
+
+def channel_limit(address: Address) -> Limit:
+    return Limit(f"slack {address.chat}", per_second=1, burst=3)
+
+
+class Poster:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self.direct_chats: dict[str, str] = {}  # By user.
+
+    async def channel_of(self, address: Address) -> str:
+        if not is_user(address.chat):
+            return address.chat
+        if address.chat not in self.direct_chats:
+            opened = await self._api.call("conversations.open", users=address.chat)
+            self.direct_chats[address.chat] = opened["channel"]["id"]
+        return self.direct_chats[address.chat]
+
+    async def post(self, channel: str, thread: str, post: Post) -> str:
+        return await self._send(channel, thread, text=post.notification, blocks=post.blocks)
+
+    async def post_somehow(self, channel: str, thread: str, post: Post) -> str:
+        """What Slack will not draw goes as plain text, and its buttons after it."""
+        try:
+            return await self.post(channel, thread, post)
+        except Refused as refusal:
+            if refusal.code not in _BAD_CONTENT:
+                raise
+        whole = "\n".join(filter(None, [post.speaker, post.plain]))
+        sent = [
+            await self.say(channel, thread, piece)
+            for piece in markdown.plain_pieces(whole, _LONGEST_PLAIN)
+        ]
+        if buttons := [block for block in post.blocks if block["type"] == "actions"]:
+            sent.append(await self.post(channel, thread, Post(buttons, tr("Choose:"))))
+        return next(iter(sent), "")
+
+    async def say(self, channel: str, thread: str, text: str) -> str:
+        return await self._send(channel, thread, text=escaped(text))
+
+    async def _send(self, channel: str, thread: str, **content: Any) -> str:
+        where = {"channel": channel, "thread_ts": thread or None}
+        try:
+            sent = await self._api.call_now(
+                "chat.postMessage", **where, **content, **_QUIET, mrkdwn=False
+            )
+        except Refused as refusal:
+            if not thread or refusal.code not in _NO_THREAD:
+                raise
+            return await self._send(channel, "", **content)
+        return str(sent["ts"])
+
+    async def rewrite(self, channel: str, ts: str, post: Post, *, if_free: bool = False) -> None:
+        call = self._api.call_if_free if if_free else self._api.call
+        content = {"text": post.notification, "blocks": post.blocks}
+        await call("chat.update", channel=channel, ts=ts, **content, **_QUIET)
+
+    async def remove(self, channel: str, ts: str) -> None:
+        with contextlib.suppress(Refused):
+            await self._api.call("chat.delete", channel=channel, ts=ts)
+
+    async def upload(self, channel: str, thread: str, upload: Upload) -> None:
+        file = {"filename": upload.name, "file": upload.content}
+        try:
+            await self._api.call(
+                "files.upload.v2", channel=channel, thread_ts=thread or None, **file
+            )
+        except Refused:  # If it is the channel that is closed to us, this is refused too.
+            await self.say(channel, thread, tr("Slack would not take {name}.", name=upload.name))

@@ -1,0 +1,145 @@
+"""An answer under way: the session's status, and a stream or else a message that is rewritten.
+
+All that is known of one is in the id that the core keeps, so any process can carry on or end it.
+"""
+
+import contextlib
+import re
+import zlib
+from dataclasses import dataclass
+
+from bots.slack import blocks, markdown
+from bots.slack.addresses import thread_of
+from bots.slack.api import FAILURES, Api, Refused
+from bots.slack.directory import SlackDirectory
+from bots.slack.drawing import Post
+from bots.slack.posting import Poster, channel_limit
+from core.delivery.channel import Limit, Preview
+
+_REWRITES_PER_SECOND = 1 / 3
+_PUNCTUATION = re.compile(r"[\\`*_~\[\]]")
+
+
+@dataclass(slots=True)
+class Shown:
+    ts: str = ""
+    is_processing: bool = False  # The session's status, which shows Slack's Stop button.
+    streamed: int = 0  # How many characters, if the message is a stream.
+    checksum: int = 0
+
+    def __str__(self) -> str:
+        if not self.is_processing:
+            return self.ts
+        return f"{self.ts}/{self.streamed}/{self.checksum}"
+
+    @classmethod
+    def read(cls, stored: str | None) -> "Shown":
+        ts, *more = (stored or "").split("/")
+        return cls(ts, bool(more), *map(int, more))
+
+    def has_streamed(self, text: str) -> None:
+        self.is_processing, self.streamed, self.checksum = True, len(text), _checksum(text)
+
+    def is_start_of(self, text: str) -> bool:
+        return _checksum(text[: self.streamed]) == self.checksum
+
+
+def _checksum(text: str) -> int:
+    return zlib.crc32(text.encode(errors="replace"))
+
+
+class Previews:
+    def __init__(self, api: Api, poster: Poster, directory: SlackDirectory) -> None:
+        self._api = api
+        self._poster = poster
+        self._directory = directory
+
+    async def show(self, preview: Preview, shown: Shown) -> None:
+        """Brings `shown` up to date with each step that succeeds."""
+        address = preview.event.address
+        channel, thread = await self._poster.channel_of(address), thread_of(address)
+        words = markdown.harmless_so_far(preview.text)
+        if not words.strip():
+            await self._begin_session(channel, thread, shown)
+            return
+        name = _PUNCTUATION.sub(r"\\\g<0>", preview.speaker.strip())
+        text = markdown.harmless(f"_{name}_\n\n") + words if name else words
+        may_stream = bool(thread)
+        if shown.streamed:
+            if shown.is_start_of(text):
+                if await self._append(channel, shown, text):
+                    return
+                may_stream = False
+            await self._discard_stream(channel, shown)
+        if not shown.ts and may_stream:
+            with contextlib.suppress(*FAILURES):
+                await self._start_stream(channel, preview, shown, text)
+                return
+        await self._begin_session(channel, thread, shown)
+        await self._write(channel, preview, shown, words)
+
+    async def end(self, channel: str, thread: str, shown: Shown) -> None:
+        """Leaves an ordinary message, if there was any. It can safely be done twice."""
+        if shown.streamed:
+            with contextlib.suppress(Refused):  # It has expired, or the person has stopped it.
+                stream = {"channel": channel, "ts": shown.ts}
+                await self._api.call("chat.stopStream", **stream, session_status="active")
+                return
+        if shown.is_processing:
+            with contextlib.suppress(Refused):
+                await self.end_session(channel, thread)
+
+    async def end_session(self, channel: str, thread: str) -> None:
+        session = {"channel_id": channel, "thread_ts": thread}
+        await self._api.call_now("agents.sessions.setStatus", **session, status="active")
+
+    async def _begin_session(self, channel: str, thread: str, shown: Shown) -> None:
+        if thread and not (shown.is_processing or shown.ts):
+            with contextlib.suppress(*FAILURES):
+                session = {"channel_id": channel, "thread_ts": thread, "status": "processing"}
+                await self._api.call_if_free("agents.sessions.setStatus", **session)
+                shown.is_processing = True
+
+    async def _start_stream(self, channel: str, preview: Preview, shown: Shown, text: str) -> None:
+        event = preview.event
+        started = await self._api.call_if_free(
+            "chat.startStream",
+            channel=channel,
+            thread_ts=event.address.thread,
+            markdown_text=text,
+            recipient_user_id=event.sender.id,
+            recipient_team_id=self._directory.team_of(event.sender.id),
+        )
+        shown.ts = started["ts"]
+        shown.has_streamed(text)
+
+    async def _append(self, channel: str, shown: Shown, text: str) -> bool:
+        """False if the stream is over although the answer is not."""
+        if delta := text[shown.streamed :]:
+            try:
+                await self._api.call_if_free(
+                    "chat.appendStream", channel=channel, ts=shown.ts, markdown_text=delta
+                )
+            except Refused as refusal:
+                return refusal.code == "stopped_by_user"
+            shown.has_streamed(text)
+        return True
+
+    async def _discard_stream(self, channel: str, shown: Shown) -> None:
+        stream = {"channel": channel, "ts": shown.ts}
+        with contextlib.suppress(Refused):
+            await self._api.call_if_free("chat.stopStream", **stream, session_status="processing")
+        with contextlib.suppress(Refused):
+            await self._api.call_if_free("chat.delete", **stream)
+        shown.ts, shown.streamed, shown.checksum = "", 0, 0
+
+    async def _write(self, channel: str, preview: Preview, shown: Shown, words: str) -> None:
+        address, pacer = preview.event.address, self._api.pacer
+        if not await pacer.allows(Limit(f"slack rewriting {address.key}", _REWRITES_PER_SECOND)):
+            return
+        post = Post([blocks.small_print(preview.speaker)] if preview.speaker else [], words)
+        post.blocks.append({"type": "markdown", "text": f"{words} …"})
+        if shown.ts:
+            await self._poster.rewrite(channel, shown.ts, post, if_free=True)
+        elif await pacer.allows(channel_limit(address)):
+            shown.ts = await self._poster.post(channel, thread_of(address), post)

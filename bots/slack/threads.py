@@ -1,0 +1,85 @@
+"""Reads the thread that the bot is called into."""
+
+import asyncio
+from decimal import Decimal
+from typing import Any
+
+from bots.slack import reading
+from bots.slack.api import FAILURES, Api
+from bots.slack.directory import SlackDirectory
+from bots.slack.reading import Message
+from core.delivery.channel import Overheard, TryLater
+from core.messages import Event
+
+_PAGE = 200
+_MOST_PAGES = 5
+_MOST_KEPT = 100
+_DEADLINE_S = 10
+_LONGEST_PAUSE_S = 3
+_NAMES_S = 2
+# Pages come oldest first, so what is missing may well overrule what was read.
+_GAP = Overheard("Slack", "[The latest messages of this thread could not be read.]")
+
+
+async def overheard(api: Api, directory: SlackDirectory, event: Event) -> list[Overheard]:
+    if event.address.thread in ("", event.message):
+        return []
+    thread, is_whole = await _fetch(api, event)
+    ours = [n for n, each in enumerate(thread) if each.get("user") == directory.bot_user_id]
+    others = [
+        (n, each)
+        for n, each in enumerate(thread)
+        if each.get("user") != directory.bot_user_id
+        and each.get("subtype") in (*reading.FROM_PEOPLE, "bot_message")
+    ][-_MOST_KEPT:]
+    named = [
+        slack_id
+        for _, each in reversed(others)
+        for slack_id in filter(None, (each.get("user"), *reading.unnamed_in(each)))
+    ]
+    await directory.learn(named, until=asyncio.get_running_loop().time() + _NAMES_S)
+    answered_at = ours[-1] if ours else -1
+    heard = [_heard(each, directory, is_new=n > answered_at) for n, each in others]
+    return heard if is_whole else [*heard, _GAP]
+
+
+async def _fetch(api: Api, event: Event) -> tuple[list[Message], bool]:
+    """What was written before the event, and whether that is all of it."""
+    found: dict[Decimal, Message] = {}  # Each page begins with the thread's first message.
+    arguments: dict[str, Any] = {"channel": event.address.chat, "ts": event.address.thread}
+    arguments |= {"limit": _PAGE, "latest": event.message or None}
+    is_whole = False
+    try:
+        async with asyncio.timeout(_DEADLINE_S):
+            for _ in range(_MOST_PAGES):
+                page = await _page(api, arguments)
+                found |= {Decimal(each["ts"]): each for each in page["messages"]}
+                arguments["cursor"] = (page.get("response_metadata") or {}).get("next_cursor")
+                if is_whole := not arguments["cursor"]:
+                    break
+    except FAILURES:
+        pass
+    end = Decimal(event.message or "Infinity")
+    return [found[ts] for ts in sorted(found) if ts < end], is_whole
+
+
+async def _page(api: Api, arguments: dict[str, Any]) -> Any:
+    try:
+        return await api.call_if_free("conversations.replies", **arguments)
+    except TryLater as pause:
+        if pause.seconds > _LONGEST_PAUSE_S:
+            raise
+        await asyncio.sleep(pause.seconds)
+        return await api.call_if_free("conversations.replies", **arguments)
+
+
+def _heard(message: Message, directory: SlackDirectory, *, is_new: bool) -> Overheard:
+    user = message.get("user") or ""
+    app = message.get("username") or (message.get("bot_profile") or {}).get("name")
+    name = reading.as_typed(app, directory) or directory.name_of(user) or user or "An app"
+    # An app's alert often has its words in an attachment alone.
+    alerts = (each.get("fallback") for each in message.get("attachments") or () if app)
+    own = reading.as_typed("\n".join(filter(None, (message.get("text"), *alerts))), directory)
+    files = tuple(map(reading.attachment_of, reading.files_in(message)))
+    lines = (reading.words_of(message, own, directory), *(f"[File: {f.name}]" for f in files))
+    return Overheard(name, "\n".join(filter(None, lines)), files if is_new else ())

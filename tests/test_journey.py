@@ -91,8 +91,6 @@ async def test_build_in_slack_chat_in_telegram_and_get_the_score_back(
         await owner.says("experience", expecting="The experience of Clinic desk")
         await owner.presses("Add a lesson")
         await owner.submits(**{"(answer)": "Always give the currency."})
-        await owner.reads("Add this as a lesson?")
-        await owner.presses("Add it")
         await owner.reads("with everyone:")
         for visitor in (ada, ben):
             await visitor.says("How much is a cleaning?")

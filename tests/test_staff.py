@@ -86,7 +86,10 @@ async def test_with_no_chat_chosen_requests_go_to_the_owner(owner, ada, drafts):
     await ada.presses("Send")
     await owner.presses("Reply")
     await owner.says("Friday is full.")
-    assert (ada.cards[-1].plain, ada.cards[-1].speaker) == ("Friday is full.", "The staff of Clinic")
+    assert (ada.cards[-1].plain, ada.cards[-1].speaker) == (
+        "Friday is full.",
+        "The staff of Clinic",
+    )
     await owner.presses("Take over")
     await ada.says("And Monday?")
     assert owner.cards[-1].plain == "Ada: And Monday?"
@@ -97,7 +100,9 @@ async def test_talk_among_staff_never_reaches_the_visitor(world, ada, desk, take
     colleague = world.visitor("Tia").in_group("desk", addressed=False)
     assert not await colleague.says("She is always late.", replies_to=taken)
     assert not await replace(desk, extra=colleague.extra).says("Lunch?")
-    assert "not passed on" in await world.visitor("Uma").in_group("desk").says("Hm", replies_to=taken)
+    assert "not passed on" in await world.visitor("Uma").in_group("desk").says(
+        "Hm", replies_to=taken
+    )
     assert len(ada.cards) == told
 
 

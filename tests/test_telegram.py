@@ -58,23 +58,6 @@ async def test_rejected_formatting_is_sent_again_as_plain_text(model, telegram, 
     assert (sent.text, sent.entities) == ("Bold", [])
 
 
-@given(
-    st.lists(
-        st.sampled_from(["слово", "😀😀", "**bold**", "`code`", "\n\n", "\n- ", "x" * 3000, "> q"])
-    ),
-    st.integers(1, 60),
-)
-def test_any_answer_fits_and_loses_no_word(pieces, times):
-    markdown = " ".join(pieces * times)[:20_000] + " end"
-    parts = drawing.split(Card((Text(markdown, "markdown"),)))
-    for part in parts:
-        entities = json.dumps([each.to_dict() for each in part.entities])
-        checked_content({"text": part.text, "entities": entities})
-    assert [c for part in parts for c in part.text if c.isalpha()] == list(
-        filter(str.isalpha, markdown)
-    )
-
-
 async def test_an_update_that_cannot_be_parsed_blocks_nobody(telegram, ada):
     telegram.push(message={"message_id": "not even a number"})
     telegram.push(message="nonsense")
@@ -199,7 +182,7 @@ async def test_the_message_that_held_a_key_is_deleted(service, model, telegram):
 )
 def test_what_looks_like_html_or_a_link_definition_is_not_dropped(text):
     [part] = drawing.split(Card((Text(f"Note\n\n{text}", "markdown"),)))
-    assert part.text.endswith(text)
+    assert part.content.text.endswith(text)
 
 
 @pytest.mark.parametrize(

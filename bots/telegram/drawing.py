@@ -1,37 +1,34 @@
-"""A card as Telegram messages. Formatting travels as entities, so no text is ever parsed."""
+"""A card, or an unfinished answer, as Telegram messages."""
 
-import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from aiogram.types import (
-    InlineKeyboardButton,
-    InlineKeyboardMarkup,
-    InputRichBlockTable,
-    InputRichMessage,
-    RichBlockTableCell,
-    WebAppInfo,
-)
-from telegramify_markdown import MessageEntity, convert, split_entities, utf16_len
+from bots.telegram import markdown, tables
+from bots.telegram.api import Json
+from bots.telegram.defusing import defused, without_links
+from bots.telegram.styled import LONGEST_MESSAGE, Styled
+from core.chat.menus import Menu
+from core.chat.words import COMMANDS
+from core.delivery import prose
+from core.delivery.channel import Preview
+from core.language import tr
+from core.messages import DOWN, UP, Button, Card, Table, Text, Upload
 
-from core.messages import Button, Card, Table, Text, Upload
-
-LONGEST_MESSAGE = 4096
-_MOST_ENTITIES = 100
+STOP = "/stop"  # The data of a preview's button. No token looks like it.
 _ROW_WIDTH = 30
+_MOST_BUTTONS = 98  # And two thumbs.
+_ROOM_FOR_HINT = 200
 _STYLES = {"heading": "bold", "quote": "blockquote", "code": "code"}
-_SAFE_LINKS = ("https://", "http://", "mailto:")
-_MOST_PADDING = 60_000
-_TOO_DEEP = re.compile(r"^[ \t]{80}|^(?:[ \t]*+(?:>|[-*+][ \t]|\d+[.)][ \t])){10}", re.MULTILINE)
-# The converter drops what looks like HTML or a link's definition, so those marks pass in disguise.
-_DROPPED = re.compile(r"<(?!https?://|br ?/?>)|(?<=\]):")
-_HIDE, _SHOW = str.maketrans("<:", "\ue000\ue001"), str.maketrans("\ue000\ue001", "<:")
+
+Content = Styled | Table | Upload
 
 
 @dataclass(frozen=True, slots=True)
 class Part:
-    text: str
-    entities: list[MessageEntity]
-    keyboard: InlineKeyboardMarkup | None = None
+    content: Content
+    keyboard: Json | None = None
+    reply_to: str = ""
+    asks: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,89 +36,108 @@ class Deletion:
     message_id: int
 
 
-Piece = Part | Upload | Table | Deletion
+@dataclass(frozen=True, slots=True)
+class Commands:
+    menu: Menu
+
+
+Piece = Part | Deletion | Commands
 
 
 def split(card: Card) -> list[Piece]:
-    card, text, entities = card.flat, "", []
-    for each in card.texts:
-        if text:
-            text += "\n\n" if each.style == "heading" or _is_prose(each) else "\n"
-        shown, inside = _formatted(each)
-        start = utf16_len(text)
-        entities += [entity.copy_with(offset=entity.offset + start) for entity in inside]
-        text += shown
-    parts = [
-        Part(shown, inside[:_MOST_ENTITIES])
-        for shown, inside in split_entities(text, entities, LONGEST_MESSAGE)
-    ]
-    if parts and card.buttons:
-        parts[-1] = replace(parts[-1], keyboard=_keyboard(card.buttons))
-    others = (card.table, card.upload, Deletion(int(card.deletes)) if card.deletes else None)
-    return [*parts, *(each for each in others if each)]
+    if card.menu:
+        return [Commands(card.menu)]
+    card = card.flat if card.blocks else card
+    longest = LONGEST_MESSAGE - _ROOM_FOR_HINT * card.asks
+    contents: list[Content] = []
+    for each in _contents(card.texts, card.speaker):
+        contents += each.messages(longest) if isinstance(each, Styled) else [each]
+    contents += filter(None, (card.table, card.upload))
+    parts = [Part(each) for each in contents]
+    for number, keyboard in enumerate(_keyboards(card.buttons, card.rating if parts else "")):
+        last = parts.pop().content if parts and not number else Styled("…")
+        parts.append(Part(last, keyboard, asks=card.asks))
+    if parts and card.asks:
+        parts[-1] = replace(parts[-1], asks=True)
+    if parts and card.reply_to:
+        parts[0] = replace(parts[0], reply_to=card.reply_to)
+    return [*parts, Deletion(int(card.deletes))] if card.deletes else [*parts]
 
 
-def rich(table: Table) -> InputRichMessage:
-    cells = [
-        [
-            RichBlockTableCell(text=cell or " ", is_header=number == 0, align="left", valign="top")
-            for cell in row
-        ]
-        for number, row in enumerate([table.columns, *table.rows])
-    ]
-    block = InputRichBlockTable(cells=cells, is_bordered=True)
-    return InputRichMessage(blocks=[block], skip_entity_detection=True)
+def so_far(preview: Preview, *, is_draft: bool) -> Styled | None:
+    """The last message's worth of it, if there is anything to read yet."""
+    whole = Styled()
+    for each in _contents([Text(markdown.rounded_off(preview.text), "markdown")], ""):
+        if isinstance(each, Upload):
+            each = Styled.of(f"📎 {each.name}", "code")
+        whole = whole.then("\n\n", tables.as_text(each) if isinstance(each, Table) else each)
+    if not whole.units.strip():
+        return None
+    whole = _name(preview.speaker).then("\n", whole)
+    messages = (defused(without_links(whole)) if is_draft else whole).messages()
+    return messages[-1] if messages else None
 
 
-def monospaced(table: Table) -> list[Part]:
-    whole = [MessageEntity("pre", 0, utf16_len(table.plain))]
-    return [Part(*each) for each in split_entities(table.plain, whole, LONGEST_MESSAGE)]
+def stop_button() -> Json:
+    return {"inline_keyboard": [[{"text": tr("Stop"), "callback_data": STOP}]]}
 
 
-def _is_prose(text: Text) -> bool:
-    return text.style in ("plain", "markdown") and not text.label
+def with_hint_to_reply(question: Styled) -> Styled:
+    """In a group, Telegram shows a bot only what is a reply to it."""
+    return question.then("\n\n", Styled.of(tr("To answer, reply to this message."), "italic"))
 
 
-def _formatted(text: Text) -> tuple[str, list[MessageEntity]]:
+def _name(speaker: str) -> Styled:
+    return defused(Styled.of(speaker, "italic"))
+
+
+def _contents(texts: Sequence[Text], speaker: str) -> Iterator[Content]:
+    run, gap = _name(speaker if texts else ""), "\n"
+    for text in texts:
+        is_paragraph = text.style in ("heading", "plain", "markdown") and not text.label
+        for piece in prose.apart(text.text) if text.style == "markdown" else [text.text]:
+            if isinstance(piece, str):
+                run = run.then(gap or ("\n\n" if is_paragraph else "\n"), _styled(text, piece))
+            else:
+                yield run
+                yield piece
+                run = Styled()
+            gap = ""
+    yield run
+
+
+def _styled(text: Text, words: str) -> Styled:
+    """A command can be tapped only where the product itself would offer one."""
     if text.style == "markdown":
-        return _converted(text.text)
+        return defused(markdown.styled(words))
     if text.label:
-        return f"{text.label} {text.text}".strip(), [
-            MessageEntity("bold", 0, utf16_len(text.label))
-        ]
-    style = _STYLES.get(text.style)
-    return text.text, [MessageEntity(style, 0, utf16_len(text.text))] if style else []
+        return defused(Styled.of(text.label, "bold"), COMMANDS).then(" ", defused(Styled.of(words)))
+    offered = COMMANDS if text.style == "plain" else ()
+    return defused(Styled.of(words, _STYLES.get(text.style, "")), offered)
 
 
-def _converted(markdown: str) -> tuple[str, list[MessageEntity]]:
-    rows = [len(line) for line in markdown.split("\n") if "|" in line]
-    if len(rows) * max(rows, default=0) > _MOST_PADDING or _TOO_DEEP.search(markdown):
-        return markdown, []  # Padded and indented, it would be thousands of messages.
-    shown, entities = convert(_DROPPED.sub(lambda found: found[0].translate(_HIDE), markdown))
-    if not shown.strip():
-        return markdown, []
-    safe = [e.copy_with(url=e.url and e.url.translate(_SHOW)) for e in entities if _is_safe(e)]
-    return shown.translate(_SHOW), safe
+def _keyboards(buttons: Sequence[Button], rating: str) -> list[Json]:
+    starts = range(0, len(buttons), _MOST_BUTTONS)
+    keyboards = [_rows(buttons[start : start + _MOST_BUTTONS]) for start in starts] or [[]]
+    if rating:
+        thumbs = (("👍", UP), ("👎", DOWN))
+        keyboards[0].append([{"text": t, "callback_data": rating + way} for t, way in thumbs])
+    return [{"inline_keyboard": rows} for rows in keyboards if rows]
 
 
-def _is_safe(entity: MessageEntity) -> bool:
-    """A tg:// link can mention a person or act in the app."""
-    if entity.type == "text_link":
-        return (entity.url or "").lower().startswith(_SAFE_LINKS)
-    return entity.type not in ("custom_emoji", "text_mention")
-
-
-def _keyboard(buttons: tuple[Button, ...]) -> InlineKeyboardMarkup:
+def _rows(buttons: Sequence[Button]) -> list[list[Json]]:
     """Buttons share a row while their labels fit a phone."""
-    rows: list[list[InlineKeyboardButton]] = []
+    rows: list[list[Json]] = []
     for button in buttons:
-        app = WebAppInfo(url=button.app_url) if button.app_url else None
-        key = InlineKeyboardButton(
-            text=button.label, callback_data=button.token or None, web_app=app
+        does: Json = (
+            {"web_app": {"url": button.app_url}}
+            if button.app_url
+            else {"callback_data": button.token}
         )
+        key = {"text": button.label.strip() or "…", **does}
         row = [*(rows[-1] if rows else []), key]
-        if rows and len(row) * max(6, *(len(each.text) for each in row)) <= _ROW_WIDTH:
+        if rows and len(row) * max(6, *(len(each["text"]) for each in row)) <= _ROW_WIDTH:
             rows[-1] = row
         else:
             rows.append([key])
-    return InlineKeyboardMarkup(inline_keyboard=rows)
+    return rows

@@ -1,80 +1,169 @@
 """Telegram updates as events."""
 
 import logging
-from dataclasses import replace
-from typing import Any
+import re
+import time
+import zlib
 
-from aiogram.types import CallbackQuery, Message, User
-from pydantic import ValidationError
-
+from bots.telegram import content
+from bots.telegram.api import NAME, Json, Line, is_group
+from bots.telegram.drawing import STOP
 from core.chat import words
-from core.messages import Address, Attachment, Event, Sender, storable
+from core.messages import Address, Event, Sender, storable
 
 log = logging.getLogger(__name__)
 
-MESSENGER = "telegram"
-ALLOWED_UPDATES = ["message", "callback_query"]
+ALLOWED_UPDATES = [
+    "message",
+    "edited_message",
+    "callback_query",
+    "stopped_message_generation",
+    "managed_bot",
+]
 
-_UNSUPPORTED = ("voice", "photo", "video", "sticker", "rich_message")
-_ENVELOPE = ("message_id", "date", "chat", "from", "sender_chat")
+_LATEST_EDIT_S = 900  # After that, people are tidying up and expect no answer.
+_UPDATES_KEPT_S = 86_400
+_NEARLY_FULL = 4000  # An app cuts a longer text into several messages.
+_COMMAND = re.compile(r"\s*/(\w+)(?:@(\w+))?(?!\S)", re.ASCII)
 
 
-def event_of(channel: str, update: dict[str, Any]) -> Event | None:
+def event_of(line: Line, update: Json) -> Event | None:
     """None for an update that needs no answer or cannot be read. Neither holds up the others."""
     try:
-        if query := update.get("callback_query"):
-            return _pressed(channel, query)
         if message := update.get("message"):
-            return _written(channel, str(update["update_id"]), message)
-    except (ValidationError, AttributeError, TypeError):
+            return _written(line, message, is_edit=False)
+        if query := update.get("callback_query"):
+            return _pressed(line, query)
+        if message := update.get("edited_message"):
+            return _written(line, message, is_edit=True) if _is_a_correction(message) else None
+        event_id = f"{line.bot.id} update {update['update_id']}"
+        if stopped := update.get("stopped_message_generation"):
+            chat = stopped["chat"]["id"]  # Drafts are in private chats, whose id is the person's.
+            address = line.address(chat, stopped.get("message_thread_id"))
+            return Event(event_id, sender_of(line, {"id": chat}), address, command="stop")
+        if (made := update.get("managed_bot")) and not line.via:
+            maker = sender_of(line, made["user"])
+            return Event(event_id, maker, maker.private, str(made["bot"]["id"]), notice="bot_made")
+    except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
         log.warning("Telegram update %s cannot be read and is skipped.", update.get("update_id"))
     return None
 
 
-def sender_of(channel: str, user_id: str) -> Sender:
-    return Sender(MESSENGER, user_id, Address(channel, user_id))
+def sender_of(line: Line, user: Json) -> Sender:
+    private = line.address(user["id"])
+    handle, language = user.get("username") or "", user.get("language_code") or ""
+    return Sender(NAME, private.chat, private, content.name_of(user), handle, language)
 
 
-def _sender(channel: str, user: User) -> Sender:
-    return replace(
-        sender_of(channel, str(user.id)),
-        name=storable(user.full_name),
-        handle=user.username or "",
-        language=user.language_code or "",
+def _address_of(line: Line, message: Json) -> Address:
+    """A chain of replies has a thread's id too, but is no topic."""
+    topic = message.get("message_thread_id") if message.get("is_topic_message") else None
+    return line.address(message["chat"]["id"], topic)
+
+
+def _pressed(line: Line, query: Json) -> Event | None:
+    sender, data = sender_of(line, query["from"]), storable(query.get("data", ""))
+    under = query.get("message") or {"chat": {"id": sender.id}}
+    address = _address_of(line, under)
+    if not data:
+        return None
+    return Event(
+        f"{line.bot.id} press {query['id']}",
+        sender,
+        address,
+        command="stop" if data == STOP else "",
+        press="" if data == STOP else data,
+        is_group=is_group(address),
+        room_name=storable(under["chat"].get("title", "")),
     )
 
 
-def _pressed(channel: str, raw: dict[str, Any]) -> Event | None:
-    # Buttons are only ever sent to private chats, so the message around one adds nothing.
-    query = CallbackQuery.model_validate({**raw, "message": None})
-    sender = _sender(channel, query.from_user)
-    press = storable(query.data or "")
-    return Event(f"press {query.id}", sender, sender.private, press=press) if press else None
+def _is_a_correction(message: Json) -> bool:
+    """A live location is edited as it moves."""
+    written = message["date"]
+    is_recent = message["edit_date"] - written <= _LATEST_EDIT_S
+    return is_recent and time.time() - written < _UPDATES_KEPT_S and "location" not in message
 
 
-def _written(channel: str, event_id: str, raw: dict[str, Any]) -> Event | None:
-    unsupported: Any = "other" * any(key in raw for key in _UNSUPPORTED)
-    try:
-        message = Message.model_validate(raw)
-    except ValidationError:
-        # Telegram adds kinds of content faster than the library learns them.
-        message = Message.model_validate({key: raw[key] for key in _ENVELOPE if key in raw})
-        unsupported = unsupported or "other"
-    if message.from_user is None or message.from_user.is_bot or message.sender_chat:
-        return None
-    sender = _sender(channel, message.from_user)
-    topic = str(message.message_thread_id) if message.is_topic_message else ""
-    address = Address(channel, str(message.chat.id), topic)
-    command, text = words.read(storable(message.text or message.caption or ""))
-    if message.chat.type != "private":
-        return Event(event_id, sender, address, unsupported="other") if command else None
-    if unsupported:
-        return Event(event_id, sender, address, unsupported=unsupported)
-    if document := message.document:
-        name = storable(document.file_name or "file")
-        attached = (Attachment(name, document.file_size or 0, document.file_id),)
+def _written(line: Line, message: Json, *, is_edit: bool) -> Event | None:
+    address, number = _address_of(line, message), str(int(message["message_id"]))
+    in_group, room_name = is_group(address), storable(message["chat"].get("title", ""))
+    event_id = f"{line.bot.id} {address.chat} {number}"
+    if new_chat := message.get("migrate_to_chat_id"):
         return Event(
-            event_id, sender, address, storable(message.caption or ""), attachments=attached
+            event_id, sender_of(line, message["from"]), address, str(new_chat), notice="moved"
         )
-    written = Event(event_id, sender, address, text, command, message=str(message.message_id))
-    return written if text or command else None
+    if (sender := _author(line, message, address)) is None:
+        return None
+    if in_group and _has_joined(line, message):
+        return Event(event_id, sender, address, command="start", is_group=True, room_name=room_name)
+
+    forwarded_from, answered = content.forwarded_from(message), _answered(message)
+    text, is_mentioned = content.words(message, line if in_group and not forwarded_from else None)
+    is_reply_to_us = answered.get("from", {}).get("id") == line.bot.id
+    addressed = not in_group or is_mentioned or is_reply_to_us
+    attachments, unsupported = content.attachments(message), content.unsupported(message)
+    if not (text or attachments or unsupported or is_mentioned):
+        if content.is_service(message) or not addressed:
+            return None
+        unsupported = "other"
+    # An edit that changes nothing visible has the same id as its original, so it is skipped.
+    event_id += f" {zlib.crc32(f'{addressed} {text}'.encode())}"
+    if unsupported and "media_group_id" in message:  # One answer does for a whole album.
+        event_id = f"{line.bot.id} album {message['media_group_id']} {addressed}"
+
+    command = ""
+    if not (forwarded_from or attachments or unsupported):
+        if in_group and (slashed := _COMMAND.match(text)):
+            if not _is_for_us(line, slashed, addressed):
+                return None
+            addressed = True
+        if addressed:
+            command, text = words.read(text)
+    if is_edit and (command or unsupported):
+        return None
+    if in_group and addressed and not (attachments or command or is_reply_to_us):
+        attachments = content.attachments(answered)  # The bot may never have been shown that one.
+    is_of_several = bool(forwarded_from) or len(text) > _NEARLY_FULL
+    return Event(
+        event_id,
+        sender,
+        address,
+        text,
+        command,
+        attachments=attachments,
+        addressed=addressed,
+        unsupported=unsupported,
+        message=number,
+        replies_to=str(answered.get("message_id", "")),
+        quoted=content.words(message.get("quote") or answered)[0] if addressed else "",
+        forwarded_from=forwarded_from,
+        is_edit=is_edit,
+        expects_more="media_group_id" in message or (is_of_several and not in_group),
+        is_group=in_group,
+        room_name=room_name,
+        at=min(time.time(), message["date"] + 1),
+    )
+
+
+def _author(line: Line, message: Json, address: Address) -> Sender | None:
+    """None for a bot, and for a channel's post that Telegram has copied into its group."""
+    if "sender_chat" in message:  # Then `from` is a dummy that all such people share.
+        return None if message.get("is_automatic_forward") else Sender.anonymous(address)
+    return None if message["from"].get("is_bot") else sender_of(line, message["from"])
+
+
+def _has_joined(line: Line, message: Json) -> bool:
+    joined = message.get("new_chat_members", ())
+    return "group_chat_created" in message or any(each["id"] == line.bot.id for each in joined)
+
+
+def _answered(message: Json) -> Json:
+    """In a topic, whatever answers nothing is marked as a reply to the topic's first message."""
+    answered: Json = message.get("reply_to_message") or {}
+    return {} if "forum_topic_created" in answered else answered
+
+
+def _is_for_us(line: Line, slashed: re.Match[str], addressed: bool) -> bool:
+    name, bot = slashed[1].lower(), slashed[2]
+    return bot.lower() == line.username.lower() if bot else addressed or name in words.COMMANDS

@@ -1,124 +1,158 @@
-"""Connects to Telegram, and polls it.
-
-aiogram's own loop confirms a batch while its handlers still run, so a crash would lose it. Here a
-batch is confirmed, by the next poll, only after it is in the inbox.
-"""
+"""Connects to Telegram, and keeps the main bot and the agents' own bots in service."""
 
 import asyncio
 import contextlib
 import logging
-from collections.abc import AsyncIterator
-from dataclasses import replace
+from collections.abc import AsyncIterator, Coroutine
+from functools import partial
 from typing import Any
+from urllib.parse import urlsplit
 
 from aiogram import Bot, exceptions
-from aiogram.client.session.aiohttp import AiohttpSession
-from aiogram.client.telegram import TelegramAPIServer
-from aiogram.methods import TelegramMethod
-from aiogram.utils.web_app import safe_parse_webapp_init_data
+from aiogram.types import User
+from aiohttp import web
+from sqlalchemy import Connection
 
 from bots.settings import Settings
-from bots.telegram import inbound
+from bots.telegram import api, inbound, launches, profile
+from bots.telegram.api import Line
+from bots.telegram.fleet import HOOKS, Fleet
 from bots.telegram.outbound import TelegramChannel
+from bots.telegram.receiving import Receiver
+from core.agents import own_bots, versions
+from core.agents.own_bots import OwnBot
 from core.chat.service import Service
 from core.errors import Refusal, log_failure
 from core.messages import Launch, Sender
 
 log = logging.getLogger(__name__)
 
-_POLL_S = 30
-_LONGEST_PAUSE_S = 30
+WATCH_EVERY_S = 1.5
+_WEBHOOK_PORTS = (None, 443, 80, 88, 8443)
 _REJECTED = "Telegram rejected TELEGRAM_BOT_TOKEN; copy the current token from BotFather."
 
 
-class GetRawUpdates(TelegramMethod[list[dict[str, Any]]]):
-    """Parsed as a whole, a batch fails for one update of a kind that aiogram does not know."""
-
-    __returning__ = list[dict[str, Any]]
-    __api_method__ = "getUpdates"
-
-    offset: int | None
-    timeout: int = _POLL_S
-    allowed_updates: list[str] = inbound.ALLOWED_UPDATES
-
-
 class Telegram:
-    name = inbound.MESSENGER
+    name = api.NAME
     directory = None
     start_command = ""
 
-    def __init__(self, bot: Bot, username: str) -> None:
-        self._bot = bot
-        self.channel = TelegramChannel(bot)
-        self.start_link = f"https://t.me/{username}?start="
+    def __init__(self, fleet: Fleet, hook_site: str) -> None:
+        self._fleet = fleet
+        self._hook_site = hook_site
+        self._served: dict[OwnBot, tuple[Line, asyncio.Task[None]]] = {}
+        self.channel = TelegramChannel(fleet)
+        self.start_link = f"https://t.me/{fleet.main.username}?start="
 
     def sender(self, external_id: str) -> Sender:
-        return inbound.sender_of(self.channel.name, external_id)
+        return inbound.sender_of(self._fleet.main, {"id": external_id})
 
     def launched_by(self, launch_data: str) -> Launch | None:
-        """Who opened the Mini App, if Telegram has signed this for our bot."""
-        try:
-            launch = safe_parse_webapp_init_data(self._bot.token, launch_data)
-        except (ValueError, TypeError):
-            return None
-        if launch.user is None:
-            return None
-        name = " ".join(filter(None, [launch.user.first_name, launch.user.last_name]))
-        sender = replace(
-            self.sender(str(launch.user.id)), name=name, handle=launch.user.username or ""
-        )
-        return Launch(sender, launch.auth_date.timestamp(), launch.hash)
+        own = (line for line, _ in self._served.values())
+        return launches.launched_by([self._fleet.main, *own], launch_data)
 
-    def routes(self, service: Service) -> list[Any]:
-        return []
+    def routes(self, service: Service) -> list[web.RouteDef]:
+        on_webhook = Receiver(self._fleet, service, self._hook_site).on_webhook
+        return [web.post(HOOKS + r"/{bot:\d+}/{mark}", on_webhook)] if self._hook_site else []
 
     async def listen(self, service: Service) -> None:
-        offset, pause = None, 0.5
-        async with asyncio.TaskGroup() as answering:
-            while True:
-                try:
-                    updates = await self._bot(GetRawUpdates(offset=offset), _POLL_S + 15)
-                    events = [inbound.event_of(self.channel.name, update) for update in updates]
-                    await service.inbox.accept([event for event in events if event])
-                except exceptions.TelegramUnauthorizedError:
-                    break
-                except Exception as error:
-                    _explain(error)
-                    await asyncio.sleep(getattr(error, "retry_after", pause))
-                    pause = min(pause * 2, _LONGEST_PAUSE_S)
-                    continue
-                # An empty poll has confirmed all before it, and ids may start lower after a lull.
-                offset, pause = updates[-1]["update_id"] + 1 if updates else None, 0.5
-                for event in events:
-                    if event and event.press:
-                        answering.create_task(self._stop_spinner(event.id.removeprefix("press ")))
+        main, receiver = self._fleet.main, Receiver(self._fleet, service, self._hook_site)
+
+        async def serve() -> None:
+            async with _meanwhile(profile.set_menus(main)):
+                await receiver.receive(main)
+
+        async with contextlib.aclosing(receiver), _meanwhile(self._watch(service, receiver)):
+            await service.alone(f"telegram {main.bot.id}", serve)
         raise Refusal(_REJECTED)
 
-    async def _stop_spinner(self, query_id: str) -> None:
-        with contextlib.suppress(exceptions.AiogramError):
-            await self._bot.answer_callback_query(query_id)
+    async def _watch(self, service: Service, receiver: Receiver) -> None:
+        try:
+            while True:
+                try:
+                    await self._follow(service, receiver)
+                except Exception as error:
+                    log_failure(log, "Looking for agents' bots", error)
+                await asyncio.sleep(WATCH_EVERY_S)
+        finally:
+            await _end(*(task for _, task in self._served.values()))
+
+    async def _follow(self, service: Service, receiver: Receiver) -> None:
+        """A bot whose token or published version has changed is started afresh."""
+        wanted = set(await service.database.run(own_bots.in_service, api.NAME))
+        for bot, (line, task) in list(self._served.items()):
+            if bot not in wanted or task.done():
+                del self._served[bot]
+                await _end(task)
+                if self._hook_site and all(each.id != bot.id for each in wanted):
+                    await receiver.remove_webhook(line)
+        for bot in wanted - self._served.keys():
+            if opened := self._fleet.line_of(bot):
+                serve = partial(_serve_own, service, receiver, bot, opened)
+                task = asyncio.create_task(service.alone(f"telegram {bot.id}", serve))
+                self._served[bot] = opened, task
+            else:  # The key that sealed its token is lost.
+                await service.report_rejected(bot)
 
 
-def _explain(error: Exception) -> None:
-    if isinstance(error, exceptions.TelegramConflictError):
-        log.warning("Another program polls with this TELEGRAM_BOT_TOKEN, or it has a webhook.")
-    elif isinstance(error, exceptions.AiogramError):
-        log.warning("Telegram cannot be polled (%s). Trying again.", type(error).__name__)
-    else:
-        log_failure(log, "Storing Telegram's updates", error)
+async def _serve_own(service: Service, receiver: Receiver, bot: OwnBot, line: Line) -> None:
+    def greeting(db: Connection) -> str:
+        return versions.get(db, bot.agent_id, bot.version).load().welcome
+
+    async def present() -> None:
+        await profile.set_menus(line)
+        await profile.describe(line.bot, bot.name, await service.database.run(greeting))
+
+    async with _meanwhile(present()):
+        await receiver.receive(line)
+    await service.report_rejected(bot)
+
+
+@contextlib.asynccontextmanager
+async def _meanwhile(work: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
+    task = asyncio.create_task(work)
+    try:
+        yield
+    finally:
+        await _end(task)
+
+
+async def _end(*tasks: asyncio.Task[None]) -> None:
+    for task in tasks:
+        task.cancel()
+    for result in await asyncio.gather(*tasks, return_exceptions=True):
+        if isinstance(result, Exception):
+            log_failure(log, "Serving a Telegram bot", result)
+
+
+def hook_site(settings: Settings) -> str:
+    """Where Telegram sends updates. Empty if we poll for them."""
+    if settings.inglenook_telegram_updates != "webhook":
+        return ""
+    site = settings.public_url.rstrip("/")
+    if not site.startswith("https://") or urlsplit(site).port not in _WEBHOOK_PORTS:
+        raise Refusal(
+            "INGLENOOK_TELEGRAM_UPDATES=webhook needs a PUBLIC_URL that begins with https://,"
+            " on port 443, 80, 88 or 8443."
+        )
+    return site
+
+
+async def who_is(bot: Bot) -> User:
+    try:
+        return await bot.get_me(request_timeout=15)
+    except api.BAD_TOKEN:
+        raise Refusal(_REJECTED) from None
+    except exceptions.AiogramError:
+        raise Refusal(
+            "Telegram cannot be reached; check the network and TELEGRAM_API_URL."
+        ) from None
 
 
 @contextlib.asynccontextmanager
 async def connect_telegram(settings: Settings) -> AsyncIterator[Telegram]:
-    api = TelegramAPIServer.from_base(settings.telegram_api_url)
-    async with AiohttpSession(api=api) as session:
-        bot = Bot(settings.telegram_bot_token, session)
-        try:
-            me = await bot.get_me(request_timeout=15)
-        except (exceptions.TelegramUnauthorizedError, exceptions.TelegramNotFound):
-            raise Refusal(_REJECTED) from None
-        except exceptions.AiogramError:
-            raise Refusal(
-                "Telegram cannot be reached; check the network and TELEGRAM_API_URL."
-            ) from None
-        yield Telegram(bot, me.username or "")
+    site = hook_site(settings)
+    async with api.Session(settings.telegram_api_url) as session:
+        me = await who_is(bot := Bot(settings.telegram_bot_token, session))
+        main = Line(bot, me.username or "")
+        yield Telegram(Fleet(settings, main, can_manage_bots=bool(me.can_manage_bots)), site)

@@ -18,6 +18,7 @@ class OwnBot:
     id: str
     agent_id: int
     name: str  # The agent's, as visitors know it.
+    version: int  # The published one.
     link: str
     sealed: bytes | None  # None once the messenger has rejected its token.
 
@@ -30,6 +31,7 @@ def _load(db: Connection, chosen: ColumnElement[bool]) -> list[OwnBot]:
         bots.c.external_id,
         bots.c.agent_id,
         agents.c.published_name,
+        agents.c.published,
         *bots.c["link", "sealed"],
     )
     made = select(*columns).join_from(bots, agents).where(bots.c.external_id.is_not(None))

@@ -60,13 +60,17 @@ def _menu(*commands: dict[str, str]) -> Menu:
     return tuple((name, tr(does)) for each in commands for name, does in each.items())
 
 
-def for_visitors(*, is_own_bot: bool = False) -> Menu:
+def _offered(commands: dict[str, str], is_own_bot: bool) -> Menu:
     left_out = _NOT_WITH_ONE_AGENT if is_own_bot else ()
-    return tuple(each for each in _menu(_FOR_EVERYONE, _HELP) if each[0] not in left_out)
+    return tuple(each for each in _menu(commands, _HELP) if each[0] not in left_out)
 
 
-def for_rooms() -> Menu:
-    return _menu(_IN_A_ROOM, _HELP)
+def for_visitors(*, is_own_bot: bool = False) -> Menu:
+    return _offered(_FOR_EVERYONE, is_own_bot)
+
+
+def for_rooms(*, is_own_bot: bool = False) -> Menu:
+    return _offered(_IN_A_ROOM, is_own_bot)
 
 
 def keep_current(turn: Turn) -> None:

@@ -1,29 +1,32 @@
-"""The Bot API, refusing what Telegram refuses."""
+"""The Bot API, refusing what Telegram refuses.
+
+`TelegramServer` is the server and its main bot. For faults, `will_refuse[method]` holds refusals
+to give first, and `before` and `after` are awaited around every call with its method and
+parameters. Either may raise a `Refused`, or be `silence`: after, the call has had its effect.
+"""
 
 import asyncio
 import contextlib
 import itertools
 import json
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from urllib.parse import urlsplit
 
+import aiohttp
 from aiohttp import web
 
-from tests.standins.server import eventually
+from tests.standins import telegram_rules as rules
+from tests.standins.telegram_people import Group, User
+from tests.standins.telegram_rules import Refused, checked_content
 
 TOKEN = "4242:stand-in-token"
 USERNAME = "desk_bot"
-_ME = {"id": 4242, "is_bot": True, "first_name": "Desk", "username": USERNAME}
-_ENTITIES = {
-    *("bold", "italic", "underline", "strikethrough", "spoiler", "code", "pre", "text_link"),
-    *("blockquote", "expandable_blockquote", "text_mention", "custom_emoji", "date_time", "url"),
-}
 
 
-class Refused(Exception):
-    def __init__(self, description, code=400, **parameters):
-        self.description, self.code, self.parameters = description, code, parameters
+async def silence(method=None, parameters=None):
+    await asyncio.Event().wait()
 
 
 @dataclass
@@ -35,219 +38,289 @@ class Sent:
     previews_links: bool = False
     document: tuple | None = None
     table: list | None = None
+    topic: int | None = None
+    reply_to: int | None = None
+    edits: int = 0
     is_read: bool = False
 
+    def found(self, kind):
+        """The words that are a "mention", a "bot_command" or a "url", unasked."""
+        entities = rules.detected(self.text, self.entities)
+        return [rules.covered(self.text, each) for each in entities if each["type"] == kind]
 
-def _units(text):
-    return len(text.encode("utf-16-le")) // 2
-
-
-def checked_content(parameters):
-    text = parameters.get("text", "")
-    if "parse_mode" in parameters:
-        raise Refused("Bad Request: this stand-in cannot parse entities")
-    if not text.strip():
-        raise Refused("Bad Request: message text is empty")
-    if _units(text) > 4096:
-        raise Refused("Bad Request: message is too long")
-    entities = json.loads(parameters.get("entities", "[]"))
-    boundaries = {0, *itertools.accumulate(map(_units, text))}
-    for entity in entities:
-        ends = {entity["offset"], entity["offset"] + entity["length"]}
-        if entity["type"] not in _ENTITIES or not ends <= boundaries:
-            raise Refused("Bad Request: can't parse entities")
-        if entity["type"] == "text_link" and ":" not in entity.get("url", ""):
-            raise Refused("Bad Request: entity URL is invalid")
-    rows = json.loads(parameters.get("reply_markup", "{}")).get("inline_keyboard", [])
-    keys = [key for row in rows for key in row]
-    if len(keys) > 100 or any(len(row) > 8 for row in rows):
-        raise Refused("Bad Request: reply markup is too long")
-    for key in keys:
-        if "web_app" in key and not key["web_app"]["url"].startswith("https://"):
-            raise Refused("Bad Request: only HTTPS links are allowed")
-        key["callback_data"] = key.get("callback_data") or ("web_app" in key and "app")
-    if not all(key.get("text") and 1 <= len(key["callback_data"].encode()) <= 64 for key in keys):
-        raise Refused("Bad Request: BUTTON_DATA_INVALID")
-    return {
-        "text": text,
-        "entities": entities[:100],
-        "buttons": {key["text"]: key["callback_data"] for key in keys},
-        "previews_links": not json.loads(parameters.get("link_preview_options", "{}")).get(
-            "is_disabled"
-        ),
-    }
+    @property
+    def links(self):
+        return [each["url"] for each in self.entities if "url" in each] + self.found("url")
 
 
-class TelegramServer:
-    def __init__(self):
+class Bot:
+    def __init__(self, server, token, username):
+        self.server, self.token, self.id = server, token, int(token.partition(":")[0])
+        self.profile = {"id": self.id, "is_bot": True, "first_name": "Desk", "username": username}
+        self.abilities = {"can_join_groups": True}
         self.pending = []
         self.chats = defaultdict(list)
         self.drafts = defaultdict(list)
-        self.refused = []
+        self.last_draft = {}  # By chat, with all of its parameters.
+        self.typing = Counter()
         self.answered_presses = []
+        self.toasts = []
         self.will_refuse = defaultdict(list)  # By method.
         self.blocked_by = set()
+        self.known_chats = set()
         self.deleted = []
         self.polls = 0
-        self._known_chats = set()
+        self.menus = {}  # By the scope's chat or type, and the language.
+        self.texts = {}
+        self.webhook = {}
+        self.flood = None  # Set it to a FloodLimits to have those enforced.
+        self._allowed = []
         self._files = {}
-        self._ids = itertools.count(1000)
         self._arrived = asyncio.Event()
-        self.app = web.Application(client_max_size=50 * 2**20)
-        self.app.router.add_post("/bot{token}/{method}", self._handle)
-        self.app.router.add_get(f"/file/bot{TOKEN}/{{path}}", self._download)
 
-    def user(self, user_id, name):
-        return User(
-            self, {"id": user_id, "is_bot": False, "first_name": name, "language_code": "en"}
-        )
+    def user(self, user_id, name, language="en"):
+        profile = {"id": user_id, "is_bot": False, "first_name": name, "language_code": language}
+        return User(self, profile)
+
+    def group(self, chat_id, title="Team"):
+        return Group(self, {"id": chat_id, "type": "supergroup", "title": title})
 
     def push(self, **update):
-        self.pending.append({"update_id": next(self._ids), **update})
+        self.pending.append({"update_id": next(self.server.ids), **update})
         self._arrived.set()
 
     def push_message(self, who, chat=None, **content):
         chat = chat or {"id": who["id"], "type": "private"}
-        self._known_chats.add(chat["id"])
-        envelope = {"message_id": next(self._ids), "date": int(time.time()), "chat": chat}
-        self.push(message={**envelope, "from": who, **content})
+        self.known_chats.add(chat["id"])
+        envelope = {"message_id": next(self.server.ids), "date": int(time.time()), "chat": chat}
+        self.push(message=(message := {**envelope, "from": who, **content}))
+        return message
 
     def keep_file(self, name, content, size=None):
-        file_id = f"file{next(self._ids)}"
+        file_id = f"file{next(self.server.ids)}"
         self._files[file_id] = content
-        described = {"file_name": name, "file_size": size or len(content)}
+        described = {"file_size": size or len(content), **({"file_name": name} if name else {})}
         return {"file_id": file_id, "file_unique_id": file_id, **described}
 
+    async def call_webhook(self, site):
+        """Posts what is pending to the local site behind the webhook, and gives the statuses."""
+        headers = {"X-Telegram-Bot-Api-Secret-Token": self.webhook.get("secret_token", "")}
+        url, statuses = site + urlsplit(self.webhook["url"]).path, []
+        async with aiohttp.ClientSession(headers=headers) as client:
+            for update in self._wanted():
+                async with client.post(url, json=update) as answer:
+                    statuses.append(answer.status)
+                if answer.ok:
+                    self.pending.remove(update)
+        return statuses
+
+    def _wanted(self):
+        kinds = set(self._allowed)
+        self.pending = [each for each in self.pending if not kinds or kinds & each.keys()]
+        return self.pending[:100]
+
+    def _chat(self, parameters):
+        chat_id = int(parameters["chat_id"])
+        if new_id := self.server.migrated.get(chat_id):
+            upgraded = "Bad Request: group chat was upgraded to a supergroup chat"
+            raise Refused(upgraded, migrate_to_chat_id=new_id)
+        if chat_id in self.blocked_by or chat_id not in self.known_chats:
+            raise Refused("Forbidden: bot was blocked by the user", 403)
+        return chat_id
+
+    def _post(self, parameters, **content):
+        chat_id, reply = self._chat(parameters), json.loads(parameters.get("reply_parameters", "{}"))
+        is_gone = (chat_id, reply.get("message_id")) in self.deleted
+        if is_gone and not reply.get("allow_sending_without_reply"):
+            raise Refused("Bad Request: message to be replied not found")
+        topic = int(parameters.get("message_thread_id", 0)) or None
+        sent = Sent(next(self.server.ids), topic=topic, reply_to=reply.get("message_id"), **content)
+        self.chats[chat_id].append(sent)
+        return self._as_message(chat_id, sent)
+
+    def _as_message(self, chat_id, sent):
+        return {"message_id": sent.id, "date": 1, "chat": {"id": chat_id, "type": "private"}}
+
+    async def _getMe(self, parameters):
+        return self.profile | self.abilities
+
+    async def _getUpdates(self, parameters):
+        self.polls += 1
+        if self.webhook:
+            raise Refused("Conflict: can't use getUpdates method while webhook is active", 409)
+        self._arrived.set()
+        arrived = self._arrived = asyncio.Event()
+        self._allowed = json.loads(parameters.get("allowed_updates", "null")) or self._allowed
+        offset = int(parameters.get("offset", 0))
+        self.pending = [update for update in self.pending if update["update_id"] >= offset]
+        if not self._wanted():
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(arrived.wait(), int(parameters.get("timeout", 0)))
+        if arrived is not self._arrived:
+            raise Refused("Conflict: terminated by other getUpdates request", 409)
+        return self._wanted()
+
+    def revoke(self):
+        """Gives it a new token, as BotFather does."""
+        del self.server.bots[self.token]
+        self.token += "-new"
+        self.server.bots[self.token] = self
+        self._arrived.set()
+
+    async def _setWebhook(self, parameters):
+        rules.check_webhook(parameters)
+        self.webhook = parameters
+        self._allowed = json.loads(parameters.get("allowed_updates", "null")) or self._allowed
+        return True
+
+    async def _deleteWebhook(self, parameters):
+        self.webhook = {}
+        return True
+
+    async def _getWebhookInfo(self, parameters):
+        told = {key: self.webhook.get(key, "") for key in ("url", "last_error_message")}
+        return {**told, "has_custom_certificate": False, "pending_update_count": len(self.pending)}
+
+    async def _sendMessage(self, parameters):
+        return self._post(parameters, **checked_content(parameters))
+
+    async def _editMessageText(self, parameters):
+        chat_id, content = self._chat(parameters), checked_content(parameters)
+        for sent in self.chats[chat_id]:
+            if sent.id == int(parameters["message_id"]) and not sent.document:
+                if content.items() <= vars(sent).items():
+                    raise Refused("Bad Request: message is not modified")
+                vars(sent).update(content, is_read=False, edits=sent.edits + 1)
+                return self._as_message(chat_id, sent)
+        raise Refused("Bad Request: message to edit not found")
+
+    async def _sendMessageDraft(self, parameters):
+        chat_id, text = self._chat(parameters), parameters.get("text", "")
+        if chat_id < 0 or not int(parameters["draft_id"]):
+            raise Refused("Bad Request: invalid draft")
+        self.last_draft[chat_id] = {**parameters, "entities": rules.checked_entities(parameters)}
+        self.drafts[chat_id].append(text)
+        return True
+
+    async def _sendChatAction(self, parameters):
+        if parameters["action"] != "typing":
+            raise Refused("Bad Request: wrong parameter action in request")
+        self.typing[self._chat(parameters)] += 1
+        return True
+
+    async def _sendRichMessage(self, parameters):
+        table = rules.checked_table(json.loads(parameters["rich_message"]))
+        return self._post(parameters, table=table, buttons=rules.checked_buttons(parameters))
+
+    async def _deleteMessage(self, parameters):
+        chat_id, message_id = self._chat(parameters), int(parameters["message_id"])
+        if (chat_id, message_id) in self.deleted:
+            raise Refused("Bad Request: message to delete not found")
+        self.deleted.append((chat_id, message_id))
+        self.chats[chat_id][:] = [each for each in self.chats[chat_id] if each.id != message_id]
+        return True
+
+    async def _sendDocument(self, parameters):
+        part = parameters[parameters["document"].removeprefix("attach://")]
+        with part.file:
+            content = part.file.read()
+        if not content:
+            raise Refused("Bad Request: file must be non-empty")
+        buttons = rules.checked_buttons(parameters)
+        return self._post(parameters, document=(part.filename, content), buttons=buttons)
+
+    async def _answerCallbackQuery(self, parameters):
+        if len(text := parameters.get("text", "")) > 200:
+            raise Refused("Bad Request: MESSAGE_TOO_LONG")
+        self.answered_presses.append(parameters["callback_query_id"])
+        self.toasts += [text] if text else []
+        return True
+
+    async def _getFile(self, parameters):
+        file_id = parameters["file_id"]
+        if file_id not in self._files:  # An id is good only for the bot that was given it.
+            raise Refused("Bad Request: wrong file_id")
+        if len(self._files[file_id]) > 20 * 2**20:
+            raise Refused("Bad Request: file is too big")
+        return {"file_id": file_id, "file_unique_id": file_id, "file_path": file_id}
+
+    async def _setMyCommands(self, parameters):
+        scope = json.loads(parameters.get("scope", '{"type": "default"}'))
+        where = self._chat(scope) if scope["type"] == "chat" else scope["type"]
+        self.menus[where, parameters.get("language_code", "")] = rules.checked_commands(parameters)
+        return True
+
+    def _set_text(self, parameters, name, longest):
+        if rules.units(text := parameters.get(name, "")) > longest:
+            raise Refused(f"Bad Request: the {name} is too long")
+        self.texts[name] = text
+        return True
+
+    async def _setMyName(self, parameters):
+        self._set_text(parameters, "name", 64)
+        self.profile["first_name"] = self.texts["name"]
+        return True
+
+    async def _setMyDescription(self, parameters):
+        return self._set_text(parameters, "description", 512)
+
+    async def _setMyShortDescription(self, parameters):
+        return self._set_text(parameters, "short_description", 120)
+
+    async def _getManagedBotToken(self, parameters):
+        for bot in self.server.bots.values():
+            if bot.id == int(parameters["user_id"]) and self.abilities.get("can_manage_bots"):
+                return bot.token
+        raise Refused("Bad Request: BOT_ACCESS_FORBIDDEN")
+
+
+class TelegramServer(Bot):
+    def __init__(self):
+        super().__init__(self, TOKEN, USERNAME)
+        self.bots = {TOKEN: self}
+        self.refused = []  # What a correct client would never have sent.
+        self.migrated = {}
+        self.before = self.after = None
+        self.ids = itertools.count(1000)
+        self.app = web.Application(client_max_size=50 * 2**20)
+        self.app.router.add_post("/bot{token}/{method}", self._handle)
+        self.app.router.add_get("/file/bot{token}/{path}", self._download)
+
+    def add_bot(self, bot_id, username):
+        bot = Bot(self, f"{bot_id}:token-of-{username}", username)
+        self.bots[bot.token] = bot
+        return bot
+
     async def _download(self, request):
-        return web.Response(body=self._files[request.match_info["path"]])
+        bot = self.bots[request.match_info["token"]]
+        return web.Response(body=bot._files[request.match_info["path"]])
 
     async def _handle(self, request):
-        method = request.match_info["method"]
+        token, method = request.match_info["token"], request.match_info["method"]
         try:
-            if request.match_info["token"] != TOKEN:
-                raise Refused("Unauthorized", 401)
-            if self.will_refuse[method]:
-                raise self.will_refuse[method].pop(0)
-            try:
-                result = await getattr(self, f"_{method}")(dict(await request.post()))
-            except Refused as refusal:
-                if refusal.code == 400 and "not modified" not in refusal.description:
-                    self.refused.append(f"{method}: {refusal.description}")
-                raise
+            parameters = dict(await request.post())
+            if self.before:
+                await self.before(method, parameters)
+            result = await self._call(token, method, parameters)
+            if self.after:
+                await self.after(method, parameters)
         except Refused as refusal:
             body = {"error_code": refusal.code, "description": refusal.description}
             body = {"ok": False, **body, "parameters": refusal.parameters}
             return web.json_response(body, status=refusal.code)
         return web.json_response({"ok": True, "result": result})
 
-    def _chat(self, parameters):
-        chat_id = int(parameters["chat_id"])
-        if chat_id in self.blocked_by or chat_id not in self._known_chats:
-            raise Refused("Forbidden: bot was blocked by the user", 403)
-        return chat_id
-
-    def _as_message(self, chat_id, sent):
-        return {"message_id": sent.id, "date": 1, "chat": {"id": chat_id, "type": "private"}}
-
-    async def _getMe(self, parameters):
-        return _ME
-
-    async def _getUpdates(self, parameters):
-        self.polls += 1
-        offset = int(parameters.get("offset", 0))
-        self.pending = [update for update in self.pending if update["update_id"] >= offset]
-        if not self.pending:
-            self._arrived.clear()
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._arrived.wait(), int(parameters.get("timeout", 0)))
-        return self.pending[:100]
-
-    async def _sendMessage(self, parameters):
-        chat_id = self._chat(parameters)
-        self.chats[chat_id].append(sent := Sent(next(self._ids), **checked_content(parameters)))
-        return self._as_message(chat_id, sent)
-
-    async def _editMessageText(self, parameters):
-        chat_id, content = self._chat(parameters), checked_content(parameters)
-        for sent in self.chats[chat_id]:
-            if sent.id == int(parameters["message_id"]):
-                if content.items() <= vars(sent).items():
-                    raise Refused("Bad Request: message is not modified")
-                vars(sent).update(content, is_read=False)
-                return self._as_message(chat_id, sent)
-        raise Refused("Bad Request: message to edit not found")
-
-    async def _sendMessageDraft(self, parameters):
-        chat_id, text = self._chat(parameters), parameters.get("text", "")
-        if chat_id < 0 or not int(parameters["draft_id"]) or _units(text) > 4096:
-            raise Refused("Bad Request: invalid draft")
-        self.drafts[chat_id].append(text)
-        return True
-
-    async def _sendRichMessage(self, parameters):
-        chat_id, rich = self._chat(parameters), json.loads(parameters["rich_message"])
-        if len(rich.keys() & {"markdown", "html", "blocks"}) != 1:
-            raise Refused("Bad Request: exactly one of markdown, html and blocks is needed")
-        [block] = rich["blocks"]
-        cells = block["cells"]
-        are_aligned = all(cell.keys() >= {"align", "valign"} for row in cells for cell in row)
-        if block["type"] != "table" or len(cells) > 500 or len(cells[0]) > 20 or not are_aligned:
-            raise Refused("Bad Request: can't parse rich message")
-        table = [[cell["text"] for cell in row] for row in cells]
-        self.chats[chat_id].append(sent := Sent(next(self._ids), table=table))
-        return self._as_message(chat_id, sent)
-
-    async def _deleteMessage(self, parameters):
-        self.deleted.append((self._chat(parameters), int(parameters["message_id"])))
-        return True
-
-    async def _sendDocument(self, parameters):
-        chat_id = self._chat(parameters)
-        part = parameters[parameters["document"].removeprefix("attach://")]
-        with part.file:
-            content = part.file.read()
-        if not content:
-            raise Refused("Bad Request: file must be non-empty")
-        self.chats[chat_id].append(sent := Sent(next(self._ids), document=(part.filename, content)))
-        return self._as_message(chat_id, sent)
-
-    async def _answerCallbackQuery(self, parameters):
-        self.answered_presses.append(parameters["callback_query_id"])
-        return True
-
-    async def _getFile(self, parameters):
-        file_id = parameters["file_id"]
-        if len(self._files[file_id]) > 20 * 2**20:
-            raise Refused("Bad Request: file is too big")
-        return {"file_id": file_id, "file_unique_id": file_id, "file_path": file_id}
-
-
-class User:
-    def __init__(self, server, profile):
-        self.server, self.profile = server, profile
-        self.messages = server.chats[profile["id"]]
-
-    def writes(self, text=None, **content):
-        self.server.push_message(self.profile, **content, **({"text": text} if text else {}))
-
-    def attaches(self, name, content, caption="", size=None):
-        self.writes(document=self.server.keep_file(name, content, size), caption=caption)
-
-    def presses(self, label):
-        data = next(each.buttons[label] for each in self.messages[::-1] if label in each.buttons)
-        query = {"id": str(next(self.server._ids)), "chat_instance": "1", "data": data}
-        self.server.push(callback_query={**query, "from": self.profile})
-
-    async def reads(self, words=""):
-        """The first unread message that holds the words."""
-
-        def unread():
-            return next((m for m in self.messages if not m.is_read and words in m.text), None)
-
-        message = await eventually(unread)
-        message.is_read = True
-        return message
-
-    async def says(self, text, expecting=""):
-        self.writes(text)
-        return await self.reads(expecting)
+    async def _call(self, token, method, parameters):
+        if (bot := self.bots.get(token)) is None:
+            raise Refused("Unauthorized", 401)
+        if bot.will_refuse[method]:
+            raise bot.will_refuse[method].pop(0)
+        if bot.flood:
+            bot.flood.count(method, int(parameters.get("chat_id", 0)))
+        try:
+            return await getattr(bot, f"_{method}")(parameters)
+        except Refused as refusal:
+            is_unforeseeable = ("not modified", "to edit not found", "to delete not", "upgraded")
+            if refusal.code == 400 and not any(w in refusal.description for w in is_unforeseeable):
+                self.refused.append(f"{method}: {refusal.description}")
+            raise

@@ -146,7 +146,7 @@ async def test_a_reminder_set_through_a_key_goes_to_the_persons_chat(site, model
         await site.service.database.run(
             lambda db: db.exec_driver_sql("SELECT channel FROM schedules").scalar()
         )
-        == "telegram:4242"
+        == "telegram"
     )
 
 

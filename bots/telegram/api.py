@@ -1,0 +1,97 @@
+"""The way to the Bot API, and one bot on it."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Any
+
+from aiogram import Bot, exceptions
+from aiogram.client.session.aiohttp import AiohttpSession
+from aiogram.client.telegram import TelegramAPIServer
+from aiogram.methods import TelegramMethod
+from aiogram.methods.base import TelegramType
+
+from core.messages import Address
+
+Json = dict[str, Any]
+
+NAME = "telegram"  # Of the messenger, and of its one channel.
+BAD_TOKEN = (exceptions.TelegramUnauthorizedError, exceptions.TelegramNotFound)
+_TIMEOUT_S = 30
+_MOST_CALLS_AT_ONCE = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """The installation's bot, or an agent's own."""
+
+    bot: Bot
+    username: str
+    via: str = ""
+
+    def address(self, chat: int | str, topic: int | None = None) -> Address:
+        return Address(NAME, str(int(chat)), str(topic or ""), self.via)
+
+
+class _Unparsed(TelegramMethod[Any]):
+    """Telegram adds kinds of content faster than aiogram learns them. If answers were parsed, one
+    such update would fail its batch, and a reply to it would look failed and be sent for ever.
+    """
+
+    __returning__ = Any
+
+
+class GetUpdates(_Unparsed):
+    __api_method__ = "getUpdates"
+
+
+class SendMessage(_Unparsed):
+    __api_method__ = "sendMessage"
+
+
+class EditMessageText(_Unparsed):
+    __api_method__ = "editMessageText"
+
+
+class SendMessageDraft(_Unparsed):
+    __api_method__ = "sendMessageDraft"
+
+
+class SendRichMessage(_Unparsed):
+    __api_method__ = "sendRichMessage"
+
+
+class SendDocument(_Unparsed):
+    __api_method__ = "sendDocument"
+
+
+class Session(AiohttpSession):
+    """Each bot's long poll holds a connection, so only the other calls are counted."""
+
+    def __init__(self, url: str) -> None:
+        super().__init__(api=TelegramAPIServer.from_base(url), limit=0, timeout=_TIMEOUT_S)
+        self._calls = asyncio.Semaphore(_MOST_CALLS_AT_ONCE)
+
+    async def make_request(
+        self,
+        bot: Bot,
+        method: TelegramMethod[TelegramType],
+        timeout: int | None = None,  # noqa: ASYNC109
+    ) -> TelegramType:
+        if method.__api_method__ == GetUpdates.__api_method__:
+            return await super().make_request(bot, method, timeout)
+        async with self._calls:
+            return await super().make_request(bot, method, timeout)
+
+    async def close(self) -> None:
+        """Without aiogram's pause for TLS, which aiohttp no longer needs."""
+        if self._session:
+            await self._session.close()
+
+
+def is_group(address: Address) -> bool:
+    return address.chat.startswith("-")
+
+
+def to(address: Address) -> Json:
+    topic = {"message_thread_id": int(address.thread)} if address.thread else {}
+    return {"chat_id": int(address.chat), **topic}

@@ -1,0 +1,122 @@
+"""What a message holds: its words and its files, or the kind of thing that cannot be read."""
+
+import re
+from typing import Any, Literal
+
+from bots.telegram.api import Json, Line
+from bots.telegram.styled import narrowed, widened
+from core.messages import Attachment, storable
+
+Unsupported = Literal["", "video", "sticker", "poll", "other"]
+
+_LARGEST_PHOTO_SIDE = 1600  # Models scale a larger one down anyway.
+_UNSUPPORTED: dict[str, Unsupported] = {
+    "animation": "video",
+    "video": "video",
+    "video_note": "video",
+    "sticker": "sticker",
+    "poll": "poll",
+}
+_SOUNDS = {"mpeg": "mp3", "mp4": "m4a", "x-m4a": "m4a", "x-wav": "wav", "wav": "wav"}
+_SERVICE = re.compile(
+    r"pinned_message|connected_website|write_access_allowed|web_app_data|(new|left|delete)_chat_.*"
+    r"|.*gift.*|.*_(created|edited|changed|closed|reopened|hidden|unhidden|added|removed|deleted"
+    r"|done|set|shared|payment|triggered|started|ended|scheduled|invited|joined|left|completed)"
+)
+_RICH_WORDS = ("label", "summary", "text", "expression", "alternative_text")
+_RICH_LINES = ("blocks", "items", "cells", "caption", "credit")
+
+
+def is_service(message: Json) -> bool:
+    """Telegram's own note of something that happened in the chat."""
+    return any(map(_SERVICE.fullmatch, message))
+
+
+def unsupported(message: Json) -> Unsupported:
+    return next((code for key, code in _UNSUPPORTED.items() if key in message), "")
+
+
+def words(message: Json, leaving_out: Line | None = None) -> tuple[str, bool]:
+    """With hidden links spelt out, and whether a mention of that bot was left out."""
+    text = message.get("text") or message.get("caption")
+    if text is None:
+        return storable(_described(message)), False
+    entities = message.get("entities") or message.get("caption_entities")
+    if not entities:
+        return storable(text), False
+    units, is_mentioned = widened(text), False
+    for entity in sorted(entities, key=lambda each: -each["offset"]):
+        start, end = entity["offset"], entity["offset"] + entity["length"]
+        if entity["type"] == "text_link":
+            units = f"{units[:end]} ({entity['url']}){units[end:]}"
+        elif leaving_out and _mentions(entity, units[start:end], leaving_out):
+            before, after, is_mentioned = units[:start], units[end:], True
+            units = before.rstrip(" ") + after if before.strip() else after.lstrip(",: \n")
+    return storable(narrowed(units)), is_mentioned
+
+
+def _mentions(entity: Json, covered: str, line: Line) -> bool:
+    if entity["type"] == "text_mention":
+        return bool(entity["user"]["id"] == line.bot.id)
+    return entity["type"] == "mention" and covered[1:].lower() == line.username.lower()
+
+
+def _described(message: Json) -> str:
+    if place := message.get("venue") or message.get("location"):
+        point = place.get("location", place)
+        named = filter(None, (place.get("title"), place.get("address")))
+        where = ", ".join([*named, str(point["latitude"]), str(point["longitude"])])
+        return f"[Location: {where}]"
+    if contact := message.get("contact"):
+        return f"[Contact: {name_of(contact)}, {contact['phone_number']}]"
+    if checklist := message.get("checklist"):
+        return "\n- ".join([checklist["title"], *(task["text"] for task in checklist["tasks"])])
+    return _rich(message.get("rich_message")).strip()
+
+
+def _rich(node: Any) -> str:
+    """By the fields that blocks share, so that a new kind of block keeps its words too."""
+    if isinstance(node, list):
+        return "".join(map(_rich, node))
+    if not isinstance(node, dict):
+        return node if isinstance(node, str) else ""
+    text = " ".join(filter(None, (_rich(node.get(key)) for key in _RICH_WORDS)))
+    if node.get("url", text) != text:
+        text += f" ({node['url']})"
+    lines = []
+    for inner in filter(None, map(node.get, _RICH_LINES)):
+        for each in inner if isinstance(inner, list) else [inner]:
+            lines.append(" | ".join(map(_rich, each)) if isinstance(each, list) else _rich(each))
+    return (" " if "label" in node else "\n").join(filter(None, [text, "\n".join(lines)]))
+
+
+def attachments(message: Json) -> tuple[Attachment, ...]:
+    if sizes := message.get("photo"):
+        fitting = [s for s in sizes if max(s["width"], s["height"]) <= _LARGEST_PHOTO_SIDE]
+        photo = max(fitting or sizes[:1], key=lambda size: size["width"])
+        return (_attachment(photo, f"photo-{message['message_id']}.jpg"),)
+    file = message.get("voice") or message.get("audio") or message.get("document")
+    if not file or "animation" in message:
+        return ()
+    kind, _, subtype = file.get("mime_type", "").partition("/")
+    if "document" in message and kind != "audio":
+        return (_attachment(file, "file"),)
+    return (_attachment(file, f"voice.{_SOUNDS.get(subtype, 'oga')}", is_voice=True),)
+
+
+def _attachment(file: Json, name: str, *, is_voice: bool = False) -> Attachment:
+    name, size = storable(file.get("file_name") or name), int(file.get("file_size", 0))
+    return Attachment(name, size, storable(file["file_id"]), is_voice)
+
+
+def name_of(who: Json) -> str:
+    """Of a person, a contact or a chat."""
+    names = filter(None, (who.get("first_name"), who.get("last_name")))
+    return storable(who.get("title") or " ".join(names))
+
+
+def forwarded_from(message: Json) -> str:
+    if (origin := message.get("forward_origin")) is None:
+        return ""
+    who = origin.get("sender_user") or origin.get("sender_chat") or origin.get("chat") or {}
+    return name_of(who) or storable(origin.get("sender_user_name") or "someone")

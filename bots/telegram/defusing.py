@@ -1,0 +1,53 @@
+"""Telegram finds @names and /commands in any text, except inside a link or code."""
+
+import re
+from collections.abc import Container
+
+from bots.telegram.styled import Span, Styled, narrowed
+
+_FOUND = re.compile(
+    r"(?P<url>(?<![\w.@-])(?:https?://)?(?:[\w-]++\.)++\w{2,}+(?::\d+)?"
+    r"(?:[/?#][^\s<>\"«»]*(?<![.,;:!?)]))?)"
+    r"|(?<![^\W_])@(?P<name>[A-Za-z0-9_]{2,})"
+    r"|(?<![\w/<>])/(?P<command>[A-Za-z0-9_]++(?:@\w++)?+)(?![/<>])"
+)
+
+
+def defused(styled: Styled, commands: Container[str] = ()) -> Styled:
+    """A name becomes a link, which pings nobody. Any command but those given becomes code."""
+    if "@" not in styled.units and "/" not in styled.units:
+        return styled
+    added = []
+    for found in _FOUND.finditer(_exposed(styled)):
+        if found["name"]:
+            added.append(Span(*found.span(), "text_link", f"https://t.me/{found['name']}"))
+        elif found["command"] and found["command"] not in commands:
+            added.append(Span(*found.span(), "code"))
+        elif "@" in (url := narrowed(found["url"] or "")):  # Telegram may not take it for a link.
+            whole = url if url.startswith(("http://", "https://")) else f"https://{url}"
+            added.append(Span(*found.span(), "text_link", whole))
+    return Styled(styled.units, (*styled.spans, *added))
+
+
+def inert(units: str) -> Styled:
+    """With no formatting but what keeps it from pinging, and none that Telegram could refuse."""
+    spans = defused(Styled(units)).spans
+    return Styled(units, tuple(Span(span.start, span.end, "code") for span in spans))
+
+
+def without_links(styled: Styled) -> Styled:
+    """For a draft, in which link previews cannot be turned off."""
+    spans = (Span(s.start, s.end, "underline") if s.url else s for s in styled.spans)
+    unlinked = Styled(styled.units, tuple(spans))
+    found = _FOUND.finditer(_exposed(unlinked))
+    urls = (Span(*f.span(), "code") for f in found if any(map(str.isalpha, f["url"] or "")))
+    return Styled(styled.units, (*unlinked.spans, *urls))
+
+
+def _exposed(styled: Styled) -> str:
+    """With blanks in place of what Telegram does not look into."""
+    units = list(styled.units)
+    for span in styled.spans:
+        if span.url or span.type in ("code", "pre"):
+            units[span.start : span.end] = " " * (span.end - span.start)
+    return "".join(units)

@@ -1,0 +1,97 @@
+"""The installation's bot and the agents' own, and how an agent comes by one."""
+
+import hmac
+import re
+from urllib.parse import quote
+
+from aiogram import Bot, exceptions
+
+from bots.settings import Settings
+from bots.telegram.api import BAD_TOKEN, Line
+from bots.wiring import master_key
+from core.agents import own_bots
+from core.agents.keyring import Keyring
+from core.agents.own_bots import OwnBot
+from core.delivery.channel import BotIdentity, TryLater, Undeliverable
+from core.errors import Refusal
+from core.language import phrase, tr
+from core.storage.database import Database
+
+HOOKS = "/hooks/telegram"
+WAIT_FOR_TOKEN_S = 60
+_TOKEN = re.compile(r"\d{1,19}:[A-Za-z0-9_-]{1,100}", re.ASCII)
+_UNREACHABLE = phrase("Telegram cannot be reached just now. Please try again.")
+
+
+def hook_path(key: bytes, bot_id: int | str) -> str:
+    """It ends in a mark that tells our webhook from another installation's."""
+    return f"{HOOKS}/{bot_id}/{hmac.digest(key, b'telegram installation', 'sha256').hex()[:16]}"
+
+
+class Fleet:
+    def __init__(self, settings: Settings, main: Line, *, can_manage_bots: bool) -> None:
+        self.main = main
+        self._settings = settings
+        self._can_manage_bots = can_manage_bots
+
+    def open(self, database: Database) -> None:
+        self._database = database
+        self._key = master_key(self._settings)
+        self._keyring = Keyring(self._key)
+
+    def line_of(self, bot: OwnBot) -> Line | None:
+        if (token := bot.token(self._keyring)) is None:
+            return None
+        return Line(Bot(token, self.main.bot.session), bot.link.rpartition("/")[2], bot.id)
+
+    async def line(self, via: str) -> Line:
+        """Read afresh each time, since another process may have disconnected it."""
+        if not via:
+            return self.main
+        if (bot := await self._database.run(own_bots.by_id, via)) is None:
+            raise Undeliverable("its bot was disconnected")
+        if (line := self.line_of(bot)) is None:
+            raise TryLater(WAIT_FOR_TOKEN_S)
+        return line
+
+    def hook_path(self, bot_id: int | str) -> str:
+        return hook_path(self._key, bot_id)
+
+    def hook_secret(self, bot_id: int | str) -> str:
+        """Not from the token: an agent's owner has that, and could write in anyone's name."""
+        return hmac.digest(self._key, f"telegram webhook {bot_id}".encode(), "sha256").hex()
+
+    def link_to_make(self, slug: str, name: str) -> str:
+        if not self._can_manage_bots:
+            return ""
+        stem = re.sub("[^a-z0-9]+", "_", slug).lstrip("0123456789_")[:28].rstrip("_") or "agent"
+        return f"https://t.me/newbot/{self.main.username}/{stem}_bot?name={quote(name[:64], '')}"
+
+    async def made(self, bot_id: str) -> BotIdentity:
+        try:
+            token = await self.main.bot.get_managed_bot_token(user_id=int(bot_id))
+        except exceptions.AiogramError:
+            raise Refusal(
+                tr("Telegram did not hand that bot over. Send /bot and enter its token.")
+            ) from None
+        return await self.identify(token)
+
+    async def identify(self, token: str) -> BotIdentity:
+        if not _TOKEN.fullmatch(token):
+            raise Refusal(tr("That is not a bot's token. One looks like 123456:ABC-def."))
+        bot = Bot(token, self.main.bot.session)
+        if bot.id == self.main.bot.id:
+            raise Refusal(tr("That is the main bot's token. Make another bot with @BotFather."))
+        try:
+            me, hook = await bot.get_me(), await bot.get_webhook_info()
+        except BAD_TOKEN:
+            raise Refusal(
+                tr("Telegram rejected that token. Copy the current one from @BotFather.")
+            ) from None
+        except exceptions.AiogramError:
+            raise Refusal(tr(_UNREACHABLE)) from None
+        if hook.url and not hook.url.endswith(self.hook_path(bot.id)):
+            raise Refusal(
+                tr("That bot is connected to another service. Disconnect it there, or use another.")
+            )
+        return BotIdentity(str(me.id), f"https://t.me/{me.username}", token)

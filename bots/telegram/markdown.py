@@ -1,0 +1,88 @@
+"""A model's Markdown as styled text, whether it is finished or not."""
+
+import re
+
+from telegramify_markdown import convert
+from telegramify_markdown.config import RenderConfig
+
+from bots.telegram.styled import Span, Styled, widened
+
+_LOOK = RenderConfig.isolated()
+_LOOK.cite_expandable = False
+_LOOK.markdown_symbol.unordered_list_item = "•"
+for _level in range(1, 5):
+    setattr(_LOOK.markdown_symbol, f"heading_level_{_level}", "")
+
+_TOO_DEEP = re.compile(r"^[ \t]{80}|^(?:[ \t]*+(?:>|[-*+][ \t]|\d+[.)][ \t])){10}", re.MULTILINE)
+# The converter drops HTML, a link's definition, a link with no words, a table's links and spare
+# cells, and the signs of two prices. So those marks pass in disguise.
+_DROPPED = re.compile(
+    r"\\.|<(?!https?://)|(?<=\]):|(?<!!)\[(?=\s*\]\()|\||(?<=\d)\$(?!\$)|\$(?=\d)"
+)
+_MARKS, _DISGUISES = "<:[|$", "\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4"
+_HIDE, _SHOW = dict(zip(_MARKS, _DISGUISES, strict=True)), str.maketrans(_DISGUISES, _MARKS)
+_WEB_ADDRESS = re.compile(r"https?://[\w-]+(\.[\w-]+)+(:\d+)?([/?#]\S{0,2000})?", re.IGNORECASE)
+
+_FENCE = re.compile(r"^[ \t>]*(?:```|~~~)", re.MULTILINE)
+_OPEN_LINK = re.compile(r"!?\[([^\[\]]*+)(?:\](?:\([^)]*+)?)?$")
+_INLINE_MARK = re.compile(r"\\.|(`++)(?:.*?\1|(?P<open>.*))|\*{1,3}|_{1,3}|~~")
+_HALF_A_TABLE = re.compile(r"(?:\A|(?<=\n\n))(?:\|.*\n?){1,2}\Z|^\|.*\Z", re.MULTILINE)
+
+
+def styled(markdown: str) -> Styled:
+    if _TOO_DEEP.search(markdown):  # With its indents, it would be thousands of messages.
+        return Styled.of(markdown)
+    has_formulas = "\\" in markdown or "^" in markdown
+
+    def disguise(found: re.Match[str]) -> str:
+        return "$" if has_formulas and found[0] == "$" else _HIDE.get(found[0], found[0])
+
+    text, entities = convert(_DROPPED.sub(disguise, markdown), config=_LOOK)
+    if not text.strip():
+        return Styled.of(markdown)
+    units = widened(text.rstrip().translate(_SHOW))
+    spans = (
+        Span(
+            e.offset,
+            min(e.offset + e.length, len(units)),
+            e.type,
+            (e.url or "").translate(_SHOW),
+            (e.language or "").translate(_SHOW),
+        )
+        for e in entities
+        if e.offset < len(units) and _is_harmless(e.type, e.url or "")
+    )
+    return Styled(units, tuple(spans)).spelling_out(lambda url: not _WEB_ADDRESS.fullmatch(url))
+
+
+def _is_harmless(kind: str, url: str) -> bool:
+    """A tg:// link can mention a person or act in the app."""
+    if kind == "text_link":
+        return bool(url) and not url.lower().startswith("tg:")
+    return kind not in ("custom_emoji", "text_mention")
+
+
+def rounded_off(unfinished: str) -> str:
+    """With the marks that are still open closed, and those that are half written left out."""
+    if len(_FENCE.findall(unfinished)) % 2:
+        return unfinished.rstrip("`~")
+    before, gap, line = _HALF_A_TABLE.sub("", unfinished).rpartition("\n")
+    if _FENCE.match(line):
+        return unfinished
+    line = _OPEN_LINK.sub(r"\1", line.rstrip("*_~`\\ ")).rstrip("*_~` ")
+    if not line.strip("#>-+= "):
+        return before
+    return before + gap + line + "".join(reversed(_open_marks(line)))
+
+
+def _open_marks(line: str) -> list[str]:
+    marks: list[str] = []
+    for found in _INLINE_MARK.finditer(line):
+        mark, left, right = found[0], line[: found.start()][-1:], line[found.end() :][:1]
+        if found["open"] is not None:
+            marks.append(found[1])
+        elif marks and marks[-1] == mark and left.strip():
+            marks.pop()
+        elif mark[0] in "*_~" and right.strip() and not left.isalnum():
+            marks.append(mark)
+    return marks

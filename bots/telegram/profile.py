@@ -1,0 +1,66 @@
+"""What Telegram shows about a bot: its menus, and for an agent's own its name and description."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from aiogram import Bot, exceptions
+from aiogram.types import BotCommand, BotCommandScopeAllGroupChats, BotCommandScopeAllPrivateChats
+
+from bots.telegram import markdown
+from bots.telegram.api import Line
+from core.chat import menus
+from core.chat.menus import Menu
+from core.language import LANGUAGES, speaking
+
+log = logging.getLogger(__name__)
+
+PAUSE_S = 30
+
+
+def commands(menu: Menu) -> list[BotCommand]:
+    return [BotCommand(command=name, description=_clipped(does, 256)) for name, does in menu]
+
+
+async def set_menus(line: Line) -> None:
+    is_own_bot = bool(line.via)
+    for language in LANGUAGES:
+        with speaking(language):
+            private = menus.for_visitors(is_own_bot=is_own_bot)
+            groups = menus.for_rooms(is_own_bot=is_own_bot)
+        code = None if language == LANGUAGES[0] else language  # The first is for all the rest.
+        set_menu = partial(line.bot.set_my_commands, language_code=code)
+        await _insist(partial(set_menu, commands(private), BotCommandScopeAllPrivateChats()))
+        await _insist(partial(set_menu, commands(groups), BotCommandScopeAllGroupChats()))
+
+
+async def describe(bot: Bot, name: str, greeting: str) -> None:
+    about = markdown.styled(greeting).spelling_out(bool).text
+    await _insist(partial(bot.set_my_description, _clipped(about, 512)))
+    await _insist(partial(bot.set_my_short_description, _clipped(" ".join(about.split()), 120)))
+    await _insist(partial(_rename, bot, _clipped(name, 64)))
+
+
+async def _rename(bot: Bot, name: str) -> None:
+    if (await bot.get_me()).first_name != name:  # Telegram allows few changes of name.
+        await bot.set_my_name(name)
+
+
+def _clipped(text: str, longest: int) -> str:
+    units = text.encode("utf-16-le")
+    if len(units) <= 2 * longest:
+        return text
+    return units[: 2 * (longest - 1)].decode("utf-16-le", "ignore") + "…"
+
+
+async def _insist(call: Callable[[], Awaitable[object]]) -> None:
+    while True:
+        try:
+            await call()
+        except exceptions.TelegramBadRequest as error:
+            log.warning("Telegram refused %s.", error.method.__api_method__)
+        except exceptions.AiogramError as error:
+            await asyncio.sleep(getattr(error, "retry_after", PAUSE_S))
+            continue
+        return

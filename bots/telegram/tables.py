@@ -1,0 +1,48 @@
+"""A small table as a rich message, and as text for where that is refused."""
+
+import re
+from typing import Any
+
+from bots.telegram.api import Json
+from bots.telegram.defusing import defused
+from bots.telegram.styled import Styled
+from core.messages import Table
+
+_PHONE_WIDTH = 36
+_URL = re.compile(r"(https?://[^\s<>]*[^\s<>.,;:!?)])")
+
+
+def rich(table: Table) -> Json:
+    cells = [
+        [
+            {"text": _linked(cell), "is_header": number == 0, "align": "left", "valign": "top"}
+            for cell in row
+        ]
+        for number, row in enumerate([table.columns, *table.rows])
+    ]
+    block = {"type": "table", "cells": cells, "is_bordered": True}
+    return {"blocks": [block], "skip_entity_detection": True}
+
+
+def _linked(cell: str) -> Any:
+    pieces = _URL.split(cell)
+    if len(pieces) == 1:
+        return cell or " "
+    return [
+        {"type": "url", "text": piece, "url": piece} if number % 2 else piece
+        for number, piece in enumerate(pieces)
+        if piece
+    ]
+
+
+def as_text(table: Table) -> Styled:
+    """In columns if they fit a phone, and otherwise with a paragraph for each row."""
+    plain = table.plain
+    if not table.rows or max(map(len, plain.split("\n"))) <= _PHONE_WIDTH:
+        return Styled.of(plain, "pre")
+    whole = Styled()
+    for row in table.rows:
+        for number, (column, cell) in enumerate(zip(table.columns, row, strict=True)):
+            line = Styled.of(column and f"{column}:", "bold").then(" ", Styled.of(cell))
+            whole = whole.then("\n" if number else "\n\n", line)
+    return defused(whole)

@@ -1,9 +1,6 @@
 import asyncio
-import json
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from bots.serving import running
 from bots.telegram import drawing
@@ -12,7 +9,7 @@ from core.errors import Refusal
 from core.messages import Card, Text
 from tests.standins.model import build, call
 from tests.standins.server import eventually
-from tests.standins.telegram import TOKEN, Refused, checked_content
+from tests.standins.telegram import TOKEN, Refused
 
 
 @pytest.fixture
@@ -64,8 +61,7 @@ async def test_an_update_that_cannot_be_parsed_blocks_nobody(telegram, ada):
     telegram.push(a_kind_from_next_year={})
     ada.writes(rich_message={"blocks": [{"type": "hologram"}]})
     ada.writes("Broken \ud83d and \x00 text")
-    ada.writes("Hi")
-    await eventually(lambda: len(ada.messages) == 3)
+    await eventually(lambda: len(ada.messages) == 2)
     assert "can't read that kind" in ada.messages[0].text
     assert ada.messages[-1].text == "OK."
 

@@ -129,7 +129,10 @@ class Bot:
         return chat_id
 
     def _post(self, parameters, **content):
-        chat_id, reply = self._chat(parameters), json.loads(parameters.get("reply_parameters", "{}"))
+        chat_id, reply = (
+            self._chat(parameters),
+            json.loads(parameters.get("reply_parameters", "{}")),
+        )
         is_gone = (chat_id, reply.get("message_id")) in self.deleted
         if is_gone and not reply.get("allow_sending_without_reply"):
             raise Refused("Bad Request: message to be replied not found")

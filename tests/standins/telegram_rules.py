@@ -121,7 +121,11 @@ def _rich_text(node):
 def checked_commands(parameters):
     commands = {each["command"]: each["description"] for each in json.loads(parameters["commands"])}
     are_named = all(re.fullmatch("[a-z0-9_]{1,32}", name) for name in commands)
-    if len(commands) > 100 or not are_named or not all(0 < len(d) <= 256 for d in commands.values()):
+    if (
+        len(commands) > 100
+        or not are_named
+        or not all(0 < len(d) <= 256 for d in commands.values())
+    ):
         raise Refused("Bad Request: BOT_COMMAND_INVALID")
     if not re.fullmatch("([a-z]{2})?", parameters.get("language_code", "")):
         raise Refused("Bad Request: invalid language code specified")
@@ -130,7 +134,9 @@ def checked_commands(parameters):
 
 def check_webhook(parameters):
     if not re.match(r"https://[\w.-]+(:(443|80|88|8443))?/", parameters["url"]):
-        raise Refused("Bad Request: bad webhook: an HTTPS URL on port 443, 80, 88 or 8443 is needed")
+        raise Refused(
+            "Bad Request: bad webhook: an HTTPS URL on port 443, 80, 88 or 8443 is needed"
+        )
     if not re.fullmatch("[A-Za-z0-9_-]{1,256}", parameters.get("secret_token", "none")):
         raise Refused("Bad Request: secret token contains unallowed characters")
 

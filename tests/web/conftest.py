@@ -5,6 +5,7 @@ import aiohttp
 import pytest
 
 from bots.serving import running
+from core.delivery.pacing import Allowances
 from core.storage import installation
 from tests.standins.model import build
 from tests.test_page import TUTOR
@@ -40,6 +41,12 @@ async def site(with_messengers, model, telegram):
         await operator.reads("Anyone can use it")
         url = await service.database.run(installation.get, "site")
         yield Site(url, service, operator)
+
+
+@pytest.fixture
+def limited(site, monkeypatch):
+    """From here on, so that setting the site up is not paced."""
+    monkeypatch.setattr(site.service.pacer, "_allowances", Allowances())
 
 
 @pytest.fixture

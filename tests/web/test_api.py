@@ -196,6 +196,7 @@ async def test_a_manager_runs_and_reads_evaluations(site, model, http):
     assert (await (await manager.get("/v1/agents/tutor/evaluations")).json())["data"][0] == done
 
 
+@pytest.mark.usefixtures("limited")
 async def test_large_bodies_and_floods_are_refused_in_the_apis_shape(http, ada, ben, monkeypatch):
     mine, theirs = await http(ada), await http(ben)
 

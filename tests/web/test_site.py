@@ -251,6 +251,7 @@ async def test_a_page_stays_with_its_agent(site, signed_in):
     assert "This page is about one agent" in await manager.gets("/a/tutor")
 
 
+@pytest.mark.usefixtures("limited")
 async def test_strangers_cannot_use_up_a_good_links_allowance_or_crash_a_form(
     site, new_client, ada
 ):

@@ -100,7 +100,11 @@ class Inbox:
         if queued and (queued[0].event_id, queued[0].attempts) == (event.digest, 1):
             for row in queued[1:]:
                 after = _EVENT.validate_json(row.payload)
-                is_same = (after.sender, after.address) == (event.sender, event.address)
+                # In a private chat each message may begin a thread of its own for its answer.
+                is_here = (
+                    after.address == event.address or "" < after.message == after.address.thread
+                )
+                is_same = is_here and after.sender == event.sender
                 size = sum(len(each.text) for each in [*parts, after])
                 if not (is_same and after.is_message and after.addressed) or size > _LONGEST_MERGED:
                     break
@@ -108,6 +112,7 @@ class Inbox:
                 ids.append(row.id)
         whole = replace(
             event,
+            address=parts[-1].address,
             text="\n\n".join(filter(None, (each.said for each in parts))),
             attachments=tuple(one for each in parts for one in each.attachments),
             quoted="",

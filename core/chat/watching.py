@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 from core.agents.definition.flow import END
 from core.chat.stopping import stop_turn
 from core.chat.turn import Turn, card
+from core.delivery import posts
 from core.delivery.channel import Preview
 from core.errors import log_failure
 from core.language import tr
@@ -56,7 +57,8 @@ class Watch:
             turn.next_slot = turn.event.slot
 
     def close(self, turn: Turn, how: str) -> None:
-        if self._status:
+        # An answer of only a table or a file has not taken the preview's place.
+        if self._status or (turn.next_slot and posts.in_slot(turn.db, turn.next_slot)):
             turn.send(card(how, slot=turn.event.slot))
 
     def _start(self) -> None:

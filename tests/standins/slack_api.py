@@ -108,7 +108,7 @@ class WebApi:
         self.posted = []
         self.written = defaultdict(list)  # People's messages, by channel.
         self.refused = []
-        self.users = {}
+        self.users = {BOT: {"team_id": TEAM, "real_name": "Inglenook", "is_bot": True}}
         self.rooms = {CHANNEL: Room("general")}
         self.will_fail = defaultdict(list)  # By method: an error's name, or a whole response.
         self.held = {}  # By method: an asyncio.Event that its answer waits for.

@@ -15,15 +15,13 @@ from core.memory import space as spaces
 from core.memory.files import File, NewFile
 from core.memory.space import Space
 from core.people import organisation
-from core.storage.database import open_engine, write_transaction
-from core.storage.migrate import migrate
+from core.storage.sqlite import migrated, write_transaction
 
 
 @contextlib.contextmanager
 def scratch_database() -> Iterator[Connection]:
     with tempfile.TemporaryDirectory() as folder:
-        engine = open_engine(Path(folder, "scratch.db"))
-        migrate(engine)
+        engine = migrated(Path(folder, "scratch.db"))
         with engine.connect() as db, write_transaction(db):
             yield db
         engine.dispose()

@@ -2,7 +2,6 @@
 
 import argparse
 import io
-import logging
 import sys
 from collections.abc import Coroutine, Sequence
 from pathlib import Path
@@ -27,6 +26,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add = parser.add_subparsers(dest="command", metavar="COMMAND").add_parser
     add("serve", help="run the service, with each messenger that has a token")
+    add("worker", help="run one more worker, on PostgreSQL and Redis")
     chat = add("chat", help="talk to the builder, or to an agent, in the terminal")
     chat.add_argument("agent", nargs="?", metavar="AGENT", help="the agent's slug")
     add("demo", help="play the whole journey in a throwaway folder")
@@ -40,7 +40,15 @@ def _parser() -> argparse.ArgumentParser:
     )
     evaluating.add_argument("agent", metavar="AGENT")
     evaluating.add_argument("--json", action="store_true", help="print the result as JSON")
-    add("slack-manifest", help="print the manifest to make the Slack app from")
+    add("doctor", help="try each token, scope and the model, and say what to mend")
+    backing_up = add("backup", help="write all the data to one file, also while serving")
+    backing_up.add_argument("file", type=Path, metavar="FILE")
+    restoring = add("restore", help="fill an empty installation from a backup")
+    restoring.add_argument("file", type=Path, metavar="FILE")
+    manifest = add("slack-manifest", help="print the manifest to make the Slack app from")
+    manifest.add_argument(
+        "--url", default="", help="your PUBLIC_URL, for HTTP events in place of Socket Mode"
+    )
     return parser
 
 
@@ -48,7 +56,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # Not every terminal has every character.
     options = _parser().parse_args(arguments)
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
     try:
         return _perform(options)
     except Refusal as refusal:
@@ -66,8 +73,9 @@ def _perform(options: argparse.Namespace) -> int:
 
         from bots.slack.manifest import manifest
 
-        print(json.dumps(manifest(), indent=2))
+        print(json.dumps(manifest(options.url), indent=2))
         return 0
+    from bots import logs
     from bots import settings as configuration
 
     settings = configuration.load()
@@ -79,14 +87,24 @@ def _perform(options: argparse.Namespace) -> int:
             settings = configuration.load()
     fitting = "serve" if settings.has_messenger else "chat" if settings.has_model else "demo"
     command = options.command or fitting
-    return _run(_work(command, options, settings), 0 if command == "serve" else _INTERRUPTED)
+    is_service = command in ("serve", "worker")
+    logs.configure(settings.secrets, settings.inglenook_log_level, is_service=is_service)
+    return _run(_work(command, options, settings), 0 if is_service else _INTERRUPTED)
 
 
 def _work(command: str, options: argparse.Namespace, settings: "Settings") -> Work:
-    if command == "serve":
-        from bots.serving import serve
+    if command in ("serve", "worker"):
+        from bots.serving import running, until_stopped, working
 
-        return serve(settings)
+        return until_stopped((running if command == "serve" else working)(settings))
+    if command == "doctor":
+        from bots.doctor import doctor
+
+        return doctor(settings)
+    if command in ("backup", "restore"):
+        from bots.backups import backup, restore
+
+        return (backup if command == "backup" else restore)(settings, options.file)
     if command == "chat":
         from bots.terminal.chat import chat
 

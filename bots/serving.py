@@ -1,4 +1,4 @@
-"""`inglenook serve`: the core, with each messenger that has a token."""
+"""`inglenook serve` and `worker`: the core, with each messenger that has a token."""
 
 import asyncio
 import contextlib
@@ -9,8 +9,9 @@ from typing import Protocol
 
 from sqlalchemy import Connection
 
-from bots import models, wiring
+from bots import models, storage, wiring
 from bots.settings import Settings
+from bots.web import health
 from bots.web.channel import WebChannel
 from bots.web.wiring import Caller, serve_web
 from core.chat.service import Service
@@ -25,7 +26,7 @@ from core.storage import installation
 
 log = logging.getLogger(__name__)
 
-_GRACE_S = 4
+Running = tuple[Service, list[asyncio.Task[None]]]
 
 
 class Messenger(Caller, Protocol):
@@ -69,32 +70,68 @@ async def _connected(settings: Settings) -> AsyncIterator[list[Messenger]]:
 
 
 @contextlib.asynccontextmanager
-async def running(settings: Settings) -> AsyncIterator[tuple[Service, list[asyncio.Task[None]]]]:
+async def _started(
+    settings: Settings, *others: Channel
+) -> AsyncIterator[tuple[Service, list[Messenger]]]:
+    async with models.open_model(settings) as model, _connected(settings) as messengers:
+        await models.verify(model)
+        channels = [*(each.channel for each in messengers), *others]
+        directories = {each.name: each.directory for each in messengers if each.directory}
+        async with wiring.open_service(
+            settings, model, channels, directories, grace_s=settings.inglenook_grace
+        ) as service:
+            yield service, messengers
+
+
+@contextlib.asynccontextmanager
+async def _listening(service: Service, messengers: Sequence[Messenger]) -> AsyncIterator[Running]:
+    listeners = [asyncio.create_task(each.listen(service)) for each in messengers]
+    try:
+        yield service, listeners
+    finally:
+        for listener in listeners:
+            listener.cancel()
+        await asyncio.gather(*listeners, return_exceptions=True)
+
+
+@contextlib.asynccontextmanager
+async def running(settings: Settings) -> AsyncIterator[Running]:
     if not settings.has_messenger and not settings.wants_web:
         raise Refusal(
             "No messenger is set: put TELEGRAM_BOT_TOKEN, or SLACK_BOT_TOKEN and SLACK_APP_TOKEN,"
             " in .env, or PORT for the web and the API alone."
         )
-    async with models.open_model(settings) as model, _connected(settings) as messengers:
-        await models.verify(model)
-        web_channel = WebChannel()
-        channels = [*(each.channel for each in messengers), web_channel]
-        directories = {each.name: each.directory for each in messengers if each.directory}
-        opened = wiring.open_service(settings, model, channels, directories, grace_s=_GRACE_S)
-        async with opened as service, serve_web(settings, service, web_channel, messengers) as site:
+    with storage.sole_use(settings):
+        async with (
+            _started(settings, web := WebChannel()) as (service, messengers),
+            serve_web(settings, service, web, messengers) as site,
+        ):
+            if not settings.is_on_postgresql:
+                await service.database.run(service.supersede)
             for line in await service.database.run(_introduce, settings, messengers, site):
                 print(line, flush=True)
-            listeners = [asyncio.create_task(each.listen(service)) for each in messengers]
-            try:
-                yield service, listeners
-            finally:
-                for listener in listeners:
-                    listener.cancel()
-                await asyncio.gather(*listeners, return_exceptions=True)
+            async with _listening(service, messengers) as under_way:
+                yield under_way
 
 
-async def serve(settings: Settings) -> None:
-    async with running(settings) as (_, listeners):
+@contextlib.asynccontextmanager
+async def working(settings: Settings) -> AsyncIterator[Running]:
+    if not settings.redis_url or not settings.has_messenger:
+        raise Refusal(
+            "A worker needs the same settings as serve: DATABASE_URL for PostgreSQL, REDIS_URL,"
+            " the model and the messengers' tokens."
+        )
+    async with (
+        _started(settings) as (service, messengers),
+        health.serve_alone(service, settings.inglenook_host, settings.inglenook_worker_port),
+        _listening(service, messengers) as under_way,
+    ):
+        print("An Inglenook worker is running", flush=True)
+        yield under_way
+
+
+async def until_stopped(process: contextlib.AbstractAsyncContextManager[Running]) -> None:
+    async with process as (_, listeners):
         gc.freeze()  # The libraries' own objects would otherwise be walked at each collection.
         await asyncio.gather(*listeners, asyncio.Future())
 

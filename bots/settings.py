@@ -49,13 +49,30 @@ class Settings(BaseModel):
     openai_base_url: str = _setting(_URL, _A_URL)
     openai_model: str = ""
     data_dir: Annotated[Path, BeforeValidator(os.path.expanduser)] = Path("data")
-    database_url: str = _setting(r"^sqlite:///.+", "sqlite:///PATH: this release runs on SQLite")
+    database_url: str = _setting(
+        r"^(sqlite:///|postgres(ql)?(\+asyncpg)?://).+",
+        "postgresql://USER:PASSWORD@HOST/DATABASE, or sqlite:///PATH",
+    )
+    redis_url: str = _setting(r"^(rediss?|unix)://\S+$", "redis://HOST:PORT, or rediss://")
     port: int | None = Field(default=None, ge=0, lt=2**16, description="a port's number")
     public_url: str = _setting(r"^https?://[\w.-]+(:\d{1,5})?/?$", f"{_A_URL}, with no path")
     inglenook_telegram_updates: Annotated[Literal["polling", "webhook"], _Lower] = Field(
         default="polling", description="polling or webhook"
     )
     inglenook_host: str = "127.0.0.1"
+    inglenook_worker_port: int | None = Field(
+        default=None, ge=0, lt=2**16, description="a port's number"
+    )
+    inglenook_grace: float = Field(default=4, ge=0, le=3600, description="a number of seconds")
+    inglenook_log_level: Annotated[Literal["info", "warning", "error"], _Lower] = Field(
+        default="warning", description="info, warning or error"
+    )
+    inglenook_keep_events_days: int = Field(
+        default=3, ge=2, le=36_500, description="2 days or more"
+    )
+    inglenook_keep_conversations_days: int | None = Field(
+        default=None, gt=0, le=36_500, description="a whole number of days above 0"
+    )
     inglenook_operator: str = _setting(
         r"^(telegram:\d+(\s*,\s*slack:[UW]\w+)?|slack:[UW]\w+(\s*,\s*telegram:\d+)?)$",
         "at most one account of each messenger, such as telegram:123,slack:U456",
@@ -121,6 +138,15 @@ class Settings(BaseModel):
         return self.inglenook_limits == "on"
 
     @property
+    def is_on_postgresql(self) -> bool:
+        return self.database_url.startswith("postgres")
+
+    @property
+    def secrets(self) -> list[str]:
+        endings = ("_key", "_token", "_secret")
+        return [value for name, value in self if name.endswith(endings) and len(value) > 5]
+
+    @property
     def database_path(self) -> Path:
         named = self.database_url.removeprefix("sqlite:///")
         return Path(named) if named else self.data_dir / "inglenook.db"
@@ -151,11 +177,14 @@ def validated(given: Mapping[str, str]) -> Settings:
             nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
             raise Refusal(f"{name} is not a setting; did you mean {nearest}?")
     try:
-        return Settings.model_validate({k: given[k].strip() for k in known if given.get(k)})
+        settings = Settings.model_validate({k: given[k].strip() for k in known if given.get(k)})
     except ValidationError as error:
         name = str(error.errors()[0]["loc"][0])
         expected = Settings.model_fields[name.lower()].description
         raise Refusal(f"{name} is not valid: it must be {expected}.") from None
+    if settings.redis_url and not settings.is_on_postgresql:
+        raise Refusal("REDIS_URL is only of use with PostgreSQL; set DATABASE_URL, or remove it.")
+    return settings
 
 
 def _read(env_file: Path) -> dict[str, str]:

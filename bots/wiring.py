@@ -1,24 +1,22 @@
 """Builds the core's objects from settings."""
 
+import asyncio
 import contextlib
-import os
-import re
-import sqlite3
-import tempfile
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from cryptography.fernet import Fernet
 from sqlalchemy import Connection
-from sqlalchemy.exc import DatabaseError
 
 from bots import models
 from bots.settings import Settings
+from bots.storage import master_key, open_database
 from core.agents import access
 from core.agents.access import Agent
 from core.agents.keyring import Keyring
 from core.agents.usage import Budget
 from core.chat.service import Service
+from core.chat.upkeep import Retention
 from core.delivery.channel import Channel
 from core.delivery.pacing import Allowances
 from core.documents.reader import Reader
@@ -33,48 +31,20 @@ from core.runs.fairness import Fairness
 from core.runs.outside.mail_server import MailServer
 from core.runs.outside.network import Network
 from core.runs.run import Means
-from core.storage.database import Database, open_engine
-from core.storage.migrate import migrate
+
+if TYPE_CHECKING:
+    from core.delivery.cluster import Cluster
 
 
 @contextlib.asynccontextmanager
-async def open_database(settings: Settings) -> AsyncIterator[Database]:
-    path = settings.database_path
-    engine = open_engine(path)
-    try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not path.exists():
-            path.touch(mode=0o600)
-        migrate(engine)
-    except (OSError, DatabaseError, sqlite3.Error) as error:
-        why = getattr(error, "strerror", None) or getattr(error, "orig", error)
-        raise Refusal(f"{path} cannot be opened ({why}); check DATA_DIR.") from None
-    database = Database(engine)
-    try:
-        await database.run(organisation.operator)
-        yield database
-    finally:
-        await database.close()
+async def _open_cluster(settings: Settings) -> AsyncIterator["Cluster | None"]:
+    if not settings.redis_url:
+        yield None
+        return
+    from core.delivery.cluster import Cluster
 
-
-def master_key(settings: Settings) -> bytes:
-    """Kept beside the database and not in it, so that a copy of the database opens no key."""
-    if settings.inglenook_secret_key:
-        return settings.inglenook_secret_key.encode()
-    path = settings.database_path.with_name("secret.key")
-    if not path.exists():
-        with tempfile.NamedTemporaryFile(dir=path.parent) as made:
-            made.write(Fernet.generate_key())
-            made.flush()
-            os.fsync(made.fileno())
-            with contextlib.suppress(FileExistsError):  # Another process was first.
-                os.link(made.name, path)
-    key = path.read_bytes().strip()
-    if not re.fullmatch(rb"[A-Za-z0-9_-]{43}=", key):
-        raise Refusal(
-            f"{path} is damaged; restore it, or delete it and enter each tool's key again."
-        )
-    return key
+    async with contextlib.aclosing(Cluster(settings.redis_url)) as cluster:
+        yield cluster
 
 
 def _mail_server(settings: Settings) -> MailServer | None:
@@ -95,6 +65,7 @@ async def open_service(
 ) -> AsyncIterator[Service]:
     async with (
         open_database(settings) as database,
+        _open_cluster(settings) as cluster,
         models.open_meaning(settings, database) as meaning,
         models.open_transcriber(settings) as transcriber,
         contextlib.aclosing(Reader()) as reader,
@@ -116,16 +87,25 @@ async def open_service(
             means,
             channels,
             directories or {},
-            allowances=Allowances() if settings.limited else None,
+            allowances=(cluster or Allowances()) if settings.limited else None,
             budget=budget if settings.limited else None,
             fairness=Fairness(means.most_checks_at_once if settings.limited else None),
         )
         for channel in channels:
             channel.open(database)
-        await service.start()
+        days = settings.inglenook_keep_events_days, settings.inglenook_keep_conversations_days
+        await service.start(Retention(*days))
+        taking = None
+        # A job may be about any messenger, so a process that serves none must not take one.
+        if cluster and any(channel.is_shared for channel in channels):
+            taking = asyncio.ensure_future(cluster.serve(service.inbox.take_up))
+            service.inbox.announce = cluster.announce
         try:
             yield service
         finally:
+            if taking:
+                taking.cancel()
+                await asyncio.gather(taking, return_exceptions=True)
             await service.stop(grace_s)
 
 

@@ -1,6 +1,5 @@
 import gc
 import logging
-import shutil
 import time
 
 import pytest
@@ -8,13 +7,13 @@ from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from bots.settings import Settings
-from core.storage.database import open_engine
-from core.storage.migrate import migrate
 from tests.standins import model as model_standin
 from tests.standins import slack as slack_standin
 from tests.standins import telegram as telegram_standin
 from tests.standins.server import serving
 from tests.world import World
+
+pytest_plugins = ["tests.databases"]
 
 hypothesis_settings.register_profile(
     "seeded",
@@ -70,20 +69,10 @@ async def slack():
         yield server
 
 
-@pytest.fixture(scope="session")
-def migrated(tmp_path_factory):
-    """Copying this takes a hundredth of the time that migrating does."""
-    path = tmp_path_factory.mktemp("migrated") / "inglenook.db"
-    migrate(engine := open_engine(path))
-    engine.dispose()
-    return path
-
-
 @pytest.fixture
-def settings(model, tmp_path, migrated):
-    (tmp_path / "data").mkdir(mode=0o700)
-    shutil.copy(migrated, tmp_path / "data")
+def settings(model, tmp_path, database_settings):
     return Settings(
+        **{name: value for name, value in database_settings.items() if value},
         openai_base_url=f"{model.url}/v1",
         openai_api_key=model_standin.KEY,
         openai_model=model_standin.NAME,

@@ -333,8 +333,8 @@ async def test_what_a_dead_process_left_is_cleared_and_a_living_ones_is_not(worl
     job = {"kind": "evaluation", "subject": 1, "address": {"channel": "gone", "chat": "x"}}
     world.sql("UPDATE evaluations SET state = 'running' WHERE id = 1")
     world.sql(
-        "INSERT INTO inbox (created_at, channel, lane, payload, worker, attempts, due_at, kept_until, is_stopped)"
-        " VALUES (0, 'gone', 'evaluations of 1', ?, 'dead', 1, 0, 0, false)",
+        "INSERT INTO inbox (created_at, channel, lane, payload, worker, attempts, due_at, kept_until, is_stopped, excused)"
+        " VALUES (0, 'gone', 'evaluations of 1', ?, 'dead', 1, 0, 0, false, 0)",
         json.dumps(job),
     )
     world.sql("INSERT INTO workers VALUES ('living', 'other', 1e12)")

@@ -3,7 +3,8 @@ import random
 import re
 
 from core.storage import scrubbing
-from core.storage.database import Database, open_engine, scrub_after_commit
+from core.storage.database import scrub_after_commit
+from core.storage.sqlite import SQLite, open_engine
 
 
 def _fill(db):
@@ -27,7 +28,7 @@ def _people_on_disk(folder):
 
 
 async def test_rows_that_were_moved_between_pages_leave_no_copy(tmp_path):
-    database = Database(open_engine(tmp_path / "data"))
+    database = SQLite(open_engine(tmp_path / "data"))
     await database.run(_fill)
     for person in range(4):
         await database.run(_erase, person)
@@ -40,7 +41,7 @@ async def test_a_rewrite_that_must_wait_its_turn_is_done_at_the_latest_on_closin
 ):
     monkeypatch.setattr(scrubbing, "_BURST_S", 0)
     monkeypatch.setattr(scrubbing, "_SHARE_OF_TIME", 1e-6)
-    database = Database(open_engine(tmp_path / "data"))
+    database = SQLite(open_engine(tmp_path / "data"))
     await database.run(_fill)
     await database.run(_erase, 0)
     await database.run(_erase, 1)
@@ -51,7 +52,7 @@ async def test_a_rewrite_that_must_wait_its_turn_is_done_at_the_latest_on_closin
 
 async def test_a_rewrite_that_had_to_wait_needs_no_further_operation(tmp_path, monkeypatch):
     monkeypatch.setattr(scrubbing, "_BURST_S", 0)
-    database = Database(open_engine(tmp_path / "data"))
+    database = SQLite(open_engine(tmp_path / "data"))
     await database.run(_fill)
     await database.run(_erase, 0)
     await database.run(_erase, 1)

@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import re
-import sqlite3
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -15,6 +14,8 @@ from core.messages import Address, Attachment, Event, Sender
 from core.people.directory import Standing, expire
 from core.people.organisation import CONSOLE
 from core.people.person import Role
+from core.storage.tables import metadata
+from tests.databases import sql
 from tests.standins.model import build
 
 REQUEST = "Answer price questions. Remember what each patient tells you. Never invent a price."
@@ -128,16 +129,16 @@ class World:
         await self.service.database.run(expire, "work", someone.sender.id)
 
     def sql(self, query, *values):
-        with contextlib.closing(sqlite3.connect(self.settings.database_path)) as db, db:
-            return db.execute(query, values).fetchall()
+        return sql(self.settings, query, *values)
 
     def dump(self, *tables):
-        names = tables or [
-            name for (name,) in self.sql("SELECT name FROM sqlite_master WHERE type='table'")
-        ]
-        return {name: self.sql(f"SELECT * FROM {name}") for name in names}
+        return {name: self.sql(f"SELECT * FROM {name}") for name in tables or metadata.tables}
 
     def on_disk(self):
+        """Of PostgreSQL, only what can be read from it: its files are the server's own."""
+        if self.settings.is_on_postgresql:
+            cells = (cell for rows in self.dump().values() for row in rows for cell in row)
+            return b" ".join(c if isinstance(c, bytes) else str(c).encode() for c in cells)
         return b"".join(p.read_bytes() for p in self.settings.data_dir.rglob("*") if p.is_file())
 
 

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from pathlib import Path
 
-from bots import wiring
+from bots import storage, wiring
 from bots.settings import Settings
 from core.builder import folder
 from core.documents.reader import Reader
@@ -17,7 +17,7 @@ async def import_agent(settings: Settings, source: Path) -> None:
     manifest, held = folder.read(source)
     async with contextlib.aclosing(Reader()) as reader:
         read = await asyncio.gather(*(files.read(reader, *each) for each in held.items()))
-    async with wiring.open_database(settings) as database:
+    async with storage.open_database(settings) as database:
         done = await database.run(
             lambda db: folder.bring_in(db, organisation.operator(db), manifest, read)
         )
@@ -39,7 +39,7 @@ async def import_agent(settings: Settings, source: Path) -> None:
 
 
 async def export_agent(settings: Settings, slug: str, target: Path) -> None:
-    async with wiring.open_database(settings) as database:
+    async with storage.open_database(settings) as database:
         held = await database.run(lambda db: folder.contents(db, wiring.agent_named(db, slug)))
     folder.write(target, held)
     print(f"Exported {slug} to {target}.")

@@ -9,7 +9,7 @@ from typing import Protocol
 from aiohttp import web
 
 from bots.settings import Settings
-from bots.web import completions, guards, pages, resources, sign_in
+from bots.web import completions, guards, health, pages, resources, sign_in
 from bots.web.channel import WebChannel
 from bots.web.drawing import problem_page
 from bots.web.guards import Site
@@ -40,6 +40,7 @@ def application(site: Site) -> web.Application:
     app[guards.SITE] = site
     for part in (sign_in, pages, completions, resources):
         app.add_routes(part.routes)
+    app.add_routes(health.routes(site.service))
     app.router.add_static("/static", Path(__file__).with_name("static"))
     app.on_response_prepare.append(guards.protect)
     return app

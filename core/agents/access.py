@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, select
 from core.errors import NotFound
 from core.language import phrase, tr
 from core.people.person import Person, Role
+from core.storage.database import lock
 from core.storage.tables import agents, grants, spaces
 
 Access = Literal["private", "organisation", "invite", "public"]
@@ -91,6 +92,14 @@ def _fetch(db: Connection, person: Person, which: int | str | None) -> Agent | N
     return None if row is None else _as_seen_by(person, row)
 
 
+def _fetch_to_change(db: Connection, person: Person, which: int | str | None) -> Agent | None:
+    """Managers act on an agent one at a time, on whichever machine."""
+    agent = _fetch(db, person, which)
+    if agent and agent.is_manager and lock(db, f"agent {agent.id}"):
+        return _fetch(db, person, agent.id)
+    return agent
+
+
 def usable(db: Connection, person: Person, which: int | str | None) -> Agent:
     agent = _fetch(db, person, which)
     if agent is None or not agent.is_open:
@@ -99,14 +108,14 @@ def usable(db: Connection, person: Person, which: int | str | None) -> Agent:
 
 
 def managed(db: Connection, person: Person, which: int | str | None) -> Agent:
-    agent = _fetch(db, person, which)
+    agent = _fetch_to_change(db, person, which)
     if agent is None or not agent.is_manager:
         raise NotFound(tr(NOT_A_MANAGER))
     return agent
 
 
 def owned(db: Connection, person: Person, which: int | str | None) -> Agent:
-    agent = _fetch(db, person, which)
+    agent = _fetch_to_change(db, person, which)
     if agent is None or not agent.is_in_charge:
         raise NotFound(tr(NOT_THE_OWNER))
     return agent

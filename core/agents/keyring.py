@@ -1,20 +1,23 @@
 """The keys that an agent's tools send. Each is encrypted, and opens only for its own server."""
 
 from cryptography.fernet import Fernet, InvalidToken
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, Table, delete, insert, select, update
 
 from core.agents.access import NOT_A_MANAGER, Agent
 from core.errors import Refusal
-from core.language import tr
+from core.language import phrase, tr
 from core.storage.database import scrub_after_commit
-from core.storage.tables import secrets
+from core.storage.tables import bots, secrets
 
+NO_MASTER_KEY = phrase(
+    "Keys cannot be stored until the operator sets INGLENOOK_SECRET_KEY, the same on every machine."
+)
 _SHORTEST, _LONGEST = 6, 4000
 
 
 class Keyring:
-    def __init__(self, master_key: bytes) -> None:
-        self._cipher = Fernet(master_key)
+    def __init__(self, master_key: bytes | None) -> None:
+        self._cipher = Fernet(master_key) if master_key else None
 
     def put(self, db: Connection, agent: Agent, origin: str, typed: str) -> None:
         key = typed.strip()
@@ -29,15 +32,21 @@ class Keyring:
         return self.unseal(db.scalar(select(secrets.c.sealed).where(held)), origin)
 
     def seal(self, key: str, origin: str) -> bytes:
+        if self._cipher is None:
+            raise Refusal(tr(NO_MASTER_KEY))
         return self._cipher.encrypt(f"{origin} {key}".encode())
 
     def unseal(self, sealed: bytes | None, origin: str) -> str | None:
+        bound_to, key = self.opened(sealed) or (None, None)
+        return key if bound_to == origin else None
+
+    def opened(self, sealed: bytes | None) -> tuple[str, str] | None:
         try:
-            opened = self._cipher.decrypt(sealed or b"")
+            text = self._cipher.decrypt(sealed or b"").decode() if self._cipher else ""
         except InvalidToken:  # None was entered, or the master key has changed.
             return None
-        bound_to, _, key = opened.decode().partition(" ")
-        return key if bound_to == origin else None
+        origin, _, key = text.partition(" ")
+        return (origin, key) if key else None
 
 
 def remove(db: Connection, agent: Agent, origin: str) -> None:
@@ -50,3 +59,26 @@ def remove(db: Connection, agent: Agent, origin: str) -> None:
 def copy(db: Connection, from_agent: int, to_agent: int) -> None:
     for row in db.execute(select(secrets).where(secrets.c.agent_id == from_agent)).all():
         db.execute(insert(secrets).values(agent_id=to_agent, origin=row.origin, sealed=row.sealed))
+
+
+def _all_sealed(db: Connection) -> list[tuple[Table, int, bytes]]:
+    return [
+        (table, row.id, row.sealed)
+        for table in (secrets, bots)
+        for row in db.execute(select(table).where(table.c.sealed.is_not(None)))
+    ]
+
+
+def count_unreadable(db: Connection, keyring: Keyring) -> int:
+    return sum(keyring.opened(sealed) is None for _, _, sealed in _all_sealed(db))
+
+
+def reseal(db: Connection, old: Keyring, new: Keyring) -> int:
+    """Returns how many the new one cannot open afterwards."""
+    for table, row_id, sealed in _all_sealed(db):
+        if opened := old.opened(sealed):
+            origin, key = opened
+            db.execute(
+                update(table).where(table.c.id == row_id).values(sealed=new.seal(key, origin))
+            )
+    return count_unreadable(db, new)

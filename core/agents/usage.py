@@ -3,9 +3,11 @@
 import time
 from dataclasses import dataclass, fields
 from operator import add
+from random import randrange
 
-from sqlalchemy import Connection, bindparam, func, select, update
+from sqlalchemy import Connection, bindparam, cast, func, select, update
 
+from core import metrics
 from core.agents.access import Agent
 from core.model.exchange import Usage
 from core.storage.database import insert_or_update
@@ -33,10 +35,13 @@ class Month:
         return self.tokens_in + self.tokens_out
 
 
+_SHARDS = 32
 _SUMS = tuple(field.name for field in fields(Month))
-_ADD = insert_or_update(usage, ["agent_id", "month"], **dict.fromkeys(_SUMS, add))
+_ADD = insert_or_update(usage, ["agent_id", "month", "shard"], **dict.fromkeys(_SUMS, add))
 _THAT_MONTH = (usage.c.agent_id == bindparam("agent")) & (usage.c.month == bindparam("in_month"))
-_MONTH = select(*usage.c[_SUMS]).where(_THAT_MONTH)
+_MONTH = select(
+    *(cast(func.coalesce(func.sum(each), 0), each.type) for each in usage.c[_SUMS])
+).where(_THAT_MONTH)
 
 
 def today() -> str:
@@ -52,8 +57,10 @@ def book(db: Connection, used: Usage, agent_id: int | None, *, turns: int = 0) -
     """With no agent, the work is the installation's own."""
     if used.calls:
         spent = {"calls": used.calls, "tokens_in": used.tokens_in, "tokens_out": used.tokens_out}
-        where = {"agent_id": agent_id, "month": month_of(time.time())}
+        where = {"agent_id": agent_id, "month": month_of(time.time()), "shard": randrange(_SHARDS)}
         db.execute(_ADD, {"turns": turns, "cost": used.cost, **spent, **where})
+        metrics.TOKENS.labels("in").inc(used.tokens_in)
+        metrics.TOKENS.labels("out").inc(used.tokens_out)
 
 
 def count_thumbs(db: Connection, agent_id: int, month: str, up: int, down: int) -> None:
@@ -61,7 +68,7 @@ def count_thumbs(db: Connection, agent_id: int, month: str, up: int, down: int) 
 
 
 def in_month(db: Connection, agent_id: int, month: str) -> Month:
-    return Month(*db.execute(_MONTH, {"agent": agent_id, "in_month": month}).first() or ())
+    return Month(*db.execute(_MONTH, {"agent": agent_id, "in_month": month}).one())
 
 
 def people_since(db: Connection, agent_id: int, day: str) -> int:
@@ -74,12 +81,12 @@ def budget_of(agent: Agent, usual: Budget) -> Budget:
 
 
 def set_budget(db: Connection, agent: Agent, budget: Budget) -> None:
-    limits = {"daily_tokens": budget.daily, "monthly_tokens": budget.monthly}
+    limits = {"daily_tokens": budget.daily, "monthly_tokens": budget.monthly, "warned": ""}
     db.execute(update(agents).where(agents.c.id == agent.id).values(limits))
-    db.execute(update(usage).where(usage.c.agent_id == agent.id).values(warned=0))
 
 
 def is_news(db: Connection, agent_id: int, per_cent: int) -> bool:
     """True once a month for each share of the budget."""
-    untold = update(usage).where(_THAT_MONTH, usage.c.warned < per_cent).values(warned=per_cent)
-    return db.execute(untold, {"agent": agent_id, "in_month": month_of(time.time())}).rowcount > 0
+    mark = f"{month_of(time.time())} {per_cent:03}"
+    untold = update(agents).where(agents.c.id == agent_id, agents.c.warned < mark)
+    return db.execute(untold.values(warned=mark)).rowcount > 0

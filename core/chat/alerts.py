@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from sqlalchemy import Connection, select, update
 
+from core import metrics
 from core.agents import sharing
 from core.agents.access import Agent
 from core.chat.turn import Services, Turn, card
@@ -50,6 +51,7 @@ def tell(
 
 
 def model_failed(turn: Turn, agent: Agent, trouble: Trouble) -> None:
+    metrics.MODEL_FAILURES.labels(trouble.name.lower()).inc()
     now = time.time()
     is_due = (
         (agents.c.id == agent.id) & (agents.c.alerted_at < now - QUIET_S) & (agents.c.slug > "")

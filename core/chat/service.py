@@ -1,7 +1,9 @@
 """The core as one running thing. Adapters put events in, and are handed cards to send."""
 
 import asyncio
+import contextlib
 import logging
+import time
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -9,12 +11,12 @@ from sqlalchemy import Connection
 
 from core.agents.own_bots import OwnBot
 from core.agents.usage import Budget
-from core.chat import actions, chats, filling
+from core.chat import chats, filling, upkeep
 from core.chat.commands import own_bot
 from core.chat.dispatcher import Dispatcher
 from core.chat.roles import with_fresh_roles
 from core.chat.turn import Later, Services, Turn
-from core.delivery import feed, posts
+from core.chat.upkeep import Retention
 from core.delivery.channel import Channel
 from core.delivery.inbox import Inbox
 from core.delivery.outbox import Outbox
@@ -23,16 +25,13 @@ from core.delivery.timers import every
 from core.delivery.worker import RENEW_EVERY_S, Worker
 from core.evaluation.copy import remove_abandoned
 from core.forms import Field
-from core.memory import agent_files
 from core.messages import Event
 from core.model.exchange import ModelFailure
-from core.people import codes, credentials
 from core.people.directory import Directory
-from core.runs import records, schedules
+from core.runs import schedules
 from core.runs.fairness import Fairness
-from core.runs.outside import errands
 from core.runs.run import Means
-from core.storage.database import after_commit
+from core.storage.database import StorageDown, after_commit
 
 log = logging.getLogger(__name__)
 
@@ -70,20 +69,36 @@ class Service:
         self.inbox.handler = self.dispatcher
         self._timers: list[asyncio.Task[None]] = []
 
-    async def start(self) -> None:
+    async def start(self, keep: Retention) -> None:
         run = self.database.run
-        for operation in (self._worker.renew, self._look_after, self._tidy, self.sweep):
-            await run(operation)
+
+        async def tidy() -> None:
+            await upkeep.tidy(self.database, keep, self.inbox, self.outbox, self._worker)
+
+        await run(self._worker.renew)
+        await run(self._look_after)
+        await tidy()
+        await run(self.sweep)
         timers = [
-            every(RENEW_EVERY_S, "Renewing the lease", lambda: run(self._worker.renew)),
+            every(RENEW_EVERY_S, "Renewing the lease", self._renew),
             every(RENEW_EVERY_S, "Looking after claims", lambda: run(self._look_after)),
             every(SWEEP_EVERY_S, "Looking for work", lambda: run(self.sweep)),
-            every(_TIDY_EVERY_S, "Tidying", lambda: run(self._tidy)),
+            every(_TIDY_EVERY_S, "Tidying", tidy),
         ]
         if self._meaning:
             await run(self._meaning.start)
-            timers.append(every(_EMBED_EVERY_S, "Embedding", self._embed))
+            timers.append(
+                self.alone("embedding", lambda: every(_EMBED_EVERY_S, "Embedding", self._embed))
+            )
         self._timers = [asyncio.create_task(timer) for timer in timers]
+
+    @property
+    def is_alive(self) -> bool:
+        """Whether it has lately been able to write."""
+        return self._worker.has_lived_since(time.time())
+
+    async def _renew(self) -> None:
+        await self.database.run_first(self._worker.renew)
 
     async def stop(self, grace_s: float) -> None:
         await self.inbox.lanes.stop(grace_s)
@@ -91,7 +106,8 @@ class Service:
         for timer in self._timers:
             timer.cancel()
         await asyncio.gather(*self._timers, return_exceptions=True)
-        await self.database.run(self._worker.retire)
+        with contextlib.suppress(StorageDown):  # Then its lease ends by itself.
+            await self.database.run_first(self._worker.retire)
 
     async def ask(self, event: Event, function: Callable[[Turn], T]) -> T:
         """Runs one store operation as the event's sender, with their roles up to date."""
@@ -118,6 +134,10 @@ class Service:
         """For what only one process may do at a time, such as polling a bot."""
         await self._worker.alone(self.database, name, work)
 
+    def supersede(self, db: Connection) -> None:
+        self._worker.supersede(db)
+        self.sweep(db)
+
     async def report_rejected(self, bot: OwnBot) -> None:
         await self.database.run(own_bot.on_token_rejected, self._services, bot)
 
@@ -142,23 +162,6 @@ class Service:
         for digest, stop in self._services.running.values():
             if digest in digests:
                 stop()
-
-    def _tidy(self, db: Connection) -> None:
-        for keeper in (
-            self.inbox,
-            self.outbox,
-            self._worker,
-            posts,
-            actions,
-            codes,
-            credentials,
-            feed,
-            agent_files,
-            records,
-            errands,
-            schedules,
-        ):
-            keeper.tidy(db)
 
     async def _embed(self) -> None:
         try:

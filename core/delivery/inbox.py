@@ -1,5 +1,6 @@
 """Events and jobs, stored before they are acknowledged and kept until their effects commit."""
 
+import logging
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
@@ -9,19 +10,21 @@ from typing import Protocol
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, bindparam, delete, select, update
 
+from core import metrics
 from core.delivery.channel import Channel
 from core.delivery.lanes import Claimed, Lanes
 from core.delivery.worker import SERVED_CHANNELS, Worker
 from core.messages import Event, Job
-from core.storage.database import Database, after_commit, insert_new
+from core.storage.database import Database, after_commit, insert_new, older_than
 from core.storage.tables import inbox
+
+log = logging.getLogger(__name__)
 
 MOST_ATTEMPTS = 4
 _AWAY_S = 3600
 GATHER_S = 0.7  # An album has no last part, only a pause after it.
 _MOST_MERGED = 20
 _LONGEST_MERGED = 20_000
-KEEP_S = 3 * 86_400  # Longer than any messenger goes on redelivering.
 
 # Called inside the operation that commits an item's effects, with how the item ended.
 Finish = Callable[[Connection, str], None]
@@ -37,6 +40,7 @@ _QUEUED = (
     .order_by(inbox.c.id)
     .limit(_MOST_MERGED)
 )
+_LANE_OF = select(inbox.c.lane).where(inbox.c.event_id == bindparam("digest"))
 _STOPPED = select(inbox.c.event_id).where(
     inbox.c.lane > "", inbox.c.is_stopped, inbox.c.worker == bindparam("me")
 )
@@ -51,7 +55,7 @@ class Handler(Protocol):
 
 class Inbox:
     handler: Handler
-    announce: Callable[[str], None] | None = None  # Has some worker take up a lane.
+    announce: Callable[[str], None] | None = None  # Has some worker take up an event's lane.
 
     def __init__(self, database: Database, worker: Worker, channels: Mapping[str, Channel]) -> None:
         self._channels = channels
@@ -88,9 +92,16 @@ class Inbox:
                 waiting = update(inbox).where(inbox.c.lane == lane, inbox.c.worker.is_(None))
                 db.execute(waiting.values(due_at=time.time() + GATHER_S))
             elif self.announce and channel and channel.is_shared:
-                after_commit(db, partial(self.announce, lane))
+                after_commit(db, partial(self.announce, event.digest))
             else:
                 self.lanes.advance(db, lane)
+
+    async def take_up(self, digest: str) -> None:
+        def advance(db: Connection) -> None:
+            if lane := db.scalar(_LANE_OF, {"digest": digest}):
+                self.lanes.advance(db, lane)
+
+        await self._database.run(advance)
 
     def absorb(self, db: Connection, event: Event) -> Event:
         """The message as one with those that its sender has written behind it."""
@@ -163,12 +174,15 @@ class Inbox:
             inbox.c.kept_until < bindparam("now"),
             inbox.c.channel.not_in(SERVED_CHANNELS),
         )
-        taken = abandoned.values(channel=bindparam("mine"), attempts=MOST_ATTEMPTS)
+        taken = abandoned.values(
+            channel=bindparam("mine"), attempts=inbox.c.attempts + MOST_ATTEMPTS
+        )
         db.execute(taken, {"now": time.time(), "mine": self._worker.channels[0]})
 
-    def tidy(self, db: Connection) -> None:
-        old = inbox.c.created_at < time.time() - KEEP_S
-        db.execute(delete(inbox).where(inbox.c.lane.is_(None), old))
+    def drop_before(self, db: Connection, moment: float) -> bool:
+        """Deletes a batch of finished rows. Returns whether there may be more."""
+        old = older_than(inbox, moment, inbox.c.lane.is_(None))
+        return db.execute(delete(inbox).where(old)).rowcount > 0
 
     async def _work(self, row: Claimed) -> None:
         item = (_EVENT if row.event_id else _JOB).validate_json(row.payload)
@@ -179,12 +193,13 @@ class Inbox:
             self.lanes.hold(db, row.lane)
             self.lanes.change(db, self._finish, row, outcome=outcome)
             self.lanes.advance(db, row.lane)
+            after_commit(db, partial(_count, row, outcome))
 
         def set_aside(db: Connection) -> None:
             self.handler.give_up(db, item)
             finish(db, "set aside")
 
-        if row.attempts > MOST_ATTEMPTS:
+        if row.attempts - row.excused > MOST_ATTEMPTS:
             await self._database.run(set_aside)
         else:
             await self.handler.handle(item, finish)
@@ -192,3 +207,11 @@ class Inbox:
 
 def _stored(event: Event) -> str:
     return _EVENT.dump_json(event, exclude_defaults=True).decode()
+
+
+def _count(row: Claimed, outcome: str) -> None:
+    seconds = time.time() - row.created_at
+    metrics.EVENTS.labels(outcome).inc()
+    metrics.EVENT_SECONDS.observe(seconds)
+    facts = {"row": row.id, "channel": row.channel, "outcome": outcome, "seconds": seconds}
+    log.info("Inbox row %d: %s", row.id, outcome, extra={"facts": facts})

@@ -8,6 +8,7 @@ import contextlib
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -19,14 +20,16 @@ from sqlalchemy import (
     Table,
     and_,
     bindparam,
+    case,
     func,
     select,
     update,
 )
 
+from core import metrics
 from core.delivery.worker import LIVING, Worker
 from core.errors import log_failure
-from core.storage.database import Database, after_commit, lock
+from core.storage.database import Database, StorageDown, after_commit, lock
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +40,13 @@ _MOST_IN_A_SWEEP = 500
 
 class ClaimLost(Exception):
     """The row was withdrawn, or taken over by another worker, so nothing may be committed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Backlog:
+    count: int
+    oldest_s: float
+    overdue_s: float  # Of the rows that could be worked on now, and that nobody has taken.
 
 
 class Lanes:
@@ -106,9 +116,12 @@ class Lanes:
         if db.execute(statement, parameters).rowcount == 0:
             raise ClaimLost
 
-    def postpone(self, db: Connection, row: Claimed, seconds: float) -> None:
+    def postpone(
+        self, db: Connection, row: Claimed, seconds: float, *, is_excused: bool = False
+    ) -> None:
         statement = update(self._table).where(self.still_ours)
-        self.change(db, statement, row, worker=None, due_at=time.time() + seconds)
+        excused = row.excused + is_excused
+        self.change(db, statement, row, worker=None, due_at=time.time() + seconds, excused=excused)
 
     def is_empty(self, db: Connection) -> bool:
         """Whether nothing is left for this worker's channels."""
@@ -116,17 +129,18 @@ class Lanes:
         waiting = select(row.id).where(row.lane > "", row.channel.in_(self._worker.channels))
         return db.scalar(waiting.limit(1)) is None
 
-    def backlog(self, db: Connection) -> tuple[int, float]:
-        """How many rows are waiting, and the age of the oldest that nobody is working on."""
+    def backlog(self, db: Connection) -> Backlog:
         row, now = self._table.c, time.time()
         waiting = row.lane > ""
+        count, oldest = db.execute(
+            select(func.count(), func.min(row.created_at)).where(waiting)
+        ).one()
         heads = select(func.min(row.id)).where(waiting).group_by(row.lane).correlate(None)
-        is_idle = row.worker.is_(None) | row.worker.not_in(LIVING)
-        oldest = select(func.min(row.created_at)).where(
-            row.id.in_(heads), is_idle, row.channel.in_(self._worker.channels)
+        due_since = case((row.due_at > row.created_at, row.due_at), else_=row.created_at)
+        untaken = select(func.min(due_since)).where(row.id.in_(heads), self._is_claimable)
+        return Backlog(
+            count, now - (oldest or now), now - (db.scalar(untaken, {"now": now}) or now)
         )
-        count = db.scalar(select(func.count()).where(waiting)) or 0
-        return count, now - (db.scalar(oldest, {"now": now}) or now)
 
     def is_busy(self, db: Connection, lane: str) -> bool:
         return db.scalar(self._waiting_in, {"in_lane": lane}) is not None
@@ -163,9 +177,11 @@ class Lanes:
             pass
         except Exception as error:
             log_failure(log, f"Attempt {row.attempts} at {self._table.name} row {row.id}", error)
-            pause = min(2 ** min(row.attempts - 1, 10) / 2, _LONGEST_PAUSE_S)
+            metrics.FAILURES.labels(self._table.name).inc()
+            pause = min(2 ** min(row.attempts - row.excused - 1, 10) / 2, _LONGEST_PAUSE_S)
+            is_excused = isinstance(error, StorageDown)
             with contextlib.suppress(ClaimLost):
-                await self.record(lambda db: self.postpone(db, row, pause))
+                await self.record(lambda db: self.postpone(db, row, pause, is_excused=is_excused))
 
     async def record(self, operation: Callable[[Connection], None]) -> None:
         """Outlasts a full disk or an outage, for what has already happened."""

@@ -13,6 +13,7 @@ from typing import Protocol
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, delete, insert, select, update
 
+from core import metrics
 from core.delivery import posts
 from core.delivery.channel import Blocked, Channel, Moved, TryLater, Undeliverable
 from core.delivery.lanes import Claimed, Lanes
@@ -95,16 +96,21 @@ class Outbox:
             if row.attempts > _MOST_ATTEMPTS:
                 raise Undeliverable("it has failed for days")
             await self._send_parts(row, address, card)
+            outcome = "sent"
         except TryLater as pause:
+            outcome = "postponed"
             await self.lanes.record(partial(self.lanes.postpone, row=row, seconds=pause.seconds))
         except Moved as moved:
+            outcome = "moved"
             await self.lanes.record(partial(self._follow, row, moved.chat))
         except Undeliverable as reason:
+            outcome = type(reason).__name__.lower()
             if isinstance(reason, Blocked) and not (card.is_secret or card.menu):
                 await self.lanes.record(partial(self._park, row, address))
             else:
                 log.warning("Outbox row %d cannot be delivered: %s", row.id, reason)
                 await self.lanes.record(partial(self._done, row, card))
+        metrics.SENDS.labels(row.channel, outcome).inc()
 
     async def _send_parts(self, row: Claimed, address: Address, card: Card) -> None:
         run, channel, claimed_at = self._database.run, self._channels[row.channel], time.time()

@@ -23,6 +23,10 @@ SERVED_CHANNELS = LIVING.with_only_columns(workers.c.channel)
 _RENEW = insert_or_update(workers, ["id", "channel"], alive_until=lambda _, new: new)
 
 
+def is_anyone_living(db: Connection) -> bool:
+    return db.scalar(LIVING.limit(1), {"now": time.time()}) is not None
+
+
 class Worker:
     def __init__(self, channels: Iterable[str]) -> None:
         self.id = secrets.token_hex(8)
@@ -44,6 +48,12 @@ class Worker:
         """If not, as after a freeze, others may have taken what it claimed."""
         return self._alive_since <= moment and time.time() < self._alive_until
 
+    def supersede(self, db: Connection) -> None:
+        """For one that knows itself the only server: the last one's lease need not run out."""
+        last = select(leases.c.worker).where(leases.c.name == "serving")
+        db.execute(delete(workers).where(workers.c.id.in_(last)))
+        self._hold(db, "serving")
+
     def retire(self, db: Connection) -> None:
         db.execute(delete(workers).where(workers.c.id == self.id))
 
@@ -58,7 +68,7 @@ class Worker:
         try:
             while True:
                 try:
-                    is_ours = await database.run(self._hold, name)
+                    is_ours = await database.run_first(lambda db: self._hold(db, name))
                 except Exception as error:  # Nobody else can take it meanwhile either.
                     log_failure(log, "Holding a lease", error)
                     is_ours = task is not None

@@ -4,6 +4,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from core.people import person as persons
 from core.people.person import Account, Person, Role
+from core.storage.database import lock
 from core.storage.tables import accounts, people
 
 # The account that whoever has a shell on the server acts through.
@@ -14,6 +15,8 @@ def operator(db: Connection) -> Person:
     """Made on first use."""
     if found := persons.by_account(db, *CONSOLE):
         return found
+    if lock(db, "operator"):
+        return operator(db)
     made = insert(people).values(role=Role.OWNER, is_operator=True).returning(people.c.id)
     attach(db, db.execute(made).scalar_one(), *CONSOLE)
     return operator(db)

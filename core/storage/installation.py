@@ -2,8 +2,9 @@
 
 from typing import Literal
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, select
 
+from core.storage.database import insert_or_update
 from core.storage.tables import installation
 
 Fact = Literal[
@@ -14,7 +15,9 @@ Fact = Literal[
     "evaluation_explanation",
     "public_site",
     "embeddings_model",
+    "secret_key",  # Only in a backup.
 ]
+_PUT = insert_or_update(installation, ["name"], value=lambda _, new: new)
 
 
 def get(db: Connection, name: Fact) -> str:
@@ -22,5 +25,4 @@ def get(db: Connection, name: Fact) -> str:
 
 
 def put(db: Connection, name: Fact, value: str) -> None:
-    db.execute(delete(installation).where(installation.c.name == name))
-    db.execute(insert(installation).values(name=name, value=value))
+    db.execute(_PUT, {"name": name, "value": value})

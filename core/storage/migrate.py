@@ -1,28 +1,41 @@
-"""Brings a database up to this release's tables."""
+"""Brings a database up to this release's tables. Alembic is loaded only if there is work for it."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
-from sqlalchemy import Connection, Engine
+from sqlalchemy import Connection, inspect, text
 
 from core.errors import Refusal
-from core.storage.database import write_transaction
+
+if TYPE_CHECKING:
+    from alembic.config import Config
+
+_FOLDER = Path(__file__).with_name("migrations")
+REVISIONS = sorted(path.name[:4] for path in (_FOLDER / "versions").glob("[0-9]*.py"))
 
 
-def alembic_config(db: Connection) -> Config:
+def alembic_config(db: Connection) -> "Config":
+    from alembic.config import Config
+
     config = Config(attributes={"connection": db})
-    folder = Path(__file__).with_name("migrations")
-    config.set_main_option("script_location", str(folder).replace("%", "%%"))
+    config.set_main_option("script_location", str(_FOLDER).replace("%", "%%"))
     return config
 
 
-def migrate(engine: Engine) -> None:
-    with engine.connect() as db, write_transaction(db):
-        try:
-            command.upgrade(alembic_config(db), "head")
-        except CommandError as error:
-            raise Refusal(
-                "The database was written by a newer Inglenook, so upgrade this one to open it."
-            ) from error
+def revision_of(db: Connection) -> str | None:
+    if not inspect(db).has_table("alembic_version"):
+        return None
+    return db.scalars(text("SELECT version_num FROM alembic_version")).first()
+
+
+def migrate(db: Connection) -> None:
+    """The caller holds a transaction, and keeps other processes out."""
+    found = revision_of(db)
+    if found not in (None, *REVISIONS):
+        raise Refusal(
+            "The database was written by a newer Inglenook, so upgrade this one to open it."
+        )
+    if REVISIONS and found != REVISIONS[-1]:
+        from alembic import command
+
+        command.upgrade(alembic_config(db), "head")

@@ -25,12 +25,15 @@ class Scrubber:
     def scrub(self) -> None:
         started = time.monotonic()
         self.is_wanted = False
+        [(patience,)] = self._driver.execute("PRAGMA busy_timeout")
         try:
             self._driver.execute("PRAGMA temp_store=FILE")  # The copy may not fit in memory.
             self._driver.execute("VACUUM")
-            self._driver.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            self._driver.execute("PRAGMA busy_timeout=200")  # A backup may read for minutes.
+            self.is_wanted = self._driver.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
         except sqlite3.Error as error:
             log.warning("Traces of deleted data stay on disk until the next deletion: %s", error)
         self._driver.execute("PRAGMA temp_store=MEMORY")
+        self._driver.execute(f"PRAGMA busy_timeout={patience}")
         rested_since = max(self._not_before, started - _BURST_S / _SHARE_OF_TIME)
         self._not_before = rested_since + (time.monotonic() - started) / _SHARE_OF_TIME

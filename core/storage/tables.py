@@ -87,6 +87,7 @@ def _queued() -> list[Column[Any]]:
         Column("payload", Text),
         Column("worker", Text),
         _count("attempts"),  # Also the fence: a commit must name the attempt that it claimed.
+        _count("excused"),  # Attempts that failed only because the database did.
         Column("due_at", Double, nullable=False, default=0.0),
     ]
 
@@ -194,6 +195,7 @@ agents = _table(
     Column("alerted_at", Double, nullable=False, default=0.0),
     Column("daily_tokens", _Id),  # Null for the installation's allowance.
     Column("monthly_tokens", _Id),
+    _text("warned", ""),  # The month, and the share of its budget, that managers were last told of.
     _part_of("copy_id", "copies", nullable=True),
 )
 grants = _table(
@@ -259,8 +261,8 @@ usage = _table(
     _text("month"),
     *map(_count, ("turns", "calls", "tokens_in", "tokens_out", "thumbs_up", "thumbs_down")),
     Column("cost", Double, nullable=False, default=0.0),
-    _count("warned"),  # The share of the budget, in per cent, that managers were last told of.
-    UniqueConstraint("agent_id", "month"),
+    _count("shard"),  # Or all of an agent's turns would wait for the lock on one row.
+    UniqueConstraint("agent_id", "month", "shard"),
 )
 desks = _table(
     "desks",

@@ -91,7 +91,9 @@ class Society:
             self.link,
         ]
         for _ in range(steps):
-            self.world.sql("UPDATE schedules SET next_at = 4e9 WHERE next_at")  # Not by the clock.
+            self.world.sql(
+                "UPDATE schedules SET next_at = 4e9 WHERE next_at > 0"
+            )  # Not by the clock.
             act, human = self.random.choice(acts), self.random.choice(self.humans)
             if act == self.erase:  # So that there is always something fresh to erase.
                 await self._watch(self.describe, human)
@@ -206,7 +208,8 @@ class Society:
         ours = [each.sender.id for each in human.accounts]
         theirs = f"SELECT id FROM accounts WHERE external_id IN ({', '.join('?' * len(ours))})"
         self.world.sql(
-            f"UPDATE schedules SET next_at = 1 WHERE next_at AND account_id IN ({theirs})", *ours
+            f"UPDATE schedules SET next_at = 1 WHERE next_at > 0 AND account_id IN ({theirs})",
+            *ours,
         )
         await self.world.service.database.run(self.world.service.sweep)
         await self.world.service.settled()

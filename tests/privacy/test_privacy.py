@@ -16,6 +16,7 @@ from core.memory import entries, experience, files, history, notes, personal_dat
 from core.memory.search.ranking import DIALOGUE
 from core.memory.search.shelf import Collection
 from core.storage import tables
+from tests.databases import only_on_sqlite
 from tests.privacy.society import Society
 
 STEPS = 150
@@ -119,7 +120,7 @@ def _the_log_file_is_not_scrubbed(patch):
         (_everyone_manages, "without a manager's act"),
         (_proposals_need_no_press, "without a manager's act"),
         (_messages_are_logged, "reached the log"),
-        (_the_log_file_is_not_scrubbed, "outlived its erasure"),
+        pytest.param(_the_log_file_is_not_scrubbed, "outlived its erasure", marks=only_on_sqlite),
     ],
 )
 async def test_a_broken_guard_is_caught(live, monkeypatch, sabotage, caught):

@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -28,6 +29,8 @@ class Meaning:
         self._database = database
         self._embedder = embedder
         self._done_up_to = dict.fromkeys(_OWNERS, 0)
+        self._settled = self._settling = dict(self._done_up_to)
+        self._settles_at = 0.0
 
     def start(self, db: Connection) -> None:
         """One model's vectors mean nothing to another."""
@@ -47,6 +50,10 @@ class Meaning:
 
     async def catch_up(self) -> None:
         """Embeds what was stored since last time. No request mixes two people's text."""
+        if time.monotonic() > self._settles_at:
+            # Rows can commit out of their ids' order, so the last stretch is looked at again.
+            self._settled, self._settling = self._settling, dict(self._done_up_to)
+            self._settles_at = time.monotonic() + 60
         for table, owner in _OWNERS.items():
             while rows := await self._database.run(self._waiting, table):
                 for _, same_owner in itertools.groupby(rows, lambda row: getattr(row, owner)):  # noqa: B023
@@ -65,7 +72,7 @@ class Meaning:
         return await self._embedder.embed([text[:200] for text in texts], _BATCH_DEADLINE_S)
 
     def _waiting(self, db: Connection, table: Table) -> Sequence[Row[*tuple[Any, ...]]]:
-        query = select(table).where(table.c.id > self._done_up_to[table], table.c.vector.is_(None))
+        query = select(table).where(table.c.id > self._settled[table], table.c.vector.is_(None))
         if table is messages:
             query = query.where(~messages.c.forgotten)
         return db.execute(query.order_by(table.c.id).limit(_BATCH)).all()

@@ -26,6 +26,7 @@ def upgrade() -> None:
         sa.Column("payload", sa.Text(), nullable=True),
         sa.Column("worker", sa.Text(), nullable=True),
         sa.Column("attempts", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("excused", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("due_at", sa.Double(), nullable=False),
         sa.Column("event_id", sa.Text(), nullable=True),
         sa.Column("kept_until", sa.Double(), nullable=True),
@@ -60,6 +61,7 @@ def upgrade() -> None:
         sa.Column("payload", sa.Text(), nullable=True),
         sa.Column("worker", sa.Text(), nullable=True),
         sa.Column("attempts", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("excused", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("due_at", sa.Double(), nullable=False),
         sa.Column("upload", sa.LargeBinary(), nullable=True),
         sa.Column(
@@ -176,6 +178,7 @@ def upgrade() -> None:
         sa.Column(
             "monthly_tokens", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True
         ),
+        sa.Column("warned", sa.Text(), nullable=False),
         sa.Column("copy_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
         sa.ForeignKeyConstraint(
             ["copy_id"], ["copies.id"], name=op.f("fk_agents_copy_id"), ondelete="CASCADE"
@@ -505,12 +508,14 @@ def upgrade() -> None:
             "thumbs_down", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False
         ),
         sa.Column("cost", sa.Double(), nullable=False),
-        sa.Column("warned", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("shard", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.ForeignKeyConstraint(
             ["agent_id"], ["agents.id"], name=op.f("fk_usage_agent_id"), ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_usage")),
-        sa.UniqueConstraint("agent_id", "month", name=op.f("uq_usage_agent_id_month")),
+        sa.UniqueConstraint(
+            "agent_id", "month", "shard", name=op.f("uq_usage_agent_id_month_shard")
+        ),
         sqlite_autoincrement=True,
     )
     op.create_table(

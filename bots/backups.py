@@ -1,0 +1,112 @@
+"""`inglenook backup` and `restore`. A backup is one SQLite file, from either database."""
+
+import contextlib
+import shutil
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from sqlalchemy import Connection, delete, func, select
+from sqlalchemy.exc import DatabaseError
+
+from bots import storage
+from bots.settings import Settings
+from core.agents import keyring
+from core.agents.keyring import Keyring
+from core.delivery.worker import is_anyone_living
+from core.errors import Refusal
+from core.storage import copying, installation, sqlite, tables
+from core.storage.migrate import revision_of
+
+
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[Connection]:
+    engine = sqlite.migrated(path)
+    try:
+        with engine.connect() as db:
+            with sqlite.write_transaction(db):
+                yield db
+            sqlite.driver_of(db).execute("PRAGMA journal_mode=DELETE")  # So that it is one file.
+    finally:
+        engine.dispose()
+
+
+@contextlib.contextmanager
+def _whole_or_absent(path: Path) -> Iterator[Path]:
+    if path.exists():
+        raise Refusal(f"{path} already exists; name a new file.")
+    with tempfile.TemporaryDirectory(dir=path.absolute().parent) as folder:
+        yield (draft := Path(folder, "backup"))
+        draft.rename(path)
+
+
+async def backup(settings: Settings, path: Path) -> None:
+    if not settings.is_on_postgresql and not settings.database_path.exists():
+        raise Refusal(f"There is no database at {settings.database_path}; check DATA_DIR.")
+
+    def write(source: Connection, to: Path) -> int:
+        to.touch(mode=0o600)
+        with _opened(to) as target:
+            count = copying.copy(source, target)
+            # A key that was made by itself is one that the operator may not know to keep.
+            if not settings.inglenook_secret_key and (key := storage.master_key(settings)):
+                installation.put(target, "secret_key", key.decode())
+        return count
+
+    with _whole_or_absent(path) as draft:
+        async with storage.open_database(settings) as database:
+            count = await database.read(lambda db: write(db, draft))
+    print(f"Wrote {count:,} rows to {path}. It holds everyone's data, so keep it as safe as that.")
+
+
+async def restore(settings: Settings, path: Path) -> None:
+    with storage.sole_use(settings), tempfile.TemporaryDirectory() as folder:
+        # A copy is brought up to this release, so that the backup itself never changes.
+        draft = Path(shutil.copyfile(path, Path(folder, "backup")))
+        _check(draft, path)
+        async with storage.open_database(settings) as database:
+            await database.run(_require_unused)
+            with _opened(draft) as source:
+                unreadable = _reseal(source, storage.master_key(settings))
+            count = await database.run(_fill, draft)
+    print(f"Restored {count:,} rows from {path}.")
+    if unreadable:
+        print(f"{unreadable} stored keys need the INGLENOOK_SECRET_KEY that they were made with.")
+
+
+def _check(draft: Path, named: Path) -> None:
+    engine = sqlite.open_engine(draft)
+    try:
+        with engine.connect() as db:
+            is_whole = db.exec_driver_sql("PRAGMA integrity_check").scalar() == "ok"
+            is_ours = is_whole and revision_of(db) is not None
+    except (DatabaseError, sqlite3.Error):
+        is_ours = False
+    finally:
+        engine.dispose()
+    if not is_ours:
+        raise Refusal(f"{named} is not a backup, or it is damaged. Nothing was changed.")
+
+
+def _require_unused(db: Connection) -> None:
+    others = select(func.count()).where(~tables.people.c.is_operator)
+    if db.scalar(others) or db.scalar(select(func.count()).select_from(tables.agents)):
+        raise Refusal(
+            "This installation already holds data, and nothing is overwritten. Name an empty"
+            " DATA_DIR, or an empty database in DATABASE_URL."
+        )
+    if is_anyone_living(db):
+        raise Refusal("The service is running on this database. Stop it first.")
+
+
+def _reseal(source: Connection, key: bytes | None) -> int:
+    old = installation.get(source, "secret_key").encode() or key
+    source.execute(delete(tables.installation).where(tables.installation.c.name == "secret_key"))
+    return keyring.reseal(source, Keyring(old), Keyring(key))
+
+
+def _fill(target: Connection, draft: Path) -> int:
+    _require_unused(target)
+    with _opened(draft) as source:
+        return copying.copy(source, target)

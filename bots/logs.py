@@ -1,0 +1,48 @@
+"""Logs: lines for a person at a terminal, and JSON objects otherwise. Neither quotes anyone."""
+
+import json
+import logging
+import re
+import sys
+import traceback
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+_OURS = ("core.", "bots.")
+_TOKENS = r"\d{4,}:[\w-]{10,}|xox[a-z]-[\w-]+|xapp-[\w-]+|\bink_[\w-]+|(?<=://)[^/\s]*:[^/\s]+(?=@)"
+
+
+class Formatter(logging.Formatter):
+    def __init__(self, secrets: Iterable[str], *, as_json: bool) -> None:
+        super().__init__()
+        self._as_json = as_json
+        self._secret = re.compile("|".join([*map(re.escape, secrets), _TOKENS]))
+
+    def format(self, record: logging.LogRecord) -> str:
+        # A library's arguments, like any error's own message, may hold what someone wrote.
+        is_ours = record.name.startswith(_OURS)
+        said = record.getMessage() if is_ours else str(record.msg).partition("\n")[0][:200]
+        if record.exc_info and record.exc_info[0]:
+            frames = "".join(traceback.format_tb(record.exc_info[2]))
+            said += f" ({record.exc_info[0].__name__})\n{frames}"
+        said = self._secret.sub("[secret]", said)
+        if not self._as_json:
+            return f"{self.formatTime(record)} {record.levelname} {said}"
+        message, _, trace = said.partition("\n")
+        entry = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": message,
+            **getattr(record, "facts", {}),
+        }
+        return json.dumps(entry | ({"trace": trace} if trace else {}))
+
+
+def configure(secrets: Iterable[str], level: str, *, is_service: bool) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(Formatter(secrets, as_json=is_service and not sys.stderr.isatty()))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler])
+    for name in _OURS:
+        logging.getLogger(name.rstrip(".")).setLevel(level.upper())
+    logging.getLogger("taskiq").setLevel(logging.CRITICAL)  # The cluster says when Redis is away.

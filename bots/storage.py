@@ -1,0 +1,105 @@
+"""Opens the database that the settings name, and the key that goes with it."""
+
+import contextlib
+import os
+import re
+import sqlite3
+import tempfile
+from collections.abc import AsyncIterator, Iterator
+
+from cryptography.fernet import Fernet
+from filelock import FileLock, Timeout
+from sqlalchemy.exc import DatabaseError
+
+from bots.settings import Settings
+from core.errors import Refusal
+from core.people import organisation
+from core.storage import sqlite
+from core.storage.database import Database
+
+
+@contextlib.asynccontextmanager
+async def open_database(settings: Settings) -> AsyncIterator[Database]:
+    database = await _postgresql(settings) if settings.is_on_postgresql else _sqlite(settings)
+    try:
+        await database.run(organisation.operator)
+        yield database
+    finally:
+        await database.close()
+
+
+@contextlib.contextmanager
+def _on_disk(settings: Settings) -> Iterator[None]:
+    try:
+        settings.database_path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        yield
+    except (OSError, DatabaseError, sqlite3.Error) as error:
+        why = getattr(error, "strerror", None) or getattr(error, "orig", error)
+        raise Refusal(
+            f"{settings.database_path} cannot be opened ({why}); check DATA_DIR."
+        ) from None
+
+
+def _sqlite(settings: Settings) -> Database:
+    with _on_disk(settings):
+        if not settings.database_path.exists():
+            settings.database_path.touch(mode=0o600)
+        return sqlite.SQLite(sqlite.migrated(settings.database_path))
+
+
+async def _postgresql(settings: Settings) -> Database:
+    import asyncpg
+    from sqlalchemy.exc import DBAPIError
+
+    from core.storage.postgresql import PostgreSQL
+
+    database = PostgreSQL(settings.database_url.replace("+asyncpg", "", 1))
+    try:
+        await database.migrate()
+    except (OSError, ValueError, DBAPIError, asyncpg.PostgresError, Refusal) as error:
+        await database.close()
+        if isinstance(error, Refusal):
+            raise
+        cause = getattr(error, "orig", error)
+        why = str(cause).partition("\n")[0] if hasattr(cause, "sqlstate") else type(cause).__name__
+        raise Refusal(f"PostgreSQL cannot be used ({why}); check DATABASE_URL.") from None
+    return database
+
+
+@contextlib.contextmanager
+def sole_use(settings: Settings) -> Iterator[None]:
+    """The system lets go of the lock when its process ends, however it ends."""
+    with contextlib.ExitStack() as held:
+        if not settings.is_on_postgresql:
+            with _on_disk(settings):
+                try:
+                    held.enter_context(FileLock(f"{settings.database_path}.serving", 0, 0o600))
+                except Timeout:
+                    raise Refusal(
+                        f"Another inglenook is serving {settings.database_path}. Stop it first;"
+                        " several at once need PostgreSQL and Redis."
+                    ) from None
+        yield
+
+
+def master_key(settings: Settings) -> bytes | None:
+    """Kept beside the database and not in it, so that a copy of the database opens no key.
+
+    Machines that share only PostgreSQL have no such place, so there it must be a setting.
+    """
+    if settings.inglenook_secret_key or settings.is_on_postgresql:
+        return settings.inglenook_secret_key.encode() or None
+    path = settings.database_path.with_name("secret.key")
+    if not path.exists():
+        with tempfile.NamedTemporaryFile(dir=path.parent) as made:
+            made.write(Fernet.generate_key())
+            made.flush()
+            os.fsync(made.fileno())
+            with contextlib.suppress(FileExistsError):  # Another process was first.
+                os.link(made.name, path)
+    key = path.read_bytes().strip()
+    if not re.fullmatch(rb"[A-Za-z0-9_-]{43}=", key):
+        raise Refusal(
+            f"{path} is damaged; restore it, or delete it and enter each tool's key again."
+        )
+    return key

@@ -1,0 +1,116 @@
+"""What several processes share through Redis: word of new work, and allowances.
+
+The rows in the database are the truth, so losing Redis costs only time: the sweep finds the work,
+and each process paces itself.
+"""
+
+import asyncio
+import contextlib
+import logging
+import math
+import time
+from collections.abc import Awaitable, Callable
+
+from redis.asyncio import Redis, RedisError
+from taskiq.exceptions import SendTaskError
+from taskiq.receiver import Receiver
+from taskiq_redis import RedisStreamBroker
+
+from core.delivery.channel import Limit
+from core.delivery.pacing import Allowances
+from core.storage.database import StorageDown
+
+log = logging.getLogger(__name__)
+
+_TIMEOUT_S = 2
+_PAUSE_S = 1
+# The same sum as in `Allowances`, on Redis's clock. Lua's numbers come back whole, so it is text.
+_RESERVE = """
+local clock = redis.call('TIME')
+local now, interval = clock[1] + clock[2] / 1e6, tonumber(ARGV[1])
+local full_at = math.max(tonumber(redis.call('GET', KEYS[1]) or now), now)
+local wait = math.max(0, full_at - now - (ARGV[2] - 1) * interval)
+if wait > tonumber(ARGV[3]) then return false end
+local lifetime = math.ceil((full_at + interval - now) * 1000)
+redis.call('SET', KEYS[1], string.format('%.6f', full_at + interval), 'PX', lifetime)
+return tostring(wait)
+"""
+
+
+class Cluster(Allowances):
+    def __init__(self, url: str) -> None:
+        super().__init__()
+        self._broker = RedisStreamBroker(
+            url,
+            queue_name="inglenook:work",
+            max_connection_pool_size=16,
+            xread_block=1000,
+            xread_count=10,
+            maxlen=10_000,
+            socket_timeout=_TIMEOUT_S,
+            socket_connect_timeout=_TIMEOUT_S,
+        )
+        self._redis = Redis(connection_pool=self._broker.connection_pool)
+        self._reserve = self._redis.register_script(_RESERVE)
+        self._away_until = 0.0
+        self._announcing: set[asyncio.Task[None]] = set()
+
+    async def reserve(self, limit: Limit, patience_s: float = math.inf) -> float | None:
+        if time.monotonic() > self._away_until:
+            terms = [1 / limit.per_second, limit.burst, min(patience_s, 1e9)]
+            try:
+                wait = await self._reserve([f"inglenook:limit:{limit.key}"], terms)
+                return None if wait is None else float(wait)
+            except (RedisError, OSError):
+                self._miss()
+        return await super().reserve(limit, patience_s)
+
+    def announce(self, digest: str) -> None:
+        """A job says only that an event is waiting, and names nobody."""
+        self._announcing.add(task := asyncio.create_task(self._announce(digest)))
+        task.add_done_callback(self._announcing.discard)
+
+    async def _announce(self, digest: str) -> None:
+        if time.monotonic() > self._away_until:
+            try:
+                await self._job.kiq(digest)
+                return
+            except SendTaskError:
+                self._miss()
+        await self._job(digest)
+
+    def _miss(self) -> None:
+        if time.monotonic() > self._away_until + 60:
+            log.warning("Redis cannot be reached, so this process goes on by itself.")
+        self._away_until = time.monotonic() + _PAUSE_S
+
+    def serve(self, work: Callable[[str], Awaitable[None]]) -> Awaitable[None]:
+        async def take_up(digest: str) -> None:
+            with contextlib.suppress(StorageDown):
+                await work(digest)
+
+        self._job = self._broker.register_task(take_up, "take up")
+        return self._listen()
+
+    async def _listen(self) -> None:
+        # Taskiq raises a listener's error in place of a cancellation that comes with it.
+        while (task := asyncio.current_task()) and not task.cancelling():
+            try:
+                await self._broker.startup()  # After an empty restart, the group is gone.
+                receiver = Receiver(self._broker, run_startup=False, max_async_tasks=10)
+                await receiver.listen(asyncio.Event())
+            except* (RedisError, OSError):
+                self._miss()
+            await asyncio.sleep(_PAUSE_S)
+
+    async def is_up(self) -> bool:
+        try:
+            return bool(await self._redis.ping())
+        except (RedisError, OSError):
+            return False
+
+    async def aclose(self) -> None:
+        for task in self._announcing:
+            task.cancel()
+        await asyncio.gather(*self._announcing, return_exceptions=True)
+        await self._broker.shutdown()

@@ -1,0 +1,113 @@
+"""PostgreSQL. Each operation is a transaction of its own, and `lock` orders those that meet."""
+
+import asyncio
+import itertools
+import random
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+import asyncpg
+from sqlalchemy import Connection, text
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.ext.asyncio import create_async_engine
+
+from core import metrics
+from core.storage.database import ENGINE_OPTIONS, Database, Effects, StorageDown, lock
+from core.storage.migrate import migrate
+
+T = TypeVar("T")
+
+AT_ONCE = 8
+PATIENCE_S = 20  # Longer than a restart, so that a turn need not be run again for one.
+_SETTINGS = {
+    "application_name": "inglenook",
+    # A frozen process must let go of its locks before its lease ends.
+    "idle_in_transaction_session_timeout": "5s",
+    "jit": "off",
+}
+_RACES = ("40001", "40P01", "23505")  # Another transaction won, so trying again settles it.
+_AWAY = ("08", "53", "57P", "58", "25P03", "25006")
+_MOST_RACES = 4
+_NO_LIMIT = text("SET LOCAL idle_in_transaction_session_timeout = 0")
+
+
+class PostgreSQL(Database):
+    def __init__(self, url: str) -> None:
+        async def connect() -> asyncpg.Connection:
+            return await asyncpg.connect(url, timeout=5, server_settings=_SETTINGS)
+
+        # asyncpg reads the URL itself, as libpq would: sslmode, several hosts and all.
+        self._engine = create_async_engine(
+            "postgresql+asyncpg://?prepared_statement_cache_size=500",
+            async_creator=connect,
+            pool_size=AT_ONCE + 2,
+            **ENGINE_OPTIONS,
+        )
+        self._turns = asyncio.Semaphore(AT_ONCE)
+
+    async def migrate(self) -> None:
+        def alone(db: Connection) -> None:
+            db.execute(_NO_LIMIT)
+            lock(db, "migration")
+            migrate(db)
+
+        async with self._engine.begin() as connection:
+            connection.info["effects"] = Effects()
+            await connection.run_sync(alone)
+
+    async def _run(self, operation: Callable[[Connection], T]) -> T:
+        # As on SQLite, an operation that was asked for is carried out, even if its caller stops.
+        return await asyncio.shield(self._in_turn(operation))
+
+    async def _in_turn(self, operation: Callable[[Connection], T]) -> T:
+        deadline = time.monotonic() + PATIENCE_S
+        async with self._turns:
+            return await self._persist(operation, deadline)
+
+    async def run_first(self, operation: Callable[[Connection], T]) -> T:
+        return await self._persist(operation, time.monotonic() + 1)
+
+    async def _persist(self, operation: Callable[[Connection], T], deadline: float) -> T:
+        races = itertools.count(1)
+        while True:
+            started, effects, is_committing = time.perf_counter(), Effects(), False
+            try:
+                async with self._engine.begin() as connection:
+                    connection.info["effects"] = effects
+                    result = await connection.run_sync(operation)
+                    is_committing = True
+            except (DBAPIError, asyncpg.PostgresError, asyncpg.InterfaceError, OSError) as error:
+                if _is_away(error):
+                    # A commit whose answer was lost may have happened, so it is never repeated.
+                    if is_committing or time.monotonic() > deadline:
+                        raise StorageDown from None
+                    await asyncio.sleep(random.uniform(0.05, 0.3))
+                elif _state(error) not in _RACES or next(races) == _MOST_RACES:
+                    raise
+                continue
+            finally:
+                metrics.DATABASE_SECONDS.inc(time.perf_counter() - started)
+            for callback in effects.callbacks:
+                callback()
+            return result
+
+    async def read(self, operation: Callable[[Connection], T]) -> T:
+        async with self._engine.connect() as connection:
+            await connection.execution_options(isolation_level="REPEATABLE READ")
+            await connection.execute(_NO_LIMIT)
+            return await connection.run_sync(operation)
+
+    async def close(self) -> None:
+        for _ in range(AT_ONCE):
+            await self._turns.acquire()
+        await self._engine.dispose()
+
+
+def _state(error: Exception) -> str:
+    return getattr(getattr(error, "orig", error), "sqlstate", None) or ""
+
+
+def _is_away(error: Exception) -> bool:
+    is_lost = isinstance(error, DBAPIError) and error.connection_invalidated
+    return is_lost or isinstance(error, OSError) or _state(error).startswith(_AWAY)

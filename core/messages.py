@@ -192,6 +192,7 @@ class Button:
     token: str  # The action stays in our store: Telegram allows a button only 64 bytes.
     fields: tuple[Field, ...] = ()  # It is a form, for a messenger that can draw one.
     app_url: str = ""  # In place of a token: a page to open inside a messenger that can.
+    is_guarded: bool = False  # Its fields are for managers, and others can see the button.
     is_destructive: bool = False  # No check presses it.
 
 

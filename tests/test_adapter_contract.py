@@ -366,10 +366,7 @@ async def test_a_file_goes_both_ways(chat, model):
     assert (name, content.decode("utf-8-sig").split()) == ("Отчёт (март).csv", ["Total", "81"])
 
 
-async def test_a_table_is_legible_and_a_large_one_loses_no_row(chat, model, request):
-    if chat.name == "terminal":
-        reason = "The terminal prints a table in an answer as raw Markdown."
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
+async def test_a_table_is_legible_and_a_large_one_loses_no_row(chat, model):
     head = "Prices:\n\n| Item | Price |\n|---|---|\n"
     model.will(f"{head}| X-ray | 5 |\n| A long cleaning | 80 |", head + "| Filling | 9 |\n" * 300)
     [rows] = [each.rows for each in await chat.says("Prices?") if each.rows]

@@ -169,3 +169,16 @@ async def test_in_a_room_only_the_asker_agrees_to_send_and_never_for_good(model,
     model.will(call("read_web_page", url="http://127.0.0.1/a"))
     assert (await group.says("Look it up.")).buttons == ["Send", "Don't send"]
     assert "not for you" in await ben.in_group().presses("Send")
+
+
+async def test_a_bystander_cannot_open_a_managers_form(world, owner):
+    thread = owner.in_thread()
+    await thread.builds(name="Desk", instructions="Secret sauce")
+    await thread.says("/canvas")
+    bystander = world.colleague("Pia").in_thread()
+    assert (
+        await bystander.presses("Name and instructions")
+    ).text == "Only an agent's managers can do that."
+    press = bystander.event(press=thread.token("Name and instructions"))
+    assert not await world.service.fields_behind(press)
+    assert await world.service.fields_behind(replace(press, sender=owner.sender))

@@ -131,3 +131,15 @@ async def test_stop_stops_the_builder(world, model, owner):
     await owner.sends("Change it.")
     await eventually(lambda: model.seen[-1].last == "Change it.")
     assert (await owner.says("/stop")).text == "Stopped."
+
+
+async def test_the_builder_shows_that_it_is_at_work(world, model, owner, monkeypatch):
+    monkeypatch.setattr(watching, "TICK_S", 0.01)
+
+    async def slowly(seen):
+        await eventually(lambda: world.messenger.previews[owner.address.chat])
+        return {"reply": "At last.", "build": None}
+
+    world.messenger.previews.clear()
+    model.will(slowly, kind="BuilderAnswer")
+    assert (await owner.says("Change it.")).text == "At last."

@@ -26,11 +26,11 @@ _MOST = 100  # Of fields, and of one field's choices.
 
 
 def packed(button: Button) -> str:
-    """A small form travels in its button. A large one is asked of the core when it is opened."""
+    """A small form travels in its button. Any other is asked of the core when it is opened."""
     if not button.fields:
         return NO_FORM
     fields = _FIELDS.dump_json(button.fields, exclude_defaults=True).decode()
-    return fields if size_of(fields) <= _LONGEST_VALUE else STORED_FORM
+    return fields if size_of(fields) <= _LONGEST_VALUE and not button.is_guarded else STORED_FORM
 
 
 def unpacked(form: str) -> Sequence[Field]:

@@ -10,10 +10,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from core.chat import words
+from core.delivery import prose
 from core.delivery.channel import Channel
 from core.errors import Refusal
 from core.language import tr
-from core.messages import Address, Attachment, Button, Card, Event, Sender, Text, Upload, storable
+from core.messages import (
+    Address,
+    Attachment,
+    Button,
+    Card,
+    Event,
+    Sender,
+    Table,
+    Text,
+    Upload,
+    storable,
+)
 from core.people.organisation import CONSOLE
 
 # A model's text must not move the cursor, retitle the window or write to the clipboard.
@@ -54,16 +66,21 @@ class Terminal(Channel):
         return [] if card.deletes else [replace(flat, buttons=pressable)]
 
     async def send(self, address: Address, part: Card, replacing: str | None) -> str:
-        lines = [_line(text) for text in part.texts]
-        if part.table:
-            lines.append(part.table.plain)
-        if part.upload:
-            lines.append(await asyncio.to_thread(self._save, part.upload))
+        pieces: list[Text | Table | Upload] = []
+        for text in part.texts:
+            inside = prose.apart(text.text) if text.style == "markdown" else []
+            pieces += [Text(each) if isinstance(each, str) else each for each in inside] or [text]
+        lines = [await self._shown(each) for each in (*pieces, part.table, part.upload) if each]
         numbered = enumerate(part.buttons, len(self.buttons) + 1)
         lines.append("  ".join(f"[/{number} {button.label}]" for number, button in numbered))
         self.buttons += part.buttons
         self._show(address, _CONTROL.sub("", "\n".join(lines).strip("\n")))
         return ""
+
+    async def _shown(self, piece: Text | Table | Upload) -> str:
+        if isinstance(piece, Upload):
+            return await asyncio.to_thread(self._save, piece)
+        return piece.plain if isinstance(piece, Table) else _line(piece)
 
     def _save(self, upload: Upload) -> str:
         name = Path(upload.name)

@@ -1,6 +1,7 @@
 """A manager's message to the builder, and the scoring that follows a build."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 
 from babel.numbers import format_decimal
@@ -10,13 +11,14 @@ from core.agents.definition.agent import Definition
 from core.agents.definition.tools import needs_key_for
 from core.agents.usage import book
 from core.builder import builds, conversation, own_schedules
-from core.builder.conversation import Draft
+from core.builder.conversation import Brief, Draft
 from core.chat.actions import action
 from core.chat.commands.evaluation import card_of, score_build
 from core.chat.commands.keys import ask_for_key, has_key
 from core.chat.commands.reminders import when
 from core.chat.stopping import unless_stopped
 from core.chat.turn import Later, Turn, card
+from core.chat.watching import Watch
 from core.errors import Refusal
 from core.evaluation import records
 from core.language import phrase, spoken, tr
@@ -49,16 +51,28 @@ def tell_builder(turn: Turn) -> Later:
     brief = conversation.brief(turn.db, agent, turn.person, turn.event.text)
 
     def conclude(turn: Turn, draft: Draft) -> Later | None:
-        turn = turn.refreshed()
-        book(turn.db, draft.usage, turn.managed().id)
         if turn.managed().newest != agent.newest:
             return tell_builder(turn)  # Someone else built meanwhile, and that must not be undone.
         _conclude(turn, draft)
         return None
 
-    return turn.after(
-        lambda: unless_stopped(turn, conversation.draft(turn.services.means, brief)), conclude
-    )
+    return consult(turn, brief, conclude)
+
+
+def consult(turn: Turn, brief: Brief, then: Callable[[Turn, Draft], Later | None]) -> Later:
+    watch = Watch(turn, None, tr(_BUILDER))
+
+    async def draft() -> Draft:
+        async with watch.kept():
+            return await unless_stopped(turn, conversation.draft(turn.services.means, brief))
+
+    def go_on(fresh: Turn, draft: Draft) -> Later | None:
+        fresh = fresh.refreshed()
+        book(fresh.db, draft.usage, fresh.managed().id)
+        watch.hand_over(fresh)
+        return then(fresh, draft)
+
+    return turn.after(draft, go_on)
 
 
 def _conclude(turn: Turn, draft: Draft) -> None:

@@ -40,7 +40,7 @@ def _button(turn: Turn, label: str, form: Form, fields: Sequence[Field]) -> Butt
     # A web page draws the form anew after each use, so a second post of one is a double click.
     choice = actions.new_choice() if turn.event.agent else None
     button = turn.button(label, open_form, form=_with(form, fields), choice=choice)
-    return replace(button, fields=tuple(fields))
+    return replace(button, fields=tuple(fields), is_guarded=not turn.event.is_private)
 
 
 def begin(
@@ -65,6 +65,8 @@ def fields_behind(db: Connection, press: Event) -> Sequence[Field]:
 
 @action
 def open_form(turn: Turn, form: Form) -> Later | None:
+    if not turn.event.is_private:
+        turn.managed()  # Its fields may hold the agent's instructions.
     form = form | {"choice": actions.new_choice()}  # However often it is shown, it is saved once.
     if turn.event.values is None:
         return _go_on(turn, form, is_new=not any(each["value"] for each in form["fields"]))

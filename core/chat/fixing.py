@@ -2,7 +2,6 @@
 
 import orjson
 
-from core.agents.usage import book
 from core.builder import conversation
 from core.builder.conversation import Draft
 from core.chat import building
@@ -40,8 +39,6 @@ def fix_it(turn: Turn, evaluation_id: int, round_: int = 1) -> Later:
     )
 
     def conclude(turn: Turn, draft: Draft) -> None:
-        turn = turn.refreshed()
-        book(turn.db, draft.usage, turn.managed().id)
         if turn.managed().newest != agent.newest:
             turn.say(tr("Someone built the agent meanwhile, so I stopped fixing it."))
         elif building.apply(turn, draft):
@@ -50,7 +47,7 @@ def fix_it(turn: Turn, evaluation_id: int, round_: int = 1) -> Later:
         elif not draft.trouble:
             turn.say(tr("The builder changed nothing, so I stopped."))
 
-    return turn.after(lambda: conversation.draft(turn.services.means, brief), conclude)
+    return building.consult(turn, brief, conclude)
 
 
 @action

@@ -30,12 +30,13 @@ _LONGEST_PREVIEW_S = 5
 
 
 class Watch:
-    def __init__(self, turn: Turn, working: Loop, speaker: str) -> None:
+    def __init__(self, turn: Turn, working: Loop | None, speaker: str) -> None:
+        """With no loop it is the builder at work, whose answer comes whole."""
         self._turn = turn
         self._working = working
         self._speaker = speaker
         self._status = ""
-        self._has_message = turn.event.is_retry  # The try before may have left one.
+        self._has_message = turn.event.is_retry or bool(turn.next_slot)  # From the try before.
         self._ticking: asyncio.Task[None] | None = None
         self._showing = asyncio.Lock()
 
@@ -62,8 +63,7 @@ class Watch:
             turn.send(card(how, slot=turn.event.slot))
 
     def _start(self) -> None:
-        run = self._working.run
-        if not run.is_on_copy and not run.is_scheduled:
+        if self._turn.person.copy_id is None and self._turn.event.schedule is None:
             self._ticking = asyncio.create_task(self._tick())
 
     async def _tick(self) -> None:
@@ -74,7 +74,7 @@ class Watch:
                     if (status := self._status_after(ticks)) and status != self._status:
                         self._status = status
                         await turn.services.means.database.run(self._post, status)
-                    text = self._working.preview
+                    text = self._working.preview if self._working else ""
                     unchanged = unchanged + 1 if text == shown else 0
                     if unchanged % _PREVIEW_REFRESH_TICKS == 0 and not self._status:
                         shown = text if await self._preview(text) else None
@@ -93,6 +93,8 @@ class Watch:
         return message is not None
 
     def _status_after(self, ticks: int) -> str:
+        if self._working is None:
+            return ""
         run = self._working.run
         if run.progress is None or ticks < _TICKS_TO_PROGRESS:
             is_long = ticks >= _TICKS_TO_LONG_TURN and not self._working.preview

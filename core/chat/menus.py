@@ -53,7 +53,7 @@ _IN_A_ROOM = {
     "room": phrase("what the agent keeps for this chat"),
 }
 _HELP = {"help": phrase("what I can do")}
-_NOT_WITH_ONE_AGENT = ("agents", "home")
+_NOT_WITH_ONE_AGENT = ("agents", "home", "web", "key", "link", "export")
 
 
 def _menu(*commands: dict[str, str]) -> Menu:
@@ -87,6 +87,16 @@ def keep_current(turn: Turn) -> None:
         turn.send(Card(menu=menu))
 
 
+def who_can_read(turn: Turn) -> str:
+    if not turn.event.address.via:
+        return tr("What you say to an agent is private: not even its owner can see it.")
+    return tr(
+        "This bot belongs to the agent's owner, who could read this chat through Telegram. They"
+        " cannot read what you tell the agent at {link}",
+        link=turn.main_bot(),
+    )
+
+
 @action
 def show_help(turn: Turn) -> None:
     def lines(menu: Menu) -> list[Text]:
@@ -97,7 +107,7 @@ def show_help(turn: Turn) -> None:
         return
     managing = [heading(tr("For managers")), *lines(_menu(_FOR_MANAGERS))]
     turn.say(
-        tr("What you say to an agent is private: not even its owner can see it."),
+        who_can_read(turn),
         *lines(for_visitors(is_own_bot=bool(turn.event.address.via))),
         *(managing if turn.person.role >= Role.MEMBER else []),
     )

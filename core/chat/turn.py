@@ -33,6 +33,7 @@ from core.messages import ROOM, Address, Attachment, Button, Card, Event, Text, 
 from core.people import rooms
 from core.people.directory import Directory
 from core.people.person import Account, Person, identify
+from core.storage import installation
 from core.runs.fairness import Fairness
 from core.runs.run import Means, Outcome
 
@@ -131,7 +132,17 @@ class Turn:
     def chat_account(self) -> Account:
         """Where something that is set up here is later sent."""
         account = self.holder.chat_for(self.event.sender)
-        return replace(account, address=self.event.address) if self.is_in_room else account
+        if self.is_in_room:
+            return replace(account, address=self.event.address)
+        return replace(account, address=self.event.sender.private) if self.event.address.via else account
+
+    def main_bot(self) -> str:
+        return installation.get(self.db, "start_link").partition("?")[0]
+
+    def require_main_bot(self) -> None:
+        """The owner of an agent's own bot can read its chats, so nothing beyond it goes there."""
+        if self.event.address.via:
+            raise Refusal(tr("This bot is for one agent. For that, open {link}", link=self.main_bot()))
 
     def after(
         self, work: Callable[[], Awaitable[T]], then: Callable[["Turn", T], Later | None]

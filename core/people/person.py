@@ -1,7 +1,7 @@
 """People, and the accounts through which they are recognised."""
 
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from enum import IntEnum
 from typing import Any
 
@@ -167,7 +167,7 @@ def identify(db: Connection, sender: Sender, copy_id: int | None = None) -> Pers
         return identify(db, sender)
     known = person.account_of(sender)
     renamed = sender.name and (sender.name, sender.handle) != (known.name, known.handle)
-    if renamed or known.address != sender.private:
+    if renamed or known.address != _in_main_bot(sender):
         db.execute(update(accounts).where(accounts.c.id == known.id).values(_as_seen(sender)))
         return identify(db, sender)
     return person
@@ -175,4 +175,9 @@ def identify(db: Connection, sender: Sender, copy_id: int | None = None) -> Pers
 
 def _as_seen(sender: Sender) -> dict[str, object]:
     names = {"name": sender.name, "handle": sender.handle} if sender.name else {}
-    return {"address": asdict(sender.private), **names}
+    return {"address": asdict(_in_main_bot(sender)), **names}
+
+
+def _in_main_bot(sender: Sender) -> Address:
+    """What is sent unasked may be about any agent, so it never goes through one agent's bot."""
+    return replace(sender.private, via="") if sender.private.via else sender.private

@@ -24,6 +24,7 @@ def _site(turn: Turn) -> str:
 
 @action
 def send_web_link(turn: Turn) -> None:
+    turn.require_main_bot()
     turn, site = turn.in_private(), _site(turn)
     slugs = [a.slug for a in access.all_usable(turn.db, turn.person) if a.id == turn.agent_id]
     query = f"?{urlencode({'agent': slugs[0]})}" if slugs else ""
@@ -43,6 +44,7 @@ def send_web_link(turn: Turn) -> None:
 
 @action
 def list_keys(turn: Turn, skip: int = 0) -> None:
+    turn.require_main_bot()
     turn = turn.in_private()
     turn.agent_id = None
     if turn.event.text.strip().lower() == "new":
@@ -60,6 +62,7 @@ def list_keys(turn: Turn, skip: int = 0) -> None:
 
 @action
 def make_key(turn: Turn) -> None:
+    turn.require_main_bot()
     texts = [
         Text(tr("Here is your key. It is not shown again.")),
         Text(credentials.new_key(turn.db, turn.person), "code"),

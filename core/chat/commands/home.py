@@ -25,6 +25,7 @@ _LIFETIME_S = 7 * 86_400  # It is drawn anew each time that it is opened.
 
 @action
 def show_home(turn: Turn, skip: int = 0) -> None:
+    turn.require_main_bot()
     turn = turn.in_private()
     turn.agent_id = None
     usable = sorted(

@@ -20,6 +20,7 @@ _BAD_CODE = phrase("That code is wrong, used or expired. Ask for a new one.")
 
 @action
 def link(turn: Turn) -> None:
+    turn.require_main_bot()
     turn = turn.in_private()
     if typed := turn.event.text.strip():
         if not redeem(turn, typed):
@@ -42,6 +43,7 @@ def redeem(turn: Turn, typed: str) -> bool:
     maker = persons.by_id(turn.db, code.person_id) if code else None
     if code is None or maker is None:
         return False
+    turn.require_main_bot()
     if maker.id == turn.person.id:
         raise Refusal(tr("That code is your own. It is meant for another account."))
     if code.purpose == "link":

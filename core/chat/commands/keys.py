@@ -13,6 +13,7 @@ def has_key(turn: Turn, origin: str) -> bool:
 
 @action
 def ask_for_key(turn: Turn, origin: str) -> None:
+    turn.require_main_bot()
     turn.managed()
     question = tr(
         "Send the key for {origin}. It is stored encrypted, goes to that server and no"

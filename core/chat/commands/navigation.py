@@ -1,7 +1,7 @@
 """Choosing whom to talk to: an agent, or the builder."""
 
 from core.agents import access, own_bots, sharing, versions
-from core.chat import take_over
+from core.chat import menus, take_over
 from core.chat.actions import action
 from core.chat.commands import invitations, room
 from core.chat.commands.page import show_page
@@ -55,9 +55,8 @@ def bound_agent(turn: Turn) -> int | None:
 
 
 def _refuse_another(turn: Turn, agent_id: int | None) -> None:
-    if bound_agent(turn) not in (None, agent_id) or (agent_id is None and turn.event.address.via):
-        link = installation.get(turn.db, "start_link").partition("?")[0]
-        raise Refusal(tr("This bot is for one agent. For any other, open {link}", link=link))
+    if agent_id is None or bound_agent(turn) != agent_id:
+        turn.require_main_bot()
 
 
 def only_agent(turn: Turn) -> int | None:
@@ -108,6 +107,8 @@ def open_agent(turn: Turn) -> None:
     turn = turn.in_private().in_chat()
     _begin_afresh(turn)
     welcome = [heading(definition.name), Text(definition.welcome, "markdown")]
+    if turn.event.address.via:
+        welcome.append(Text(menus.who_can_read(turn)))
     if agent.is_manager:
         which = tr(
             "You are talking to version {version}, the newest, in your own space.",

@@ -32,6 +32,7 @@ def _maker(turn: Turn) -> tuple[str, BotMaker]:
 
 @action
 def show_bot(turn: Turn) -> None:
+    turn.require_main_bot()
     turn = turn.in_private()
     agent, (channel, maker) = _owned(turn), _maker(turn)
     texts: Texts = [heading(tr("A Telegram bot for {agent}", agent=agent.name))]
@@ -53,6 +54,7 @@ def show_bot(turn: Turn) -> None:
 
 @action
 def ask_for_bot_token(turn: Turn) -> Later | None:
+    turn.require_main_bot()
     _owned(turn)
     question = tr("Send the bot's token. It is stored encrypted, and is never shown again.")
     return turn.in_private().ask(question, enter_bot_token, lifetime_s=LIFETIME_S)

@@ -12,6 +12,7 @@ from core.messages import Text, Upload
 
 @action
 def export(turn: Turn) -> Later:
+    turn.require_main_bot()
     turn = turn.in_private()
     gathered = personal_data.gather(turn.db, turn.person)
     return turn.after(lambda: asyncio.to_thread(personal_data.archives, gathered), _send_export)

@@ -29,6 +29,7 @@ _FIELDS: dict[Field, tuple[str, str]] = {
 def show_profile(turn: Turn) -> None:
     turn = turn.in_private()
     turn.agent_id, person = None, turn.person
+    shown = (person.account_of(turn.event.sender),) if turn.event.address.via else person.accounts
     values = {field: getattr(person, field) for field in _FIELDS}
     values["language"] = person.language and profile.language_name(person.language, spoken())
     buttons = [
@@ -40,6 +41,7 @@ def show_profile(turn: Turn) -> None:
             tr("Unlink {account}", account=account.label), ask_to_unlink, account_id=account.id
         )
         for account in _unlinkable(turn)
+        if account in shown
     ]
     if person.is_operator:
         buttons.append(turn.button(tr("Members"), list_members))
@@ -49,7 +51,7 @@ def show_profile(turn: Turn) -> None:
             Text(values[key] or tr("not set"), label=f"{tr(name)}:")
             for key, (name, _) in _FIELDS.items()
         ),
-        Text(", ".join(account.label for account in person.accounts), label=tr("Accounts:")),
+        Text(", ".join(account.label for account in shown), label=tr("Accounts:")),
         tr("Each agent that you talk to sees the first four. Press one to change it."),
         buttons=buttons,
     )
@@ -121,6 +123,7 @@ def unlink(turn: Turn, account_id: int) -> None:
 
 
 def _require_operator(turn: Turn) -> None:
+    turn.require_main_bot()
     if not turn.person.is_operator:
         raise Refusal(tr("Only the operator can do that."))
 

@@ -74,6 +74,9 @@ def set_reminder(turn: Turn, space: Space, plan: Plan) -> None:
 @action
 def list_reminders(turn: Turn, skip: int = 0) -> None:
     turn = turn.in_private()
+    theirs = schedules.all_own(turn.db, turn.person)
+    if turn.event.address.via:
+        theirs = [each for each in theirs if each.agent_id == turn.agent_id]
     items = [
         Item(
             f"{clipped(each.plan.text, 80)} · {each.agent_name}"
@@ -81,7 +84,7 @@ def list_reminders(turn: Turn, skip: int = 0) -> None:
             show_reminder,
             {"schedule_id": each.id},
         )
-        for each in schedules.all_own(turn.db, turn.person)[skip:]
+        for each in theirs[skip:]
     ]
     lead = (
         tr("Press a number to stop one.")

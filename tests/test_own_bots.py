@@ -1,0 +1,54 @@
+from dataclasses import replace
+
+import pytest
+
+from core.delivery.channel import BotIdentity
+from tests.standins.model import call
+from tests.world import Someone
+
+
+class Maker:
+    def link_to_make(self, slug, name):
+        return ""
+
+    async def identify(self, token):
+        return BotIdentity("7", "https://t.me/clinic_bot", token)
+
+
+@pytest.fixture
+async def ada_there(world, owner, ada):
+    world.messenger.bot_maker = Maker()
+    await owner.says("/bot")
+    await owner.presses("Enter a token")
+    assert "now has a bot of its own" in await owner.says("7:blueheron")
+    address = replace(ada.address, via="7")
+    return Someone(world, replace(ada.sender, private=address), address)
+
+
+async def test_its_greeting_says_who_could_read_it_and_memory_is_shared(world, model, ada, ada_there):
+    await ada.says("/memory add Vegan")
+    assert "could read this chat" in await ada_there.says("/start")
+    await ada_there.says("Hi")
+    assert "Vegan" in model.last.instructions
+    assert b"blueheron" not in world.on_disk()
+
+
+@pytest.mark.parametrize("command", ["/export", "/key new", "/web", "/link", "/agents", "/home"])
+async def test_nothing_beyond_its_agent_goes_through_it(ada_there, command):
+    heard = await ada_there.says(command)
+    assert heard.text.startswith("This bot is for one agent.")
+    assert len(heard) == 1
+
+
+async def test_it_shows_and_gets_only_its_own_agents_reminders(world, model, owner, ada, ada_there):
+    await owner.says("/build")
+    await world.colleague("Pia").launches("Tutor")
+    for someone, slug in ((ada, "tutor"), (ada_there, "clinic")):
+        await someone.says(f"/start {slug}")
+        model.will(call("remind", text=f"About {slug}", in_minutes=5), "Set.")
+        await someone.says("Remind me.")
+    assert "About tutor" not in await ada_there.says("/reminders")
+    assert "for one agent" in await ada_there.says("/start tutor")
+    chats = [chat.partition("/")[0] for (chat,) in world.sql("SELECT chat FROM schedules ORDER BY id")]
+    assert chats == ["memory", "memory:7"]
+    assert '"via":"7"' not in str(world.dump("accounts"))

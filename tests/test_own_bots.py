@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from core.delivery.channel import BotIdentity
+from core.errors import Refusal
 from tests.standins.model import call
 from tests.world import Someone
 
@@ -12,6 +13,8 @@ class Maker:
         return ""
 
     async def identify(self, token):
+        if token == "wrong":
+            raise Refusal("Telegram rejected it.")
         return BotIdentity("7", "https://t.me/clinic_bot", token)
 
 
@@ -20,12 +23,15 @@ async def ada_there(world, owner, ada):
     world.messenger.bot_maker = Maker()
     await owner.says("/bot")
     await owner.presses("Enter a token")
+    assert (await owner.says("wrong")).buttons == ["Cancel"]
     assert "now has a bot of its own" in await owner.says("7:blueheron")
     address = replace(ada.address, via="7")
     return Someone(world, replace(ada.sender, private=address), address)
 
 
-async def test_its_greeting_says_who_could_read_it_and_memory_is_shared(world, model, ada, ada_there):
+async def test_its_greeting_says_who_could_read_it_and_memory_is_shared(
+    world, model, ada, ada_there
+):
     await ada.says("/memory add Vegan")
     assert "could read this chat" in await ada_there.says("/start")
     await ada_there.says("Hi")
@@ -49,6 +55,8 @@ async def test_it_shows_and_gets_only_its_own_agents_reminders(world, model, own
         await someone.says("Remind me.")
     assert "About tutor" not in await ada_there.says("/reminders")
     assert "for one agent" in await ada_there.says("/start tutor")
-    chats = [chat.partition("/")[0] for (chat,) in world.sql("SELECT chat FROM schedules ORDER BY id")]
+    chats = [
+        chat.partition("/")[0] for (chat,) in world.sql("SELECT chat FROM schedules ORDER BY id")
+    ]
     assert chats == ["memory", "memory:7"]
     assert '"via":"7"' not in str(world.dump("accounts"))

@@ -1,3 +1,5 @@
+import io
+import zipfile
 from dataclasses import replace
 
 import pytest
@@ -182,3 +184,19 @@ async def test_a_bystander_cannot_open_a_managers_form(world, owner):
     press = bystander.event(press=thread.token("Name and instructions"))
     assert not await world.service.fields_behind(press)
     assert await world.service.fields_behind(replace(press, sender=owner.sender))
+
+
+async def test_the_names_of_someones_agents_stay_out_of_shared_chats(world, owner, group):
+    await owner.in_thread().builds(name="Layoffs", instructions="x")
+    for shared in (owner.in_group(), owner.in_group("other"), owner.in_thread("elsewhere")):
+        for command in ("/erase", "/staff", "/agents"):
+            assert "Layoffs" not in await shared.says(command)
+    assert "You own Clinic, Layoffs" in owner.cards
+
+
+async def test_an_export_holds_ones_own_part_of_a_room(ada, ben, group):
+    await group.attaches("a.txt", "Ada's file", "Ada's words")
+    await ben.in_group().says("Ben's words")
+    archive = zipfile.ZipFile(io.BytesIO((await ada.says("/export")).uploads[0].content))
+    held = b"".join(map(archive.read, archive.namelist()))
+    assert (b"Ada's file" in held, b"Ada's words" in held, b"Ben's" in held) == (True, True, False)

@@ -158,3 +158,68 @@ async def test_an_erased_visitors_request_is_gone(world, ada, desk, sent):
     await ada.presses("Erase everything")
     assert "has erased their data" in await desk.presses("Confirm")
     assert BOOKING.encode() not in world.on_disk()
+
+
+@pytest.fixture
+async def bens(model, ben, desk, sent):
+    model.will(call("draft_staff_request", text="Ben's bill."), "Draft.")
+    await ben.says("A complaint.")
+    await ben.presses("Send")
+    return desk.token("Reply")
+
+
+async def test_words_go_to_the_visitor_under_whose_request_they_are(
+    world, ada, ben, desk, sent, taken, bens
+):
+    await desk.says(press=bens)
+    asked, told = str(len(desk.cards)), len(ben.cards)
+    await desk.says("For Ada.", replies_to=sent)
+    assert not await replace(desk, extra={**desk.extra, "addressed": False}).says("He never pays.")
+    assert (ada.cards[-1].plain, len(ben.cards)) == ("For Ada.", told)
+
+    tia = world.visitor("Tia").in_group("desk")
+    await tia.says(press=desk.cards[int(sent) - 1].buttons[2].token)
+    await desk.says("For Ben.", replies_to=asked)
+    await tia.attaches("results.txt", "Fine")
+    assert (ben.cards[-1].plain, ada.cards[-1].upload.name) == ("For Ben.", "results.txt")
+    assert "not passed on" in await desk.says("Again", replies_to=asked)
+
+
+async def test_an_owners_words_for_a_visitor_never_go_to_the_builder(model, owner, ada, drafts):
+    await owner.gives(tools=[{"kind": "staff"}])
+    await drafts()
+    await ada.presses("Send")
+    await owner.presses("Take over")
+    assert "reply to one of its messages" in await owner.says("Your biopsy is fine.")
+    assert "biopsy" not in model.seen[-1].text
+
+
+async def test_a_take_over_hears_only_the_chat_that_was_told(world, ada, desk, taken, skip_ahead):
+    await ada.links_with(other := world.visitor("Ada too"))
+    assert "Staff have this conversation" in await other.says("Private")
+    for _ in range(16):
+        skip_ahead(43_200)
+        await desk.says("Still here", replies_to=taken)
+    await world.restart()
+    await ada.says("5 mg", is_edit=True)
+    assert desk.cards[-1].plain == "Ada: (corrected) 5 mg"
+    assert "Private" not in desk.cards
+
+
+async def test_a_visitor_can_leave_staff_and_ask_again(owner, ada, desk, drafts, taken):
+    await ada.presses("Back to the agent")
+    await drafts()
+    await ada.presses("Send")
+    await desk.presses("Take over")
+    await owner.says("/share")
+    await owner.presses("Make it private")
+    assert "talking to the agent again" in await ada.presses("Back to the agent")
+
+
+async def test_managers_are_told_when_the_staffs_chat_is_shut(world, owner, ada, desk, drafts):
+    world.messenger.blocked.add("desk")
+    await drafts()
+    await ada.presses("Send")
+    assert "can no longer write to their chat" in owner.cards[-1].plain
+    world.messenger.blocked.clear()
+    assert BOOKING in await desk.says("/start")

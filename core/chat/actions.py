@@ -12,7 +12,7 @@ from core.errors import Refusal
 from core.language import phrase, tr
 from core.messages import URGENT, Button
 from core.storage.database import lock
-from core.storage.tables import actions
+from core.storage.tables import actions, questions
 
 # Takes the turn, then the arguments that were stored with it.
 Action = Callable[..., Any]
@@ -112,3 +112,4 @@ def stands_for(db: Connection, token: str, *functions: Action) -> bool:
 
 def tidy(db: Connection) -> None:
     db.execute(delete(actions).where(actions.c.expires_at < time.time()))
+    db.execute(delete(questions).where(questions.c.created_at < time.time() - LIFETIME_S))

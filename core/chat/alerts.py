@@ -7,7 +7,7 @@ from collections.abc import Callable
 from sqlalchemy import Connection, select, update
 
 from core import metrics
-from core.agents import sharing
+from core.agents import access, sharing
 from core.agents.access import Agent
 from core.chat.turn import Services, Turn, card
 from core.language import speaking, tr
@@ -50,13 +50,27 @@ def tell(
             services.outbox.put(db, account.address, card(words()), account.key)
 
 
+def _is_due(db: Connection, agent_id: int) -> bool:
+    now, row = time.time(), agents.c
+    quiet = update(agents).where(row.id == agent_id, row.alerted_at < now - QUIET_S, row.slug > "")
+    return db.execute(quiet.values(alerted_at=now)).rowcount > 0
+
+
+def desk_is_shut(db: Connection, services: Services, agent_id: int) -> None:
+    def words() -> str:
+        return tr(
+            "⚠️ Staff requests to {agent} are waiting, because I can no longer write to their chat."
+            " Add me to it again, or choose another with /staff.",
+            agent=access.name_of(db, agent_id),
+        )
+
+    if _is_due(db, agent_id):
+        tell(db, services, agent_id, words)
+
+
 def model_failed(turn: Turn, agent: Agent, trouble: Trouble) -> None:
     metrics.MODEL_FAILURES.labels(trouble.name.lower()).inc()
-    now = time.time()
-    is_due = (
-        (agents.c.id == agent.id) & (agents.c.alerted_at < now - QUIET_S) & (agents.c.slug > "")
-    )
-    if not turn.db.execute(update(agents).where(is_due).values(alerted_at=now)).rowcount:
+    if not _is_due(turn.db, agent.id):
         return
     log.warning("%s cannot answer. %s", agent.slug, trouble.value)
 

@@ -4,12 +4,23 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from core.chat import places
+from core.chat import alerts, places
+from core.chat.turn import Services
 from core.messages import Address
 from core.people import rooms
 from core.runs import schedules, staff
 
-pause = schedules.pause
+
+class Chats:
+    services: Services
+
+    def pause(self, db: Connection, chat_key: str, *, is_paused: bool) -> None:
+        schedules.pause(db, chat_key, is_paused=is_paused)
+        for agent_id in staff.agents_with_desk_in(db, chat_key) if is_paused else ():
+            alerts.desk_is_shut(db, self.services, agent_id)
+
+    def move(self, db: Connection, old: Address, chat: str) -> None:
+        move(db, old, chat)
 
 
 def move(db: Connection, old: Address, chat: str) -> None:

@@ -10,7 +10,7 @@ from core.chat import actions
 from core.chat.commands.evaluation import report
 from core.chat.direct import Direct
 from core.chat.router import route
-from core.chat.turn import Later, Outside, Services, Silence, Step, Turn, card
+from core.chat.turn import Later, Outside, PrivateRefusal, Services, Silence, Step, Turn, card
 from core.delivery import posts
 from core.delivery.channel import Overheard, Preview
 from core.delivery.inbox import Finish
@@ -121,8 +121,12 @@ class Dispatcher:
                 finish(db, "answered")
             return later
 
-        def refuse(db: Connection, reason: str) -> None:
-            outside.send(db, event.address, _last_word(db, event, reason), event.sender.account)
+        def refuse(db: Connection, refusal: Refusal) -> None:
+            if isinstance(refusal, PrivateRefusal):
+                outside.send(db, event.sender.private, card(str(refusal)), event.sender.account)
+            else:
+                last_word = _last_word(db, event, str(refusal))
+                outside.send(db, event.address, last_word, event.sender.account)
             finish(db, "refused")
 
         def begin(db: Connection) -> Later | None:
@@ -134,7 +138,7 @@ class Dispatcher:
                 while later := await self._database.run(advance, step):
                     step = await later()
         except Refusal as refusal:
-            await self._database.run(refuse, str(refusal))
+            await self._database.run(refuse, refusal)
             return refusal
         except Silence as reason:
             await self._database.run(finish, str(reason))

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, fields
 from typing import Any, cast
 
-from sqlalchemy import Connection, bindparam, delete, exists, literal_column, select, update
+from sqlalchemy import Connection, bindparam, delete, exists, insert, literal_column, select, update
 
 from core.storage.database import insert_or_update
-from core.storage.tables import outbox, places
+from core.storage.tables import outbox, places, questions
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,26 +16,36 @@ class Place:
     agent_id: int | None = None
     building: bool = False  # With the builder, about the agent, and not with the agent itself.
     conversation_id: int | None = None
-    question: str | None = None
-    asked_id: int | None = None
     menu: str = ""
+    question: str | None = None  # What waits for the next message of whoever is writing.
     was_blocked: bool = False  # Cards are waiting for someone to write in its chat.
     is_new: bool = False  # Nothing was ever stored about it.
 
 
 _STORED = tuple(field.name for field in fields(Place) if field.name in places.c)
 _ONE_ROW = select(literal_column("1").label("one")).subquery()
+_ASKED = (questions.c.place == bindparam("at")) & (questions.c.person_id == bindparam("person"))
 _LOAD = select(
-    *places.c[_STORED], exists().where(outbox.c.parked_for == bindparam("chat"))
+    *places.c[_STORED],
+    select(questions.c.token).where(_ASKED).limit(1).scalar_subquery(),
+    exists().where(outbox.c.parked_for == bindparam("chat")),
 ).outerjoin_from(_ONE_ROW, places, places.c.key == bindparam("at"))
 _SAVE = insert_or_update(places, ["key"], **dict.fromkeys(_STORED[1:], lambda _, new: new))
 
 
-def load(db: Connection, key: str, account_id: int | None, chat_key: str = "") -> Place:
-    row = db.execute(_LOAD, {"at": key, "chat": chat_key}).one()
+def load(
+    db: Connection, key: str, account_id: int | None, chat_key: str = "", person_id: int = 0
+) -> Place:
+    row = db.execute(_LOAD, {"at": key, "chat": chat_key, "person": person_id}).one()
     if row.key is not None and row.account_id == account_id:
         return Place(*cast(tuple[Any, ...], row))
-    return Place(key, account_id, was_blocked=row[-1], is_new=True)
+    return Place(key, account_id, question=row[-2], was_blocked=row[-1], is_new=True)
+
+
+def set_question(db: Connection, key: str, person_id: int, token: str | None) -> None:
+    db.execute(delete(questions).where(_ASKED), {"at": key, "person": person_id})
+    if token is not None:
+        db.execute(insert(questions).values(place=key, person_id=person_id, token=token))
 
 
 def save(db: Connection, place: Place) -> None:

@@ -4,11 +4,11 @@ import re
 from dataclasses import replace
 
 from core.agents import access
-from core.chat import actions, chats, conversing, menus, scheduled, take_over
+from core.chat import actions, chats, conversing, menus, scheduled, staff_replies
 from core.chat.commands import home, keys, navigation, own_bot
 from core.chat.drawing import PAGE
 from core.chat.roles import with_fresh_roles
-from core.chat.turn import Later, Silence, Turn
+from core.chat.turn import Later, PrivateRefusal, Silence, Turn
 from core.chat.words import COMMANDS, Command
 from core.errors import Refusal
 from core.language import phrase, tr
@@ -34,8 +34,8 @@ def route(turn: Turn) -> Later | None:
     if rated := _RATED.fullmatch(event.press):
         ratings.rate(turn.db, turn.holder, int(rated[1]), is_up=rated[2] == UP)
         return None
-    is_expected = place.asked_id == turn.person.id or (place.building and place.agent_id)
-    if not (event.addressed or is_expected or take_over.request_replied_to(turn)):
+    is_expected = place.question is not None or (place.building and place.agent_id)
+    if not (event.addressed or is_expected or staff_replies.request_replied_to(turn)):
         raise Silence(_OVERHEARD)
     return with_fresh_roles(turn, _route)
 
@@ -53,8 +53,16 @@ def _route(turn: Turn) -> Later | None:
     if turn.place.was_blocked:
         turn.services.outbox.reopen(turn.db, event.address.chat_key)
     menus.keep_current(turn)
-    was_asked = turn.place.asked_id == turn.person.id
-    question = _end_question(turn) if was_asked else None
+    if request_id := staff_replies.request_replied_to(turn):
+        return staff_replies.hear(turn, request_id)
+    if event.is_group and not event.addressed:
+        raise Silence(_OVERHEARD)
+    is_written = turn.place.question and event.is_message and not event.is_edit
+    if is_written and (request_id := staff_replies.request_asked_about(turn)):
+        return staff_replies.pass_on(turn, request_id, is_asked=True)
+    question, was_asked = turn.place.question, turn.place.question is not None
+    if was_asked:
+        turn.await_answer(None)  # Whatever its addressee does next ends a question.
     is_answer = event.is_message and not event.attachments and not event.is_edit
     secrets = (keys.enter_key, own_bot.enter_bot_token)
     if question and not is_answer and actions.stands_for(turn.db, question, *secrets):
@@ -66,8 +74,6 @@ def _route(turn: Turn) -> Later | None:
         return conversing.converse(turn)
     if question and is_answer:
         return _answer(turn, question)
-    if request_id := take_over.request_replied_to(turn):
-        return take_over.hear_staff(turn, request_id)
     if event.command:
         return _obey(turn)
     if not (event.addressed or _is_manager_building(turn) or (was_asked and turn.is_in_room)):
@@ -79,6 +85,7 @@ def _route(turn: Turn) -> Later | None:
     if not event.is_message and not (turn.is_in_room and turn.agent_id):
         menus.show_help(turn)
         return None
+    staff_replies.refuse_if_meant_for_a_visitor(turn)
     return conversing.converse(turn)
 
 
@@ -104,13 +111,6 @@ def _is_drafting(turn: Turn) -> bool:
     return _is_manager_building(turn) and not (turn.event.is_private and turn.managed().newest)
 
 
-def _end_question(turn: Turn) -> str | None:
-    """Whatever its addressee does next ends a question. Returns its action's token."""
-    token = turn.place.question
-    turn.move(question=None, asked_id=None)
-    return token
-
-
 def _answer(turn: Turn, token: str) -> Later | None:
     try:
         question = actions.take(turn.db, token, turn.person.id, turn.event.digest)
@@ -133,8 +133,17 @@ def _obey(turn: Turn) -> Later | None:
         raise Refusal(
             tr("There is no such command. {command} lists them.", command=turn.spell("help"))
         )
-    if turn.is_in_room and (turn.event.is_group or turn.agent_id) and not command.is_for_rooms:
-        turn = _moved_to_private(turn)
+    is_used_here = turn.is_in_room and (turn.event.is_group or turn.agent_id)
+    if turn.event.is_private or command.is_for_rooms or not (is_used_here or command.is_personal):
+        return _carry_out(turn, command)
+    private = _moved_to_private(turn) if is_used_here else turn.in_private()
+    try:
+        return _carry_out(private, command)
+    except Refusal as refusal:
+        raise PrivateRefusal(str(refusal)) from None
+
+
+def _carry_out(turn: Turn, command: Command) -> Later | None:
     function, arguments = command.action, {}
     if command.adds and (adding := _ADD.fullmatch(turn.event.text)):
         function, arguments = command.adds, {"answer": adding[1]}

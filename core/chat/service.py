@@ -11,7 +11,8 @@ from sqlalchemy import Connection
 
 from core.agents.own_bots import OwnBot
 from core.agents.usage import Budget
-from core.chat import chats, filling, upkeep
+from core.chat import filling, upkeep
+from core.chat.chats import Chats
 from core.chat.commands import own_bot
 from core.chat.dispatcher import Dispatcher
 from core.chat.roles import with_fresh_roles
@@ -61,8 +62,8 @@ class Service:
         self._worker = Worker(by_name)
         self.inbox = Inbox(self.database, self._worker, by_name)
         self.means, self.limited, self.pacer = means, allowances is not None, Pacer(allowances)
-        self.outbox = Outbox(self.database, self._worker, by_name, self.pacer, chats)
-        self._services = Services(
+        self.outbox = Outbox(self.database, self._worker, by_name, self.pacer, chats := Chats())
+        self._services = chats.services = Services(
             means, self.inbox, self.outbox, by_name, directories, self.limited, budget, fairness
         )
         self.dispatcher = Dispatcher(self._services, self.pacer, self._worker.id)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from core.agents import access
-from core.chat import actions, desk, take_over
+from core.chat import actions, desk, staff_replies, take_over
 from core.chat.actions import action
 from core.chat.drawing import all_visible, heading, quote
 from core.chat.turn import Turn, card
@@ -56,14 +56,29 @@ def send_to_staff(turn: Turn, name: str, text: str, file_ids: list[int]) -> None
         raise Refusal(tr("The staff already have that request."))
     if staff.sent_today(turn.db, space) >= staff.MOST_IN_A_DAY:
         raise Refusal(tr("That is too many requests for one day. Please try tomorrow."))
-    account, held = turn.person.account_of(turn.event.sender), FileSet.of_space(turn.db, space)
-    request = staff.add(turn.db, space, account, turn.event.sender.private, name, text)
-    post(turn, request, there)
+    account, held = turn.chat_account(), FileSet.of_space(turn.db, space)
+    address = account.address or turn.event.sender.private
+    request = staff.add(turn.db, space, account, address, name, text, file_ids)
     for file_id in file_ids:
-        upload = held.upload(turn.db, held.by_id(file_id))
-        turn.send(Card(upload=upload, topic=request.topic), to=there.address)
+        held.by_id(file_id)
+    present(turn, request, there)
     take_over.record(turn, request, "[I pressed Send.]", "[The staff have the request.]")
-    turn.say(tr("Sent. The staff's answer will come here."))
+    turn.say(
+        tr("Sent. The staff's answer will come here.")
+        if account.key == turn.event.sender.account
+        else tr(
+            "Sent. The staff's answer will come in {messenger}.",
+            messenger=account.messenger.title(),
+        )
+    )
+
+
+def present(turn: Turn, request: Request, there: Desk) -> None:
+    post(turn, request, there)
+    held = FileSet.of_space(turn.db, take_over.space_of(turn, request))
+    for file in held.files:
+        if file.id in request.file_ids:
+            take_over.tell_staff(turn, request, there, Card(upload=held.upload(turn.db, file)))
 
 
 def post(turn: Turn, request: Request, there: Desk, by: str = "") -> None:
@@ -71,7 +86,7 @@ def post(turn: Turn, request: Request, there: Desk, by: str = "") -> None:
     with speaking(there.language):
         options = {"agent_id": request.agent_id, "only_for": None, "request_id": request.id}
         buttons = [
-            turn.button(tr("Reply"), take_over.ask_for_reply, asks=tr("Your reply"), **options),
+            turn.button(tr("Reply"), staff_replies.ask_for_reply, asks=tr("Your reply"), **options),
             turn.button(tr("Take over"), take_over.take_over, **options),
         ]
         if request.state == "open":

@@ -1,4 +1,4 @@
-"""Staff write to a visitor: one reply, or a whole conversation until one side hands it back."""
+"""Staff have a visitor's conversation, until one side hands it back."""
 
 import contextlib
 import time
@@ -10,14 +10,14 @@ from core.agents import access
 from core.chat import desk, places
 from core.chat.actions import action, named
 from core.chat.attachments import Fetched, fetch
-from core.chat.turn import Later, Silence, Turn, card
+from core.chat.turn import Later, Turn, card
 from core.delivery import posts
-from core.errors import Refusal
+from core.errors import NotFound, Refusal
 from core.language import speaking, tr
 from core.memory import history
 from core.memory import space as spaces
 from core.memory.space import Space
-from core.messages import Card, Text
+from core.messages import Card, Event, Text
 from core.people import person as persons
 from core.people.person import Person
 from core.runs import staff
@@ -30,7 +30,7 @@ def _visitor(turn: Turn, request: Request) -> Person:
     return visitor
 
 
-def _space(turn: Turn, request: Request) -> Space:
+def space_of(turn: Turn, request: Request) -> Space:
     """Staff never read it. It is opened to add what they said, and to find a take-over."""
     visitor = _visitor(turn, request)
     return spaces.own(turn.db, visitor, access.visited(turn.db, visitor, request.agent_id))
@@ -55,7 +55,7 @@ def tell_visitor(turn: Turn, request: Request, made: Card) -> None:
 
 def record(turn: Turn, request: Request, asked: str, answered: str) -> None:
     """So that the agent knows later what the person and the staff have settled."""
-    visitor, space = _visitor(turn, request), _space(turn, request)
+    visitor, space = _visitor(turn, request), space_of(turn, request)
     conversation_id = history.latest(turn.db, space)
     now = datetime.now(ZoneInfo(visitor.time_zone or "UTC"))
     shown = history.window(turn.db, space, conversation_id)
@@ -63,28 +63,11 @@ def record(turn: Turn, request: Request, asked: str, answered: str) -> None:
     history.add_exchange(turn.db, space, conversation_id, exchange, shown)
 
 
-def _tell_staff(turn: Turn, request: Request, there: Desk, made: Card) -> None:
+def tell_staff(turn: Turn, request: Request, there: Desk, made: Card) -> None:
     turn.send(replace(made, topic=request.topic), to=there.address)
 
 
-@action
-def ask_for_reply(turn: Turn, request_id: int) -> Later | None:
-    request = desk.request_for_staff(turn, request_id)
-    question = tr("What should {name} be told?", name=request.name)
-    return turn.ask(question, send_reply, request_id=request_id)
-
-
-@action
-def send_reply(turn: Turn, request_id: int, answer: str) -> None:
-    request = desk.request_for_staff(turn, request_id)
-    _to_visitor(turn, request, answer, Fetched())
-    there = desk.answering_from(turn, request)
-    with speaking(there.language):
-        sent = tr("{staff} replied to {name}:", staff=turn.speaker, name=request.name)
-        _tell_staff(turn, request, there, card(sent, Text(answer, "quote")))
-
-
-def _to_visitor(turn: Turn, request: Request, text: str, fetched: Fetched) -> None:
+def pass_to_visitor(turn: Turn, request: Request, text: str, fetched: Fetched) -> None:
     with speaking_to_visitor(turn, request):
         for made in _as_cards(card(text), fetched):
             tell_visitor(turn, request, made)
@@ -106,7 +89,7 @@ def take_over(turn: Turn, request_id: int) -> None:
     request = desk.request_for_staff(turn, request_id)
     there, under_way = (
         desk.answering_from(turn, request),
-        staff.taken(turn.db, _space(turn, request)),
+        staff.taken(turn.db, space_of(turn, request)),
     )
     if under_way and under_way.id != request.id:
         raise Refusal(
@@ -136,7 +119,7 @@ def take_over(turn: Turn, request_id: int) -> None:
             name=request.name,
         )
         back = turn.button(tr("Hand back"), hand_back, only_for=None, request_id=request.id)
-        _tell_staff(turn, request, there, card(how, buttons=[back]))
+        tell_staff(turn, request, there, card(how, buttons=[back]))
 
 
 @action
@@ -155,9 +138,10 @@ def leave_staff(turn: Turn) -> None:
 
 def end_if_taken(turn: Turn) -> bool:
     """By the visitor's own wish, so staff cannot simply take it again."""
-    if not access.is_open_to(turn.db, turn.holder, turn.agent_id):
+    try:
+        space = turn.space_in(access.visited(turn.db, turn.holder, turn.agent_id))
+    except NotFound:
         return False
-    space = turn.space_in(access.usable(turn.db, turn.holder, turn.agent_id))
     if request := staff.taken(turn.db, space):
         _end(turn, staff.change(turn.db, request, was_left=True))
     return request is not None
@@ -172,7 +156,7 @@ def _end(turn: Turn, request: Request) -> None:
     if there:
         with speaking(there.language):
             again = tr("{name} is talking to the agent again.", name=request.name)
-            _tell_staff(turn, request, there, card(again))
+            tell_staff(turn, request, there, card(again))
 
 
 def still_with_staff(turn: Turn, space: Space) -> tuple[Request, Desk] | None:
@@ -194,9 +178,24 @@ def still_with_staff(turn: Turn, space: Space) -> tuple[Request, Desk] | None:
     return None
 
 
+def _marked(event: Event) -> str:
+    """Not what it quotes, which may be from before the take-over."""
+    marks = [tr("(corrected)")] * event.is_edit + [tr("(forwarded)")] * bool(event.forwarded_from)
+    return " ".join([*marks, event.text]).strip()
+
+
+def tell_of_erasure(turn: Turn) -> None:
+    for _, space in spaces.all_own(turn.db, turn.person):
+        if (request := staff.taken(turn.db, space)) and (there := desk.of(turn, request.agent_id)):
+            with speaking(there.language):
+                gone = card(tr("They have erased their data, which ends this conversation."))
+                turn.outside.send(turn.db, there.address, replace(gone, topic=request.topic), None)
+
+
 def pass_to_staff(turn: Turn, request: Request) -> Later:
     told_at = posts.filled_at(turn.db, _notice_slot(request))
-    if told_at is None or turn.event.at < told_at:
+    is_long_ago = request.created_at < time.time() - posts.SLOT_LIFETIME_S
+    if turn.event.at < told_at if told_at else not is_long_ago:
         raise Refusal(
             tr(
                 "You wrote that before staff took over, so they have not seen it. Send it again if"
@@ -205,41 +204,14 @@ def pass_to_staff(turn: Turn, request: Request) -> Later:
         )
 
     def pass_on(turn: Turn, fetched: Fetched) -> None:
-        if (held := still_with_staff(turn, _space(turn, request))) is None:
+        if (held := still_with_staff(turn, space_of(turn, request))) is None:
             turn.say(tr("The staff have left, so that was not passed on."))
             return
-        text, name = turn.event.text, request.name
         with speaking(held[1].language):
+            text, name = _marked(turn.event), request.name
             for made in _as_cards(card(Text(text, label=f"{name}:" if text else "")), fetched):
-                _tell_staff(turn, *held, made)
+                tell_staff(turn, *held, made)
         record(turn, request, f"[To the staff] {text or 'a file'}", "[Passed on.]")
-        if fetched.lost:
-            turn.say(*fetched.lost)
-
-    return turn.after(lambda: fetch(turn), pass_on)
-
-
-def request_replied_to(turn: Turn) -> int | None:
-    event = turn.event
-    if not event.replies_to or not (event.is_message or event.unsupported):
-        return None
-    kind, _, number = posts.topic_of(turn.db, event.address, event.replies_to).partition(" ")
-    return int(number) if kind == "request" else None
-
-
-def hear_staff(turn: Turn, request_id: int) -> Later:
-    """Staff also talk among themselves under a request, and that must never reach the visitor."""
-    request, event = staff.get(turn.db, request_id), turn.event
-    if request is None or request.taken_by != turn.person.id or event.is_edit:
-        if not event.addressed:
-            raise Silence("staff talking among themselves")
-        raise Refusal(tr("That was not passed on. To write to them, press Reply or Take over."))
-    desk.request_for_staff(turn, request_id)
-    if event.unsupported:
-        raise Refusal(tr("That kind of message cannot be passed on."))
-
-    def pass_on(turn: Turn, fetched: Fetched) -> None:
-        _to_visitor(turn, desk.request_for_staff(turn, request_id), event.text, fetched)
         if fetched.lost:
             turn.say(*fetched.lost)
 

@@ -13,7 +13,7 @@ from core.chat.actions import action
 from core.chat.attachments import Received, receive
 from core.chat.drawing import all_visible, heading, quote
 from core.chat.stopping import stop_running, stoppable, unless_stopped
-from core.chat.turn import Later, Silence, Turn
+from core.chat.turn import Later, Turn
 from core.chat.watching import Watch
 from core.delivery.channel import Overheard
 from core.errors import Refusal
@@ -67,7 +67,8 @@ def talk(turn: Turn) -> Later:
             )
         )
     seat, means = take_seat(turn), turn.services.means
-    if seat.space.is_with_staff and (held := take_over.still_with_staff(turn, seat.space)):
+    held = seat.space.is_with_staff and take_over.still_with_staff(turn, seat.space)
+    if held and held[0].address == turn.event.sender.private:  # Only there were they told.
         return take_over.pass_to_staff(turn, held[0])
     event = turn.event = turn.services.inbox.absorb(turn.db, turn.event)
     if not (event.attachments or means.meaning or turn.is_in_room):
@@ -125,9 +126,8 @@ def work(
     spent: Usage | None = None,
 ) -> Later:
     services = turn.services
-    if seat.space.is_with_staff and take_over.still_with_staff(turn, seat.space):
-        if occasion.is_scheduled:
-            raise Silence("staff have the conversation")
+    is_with_staff = seat.space.is_with_staff and not occasion.is_scheduled
+    if is_with_staff and take_over.still_with_staff(turn, seat.space):
         raise Refusal(
             tr(
                 "Staff have this conversation. Send {command} to go back to the agent.",
@@ -160,7 +160,7 @@ def work(
         agent = access.usable(turn.db, turn.holder, run.agent.id)  # It may have been taken back.
         watch.hand_over(turn)
         turn.outside.witness(run.outcome)
-        if turn.space_in(agent).is_with_staff:
+        if not run.is_scheduled and turn.space_in(agent).is_with_staff:
             run.outcome.ending, working.preview = "stopped", ""
         if run.outcome.ending == "stopped":
             how = _break_off(turn, run, working.preview, speaker)
@@ -221,7 +221,7 @@ def _ask(turn: Turn, record: Record) -> None:
             )
         turn.say(*lead, Text(question.text, "markdown"), buttons=buttons)
         if turn.is_in_room:
-            turn.move(asked_id=turn.person.id)  # They need not mention the bot to answer.
+            turn.await_answer("")  # They need not mention the bot to answer.
     if consent := record.pause.consent:
         choices = {
             tr("Send"): "once",

@@ -33,9 +33,9 @@ from core.messages import ROOM, Address, Attachment, Button, Card, Event, Text, 
 from core.people import rooms
 from core.people.directory import Directory
 from core.people.person import Account, Person, identify
-from core.storage import installation
 from core.runs.fairness import Fairness
 from core.runs.run import Means, Outcome
+from core.storage import installation
 
 T = TypeVar("T")
 Step = Callable[[Connection], "Later | None"]
@@ -62,6 +62,10 @@ class Services:
 
 class Silence(Exception):
     """The event gets no reply and leaves no trace but this reason."""
+
+
+class PrivateRefusal(Refusal):
+    """It goes to the sender's private chat, wherever they asked."""
 
 
 class Outside(Protocol):
@@ -103,7 +107,7 @@ class Turn:
         person = rooms.of(db, event) if is_room else identify(db, event.sender)
         speak(person.language)
         account_id = person.account_of(event.sender).id if event.is_private else None
-        place = places.load(db, event.place, account_id, event.address.chat_key)
+        place = places.load(db, event.place, account_id, event.address.chat_key, person.id)
         return cls(db, services, outside, event, person, place, place.agent_id)
 
     @property
@@ -134,7 +138,11 @@ class Turn:
         account = self.holder.chat_for(self.event.sender)
         if self.is_in_room:
             return replace(account, address=self.event.address)
-        return replace(account, address=self.event.sender.private) if self.event.address.via else account
+        return (
+            replace(account, address=self.event.sender.private)
+            if self.event.address.via
+            else account
+        )
 
     def main_bot(self) -> str:
         return installation.get(self.db, "start_link").partition("?")[0]
@@ -142,7 +150,9 @@ class Turn:
     def require_main_bot(self) -> None:
         """The owner of an agent's own bot can read its chats, so nothing beyond it goes there."""
         if self.event.address.via:
-            raise Refusal(tr("This bot is for one agent. For that, open {link}", link=self.main_bot()))
+            raise Refusal(
+                tr("This bot is for one agent. For that, open {link}", link=self.main_bot())
+            )
 
     def after(
         self, work: Callable[[], Awaitable[T]], then: Callable[["Turn", T], Later | None]
@@ -180,6 +190,10 @@ class Turn:
     def move(self, **changes: Any) -> None:
         self.place = replace(self.place, **changes)
         places.save(self.db, self.place)
+
+    def await_answer(self, token: str | None) -> None:
+        self.place = replace(self.place, question=token)
+        places.set_question(self.db, self.place.key, self.person.id, token)
 
     def chat(self) -> Place:
         """In a shared chat, the place of the chat as a whole."""
@@ -221,6 +235,7 @@ class Turn:
         self, question: str, function: Action, answers: Sequence[Button] = (), **arguments: Any
     ) -> Later | None:
         """This person's next message here goes to the action, as `answer`."""
+        topic = arguments.pop("topic", "")
         if answer := dict(self.event.values or ()).get(_ANSWER):
             arguments.pop("lifetime_s", None)
             answered = replace(self, event=replace(self.event, values=None))
@@ -229,9 +244,9 @@ class Turn:
         choice = actions.new_choice()
         options = {"only_for": self.person.id, "choice": choice, "lifetime_s": QUESTION_LIFETIME_S}
         token = self.button("", function, **(options | arguments)).token
-        self.move(question=token, asked_id=self.person.id)
+        self.await_answer(token)
         buttons = (*answers, self.button(tr("Cancel"), cancel, **options))
-        self.send(Card((Text(question),), buttons, asks=True))
+        self.send(Card((Text(question),), buttons, asks=True, topic=topic))
         return None
 
     def follow_up(self, like: Event, name: str, **arguments: Any) -> None:

@@ -35,6 +35,7 @@ class Command:
     action: actions.Action
     is_about_agent: bool = False
     is_for_managers: bool = False
+    is_personal: bool = False  # Even its refusal may tell something, so that goes in private too.
     is_for_rooms: bool = False  # Any other that is given in a room is answered in private.
     adds: actions.Action | None = None  # What "/command add TEXT" does.
 
@@ -62,7 +63,7 @@ COMMANDS = {
     "profile": Command(profile.show_profile),
     "link": Command(invitations.link),
     "export": Command(own_data.export),
-    "erase": Command(own_data.ask_to_erase),
+    "erase": Command(own_data.ask_to_erase, is_personal=True),
     "build": Command(navigation.build),
     "evaluation": _managing(evaluation.show_evaluation),
     "rerun": _managing(evaluation.rerun),

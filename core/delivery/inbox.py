@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, bindparam, delete, select, update
 
 from core import metrics
+from core.delivery import posts
 from core.delivery.channel import Channel
 from core.delivery.lanes import Claimed, Lanes
 from core.delivery.worker import SERVED_CHANNELS, Worker
@@ -119,6 +120,8 @@ class Inbox:
                 size = sum(len(each.text) for each in [*parts, after])
                 if not (is_same and after.is_message and after.addressed) or size > _LONGEST_MERGED:
                     break
+                if after.replies_to and posts.topic_of(db, after.address, after.replies_to):
+                    break  # It is for whoever that topic is with.
                 parts.append(after)
                 ids.append(row.id)
         whole = replace(

@@ -8,7 +8,7 @@ from core.messages import Address
 from core.storage.database import insert_or_update
 from core.storage.tables import posts, slots
 
-_SLOT_LIFETIME_S = 7 * 86_400
+SLOT_LIFETIME_S = 7 * 86_400
 _POST_LIFETIME_S = 90 * 86_400
 _FILL = insert_or_update(slots, ["name"], message=lambda _, new: new)
 
@@ -44,5 +44,5 @@ def topic_of(db: Connection, address: Address, message: str) -> str:
 
 
 def tidy(db: Connection) -> None:
-    db.execute(delete(slots).where(slots.c.created_at < time.time() - _SLOT_LIFETIME_S))
+    db.execute(delete(slots).where(slots.c.created_at < time.time() - SLOT_LIFETIME_S))
     db.execute(delete(posts).where(posts.c.created_at < time.time() - _POST_LIFETIME_S))

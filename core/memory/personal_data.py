@@ -12,6 +12,7 @@ from sqlalchemy import Connection, Table, delete, select, update
 from core.agents import sharing
 from core.errors import Refusal
 from core.language import tr
+from core.memory import files
 from core.memory import space as spaces
 from core.memory.files import FileSet
 from core.messages import Upload
@@ -100,6 +101,11 @@ def gather(db: Connection, person: Person) -> list[Upload]:
             "consents": _rows(db, tables.consents, "space_id", space.id, "destination"),
             "outside_actions": _rows(db, tables.journal, "space_id", space.id, "tool", "result"),
         })  # fmt: skip
+    in_rooms = FileSet(files.load(db, files.listing(tables.files.c.author_id == person.id)))
+    uploads += [
+        Upload(f"rooms/{file.id}-{file.name}", in_rooms.upload(db, file).content)
+        for file in in_rooms.files
+    ]
     data = {
         "profile": _rows(db, people, "id", person.id, "name", "language", "time_zone", "about")[0],
         "accounts": _rows(

@@ -40,12 +40,6 @@ def rename(db: Connection, room: Person, name: str) -> None:
     db.execute(update(accounts).where(accounts.c.person_id == room.admitted_as).values(name=name))
 
 
-def take_time_zone(db: Connection, room: Person, time_zone: str) -> None:
-    db.execute(
-        update(people).where(people.c.id == room.id).values(time_zone=room.time_zone or time_zone)
-    )
-
-
 def move(db: Connection, old: Address, new: Address) -> None:
     """A room that was begun under the new id meanwhile is set aside for the older one."""
     rooms = update(accounts).where(accounts.c.messenger == ROOM)

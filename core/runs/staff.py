@@ -1,6 +1,7 @@
 """Requests that people have sent to an agent's staff, and the chat that those go to."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Literal
 
@@ -18,7 +19,7 @@ State = Literal["open", "confirmed", "declined"]
 MOST_IN_A_DAY = 10
 LONGEST_TEXT = 2000
 LONGEST_SILENCE_S = 86_400
-_OPEN_DOOR_S = 7 * 86_400
+OPEN_DOOR_S = 7 * 86_400
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +38,7 @@ class Request:
     address: Address  # The visitor's chat.
     name: str  # As they agreed to send it.
     text: str
+    file_ids: list[int]
     state: State
     taken_by: int | None
     taken_in: str | None  # The chat of the staff, while they have the conversation.
@@ -95,14 +97,30 @@ def taken(db: Connection, space: Space) -> Request | None:
     return next(iter(_load(db, theirs, staff_requests.c.taken_in.is_not(None))), None)
 
 
+def taken_by(db: Connection, person_id: int, chat_key: str) -> Request | None:
+    row = staff_requests.c
+    return next(iter(_load(db, row.taken_by == person_id, row.taken_in == chat_key)), None)
+
+
+def agents_with_desk_in(db: Connection, chat_key: str) -> Sequence[int]:
+    return db.scalars(select(desks.c.agent_id).where(desks.c.chat == chat_key)).all()
+
+
+def change_bot(db: Connection, agent_id: int, old: str, new: str) -> None:
+    for request in _load(db, spaces.c.agent_id == agent_id):
+        if request.address.via == old:
+            change(db, request, address=asdict(replace(request.address, via=new)))
+
+
 def may_take_over(request: Request) -> bool:
     """A request opens the door for a while, and the visitor can shut it."""
-    return not request.was_left and request.created_at > time.time() - _OPEN_DOOR_S
+    return not request.was_left and request.created_at > time.time() - OPEN_DOOR_S
 
 
 def is_waiting(db: Connection, space: Space, text: str) -> bool:
     row = staff_requests.c
-    return bool(_load(db, row.space_id == space.id, row.state == "open", row.text == text))
+    unanswered = (row.state == "open") & row.heard_at.is_(None)
+    return bool(_load(db, row.space_id == space.id, unanswered, row.text == text))
 
 
 def sent_today(db: Connection, space: Space) -> int:
@@ -112,10 +130,18 @@ def sent_today(db: Connection, space: Space) -> int:
 
 
 def add(
-    db: Connection, space: Space, account: Account, address: Address, name: str, text: str
+    db: Connection,
+    space: Space,
+    account: Account,
+    address: Address,
+    name: str,
+    text: str,
+    file_ids: list[int],
 ) -> Request:
     where = {"space_id": space.id, "account_id": account.id, "address": asdict(address)}
-    made = insert(staff_requests).values(name=name, text=text, state="open", **where)
+    made = insert(staff_requests).values(
+        name=name, text=text, file_ids=file_ids, state="open", **where
+    )
     request_id = db.execute(made.returning(staff_requests.c.id)).scalar_one()
     return _load(db, staff_requests.c.id == request_id)[0]
 

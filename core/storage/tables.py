@@ -300,6 +300,7 @@ staff_requests = _table(
     Column("address", _Json, nullable=False),
     _text("name"),
     _text("text"),
+    Column("file_ids", _Json, nullable=False),
     _text("state"),
     _mentions("taken_by", "people"),
     Column("taken_in", Text),  # The chat of the staff, while they have the conversation.
@@ -410,9 +411,14 @@ places = _table(
     _mentions("agent_id", "agents"),
     _flag("building"),
     _mentions("conversation_id", "conversations"),
-    Column("question", Text),  # The token of an action that waits for a typed answer.
-    _mentions("asked_id", "people"),
     _text("menu", ""),  # Which command menu the chat was given.
+)
+questions = _table(
+    "questions",
+    _text("place"),
+    _part_of("person_id", "people"),
+    _text("token"),  # Of the action that waits for their typed answer. Empty if a run does.
+    Index(None, "place", "person_id"),
 )
 feed = _table(
     "feed",

@@ -13,7 +13,7 @@ from core.delivery.channel import BotIdentity, BotMaker
 from core.errors import Refusal
 from core.language import tr
 from core.messages import Address, Card, Text
-from core.runs import schedules
+from core.runs import schedules, staff
 
 
 def _owned(turn: Turn) -> Agent:
@@ -66,7 +66,21 @@ def enter_bot_token(turn: Turn, answer: str) -> Later:
     maker = _maker(turn)[1]
     if turn.event.message:
         turn.send(Card(deletes=turn.event.message))
-    return turn.after(lambda: maker.identify(answer.strip()), _connect)
+
+    async def identify() -> BotIdentity | Refusal:
+        try:
+            return await maker.identify(answer.strip())
+        except Refusal as refusal:
+            return refusal
+
+    def connect(turn: Turn, found: BotIdentity | Refusal) -> Later | None:
+        if isinstance(found, BotIdentity):
+            _connect(turn, found)
+            return None
+        # Or their next try would be taken for a message, and go to a model.
+        return turn.ask(str(found), enter_bot_token, lifetime_s=LIFETIME_S)
+
+    return turn.after(identify, connect)
 
 
 def on_bot_made(turn: Turn) -> Later | None:
@@ -95,6 +109,7 @@ def _retire(turn: Turn, agent: Agent, channel: str, but: str = "") -> None:
     if (old := own_bots.of_agent(turn.db, agent.id)) and old.id != but:
         chats = Address(channel, "", via=old.id).chat_key.removesuffix("/")
         schedules.move(turn.db, chats, via=but)
+        staff.change_bot(turn.db, agent.id, old.id, but)
 
 
 @action

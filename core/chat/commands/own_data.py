@@ -2,6 +2,7 @@
 
 import asyncio
 
+from core.chat import take_over
 from core.chat.actions import action
 from core.chat.drawing import heading
 from core.chat.turn import Later, Turn, card
@@ -56,6 +57,7 @@ def ask_to_erase(turn: Turn) -> None:
 @action
 def erase(turn: Turn) -> None:
     accounts = [account.key for account in turn.person.accounts]
+    take_over.tell_of_erasure(turn)
     personal_data.erase(turn.db, turn.person)
     turn.services.inbox.withdraw(turn.db, accounts, but=turn.event)
     turn.services.outbox.withdraw(turn.db, accounts)

@@ -139,11 +139,9 @@ def delete_room_file(turn: Turn, file_id: int) -> None:
 @action
 def send_schedule_here(turn: Turn, name: str) -> None:
     _require_room(turn)
-    room, agent = turn.holder, access.usable(turn.db, turn.holder, turn.managed().id)
+    agent = access.usable(turn.db, turn.holder, turn.managed().id)
     for schedule in versions.get(turn.db, agent.id, agent.version).load().schedules:
         if schedule.name == name:
-            rooms.take_time_zone(turn.db, room, turn.person.time_zone)
-            turn = turn.refreshed()
             own_schedules.assign(turn.db, agent, turn.holder, turn.chat_account(), schedule)
             coming = when(turn, schedule, schedule.next_after(time.time(), turn.holder.time_zone))
             turn.say(tr("⏰ {name} now comes here: {when}.", name=name, when=coming))

@@ -19,6 +19,8 @@ def show_staff(turn: Turn) -> None:
         turn.agent_id = access.managed(turn.db, turn.person, named or turn.agent_id).id
     elif len(managed := [a for a in access.all_usable(turn.db, turn.person) if a.is_manager]) == 1:
         turn.agent_id = managed[0].id
+    elif managed and not turn.event.is_private:  # Their names are not for everyone here.
+        raise Refusal(tr("Name the agent by its slug, as in: /staff clinic"))
     elif managed:
         buttons = [turn.button(a.name, show_staff, agent_id=a.id) for a in managed[: 2 * PAGE]]
         turn.say(tr("For which agent?"), buttons=buttons)
@@ -68,7 +70,7 @@ def choose_desk(turn: Turn) -> None:
     )
     if (after := desk.of(turn, agent.id)) and (before is None or before.address != after.address):
         for request in staff.undecided(turn.db, agent.id):
-            staff_requests.post(turn, request, after)
+            staff_requests.present(turn, request, after)
     definition = building.newest(turn)
     if all(tool.kind != "staff" for tool in definition.tools):
         tools = (*definition.tools, Builtin(kind="staff"))

@@ -196,6 +196,27 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_agents_owner_id"), ["owner_id"], unique=False)
 
     op.create_table(
+        "questions",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("place", sa.Text(), nullable=False),
+        sa.Column(
+            "person_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False
+        ),
+        sa.Column("token", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["person_id"], ["people.id"], name=op.f("fk_questions_person_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_questions")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("questions", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_questions_person_id"), ["person_id"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_questions_place_person_id"), ["place", "person_id"], unique=False
+        )
+
+    op.create_table(
         "actions",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
@@ -740,6 +761,7 @@ def upgrade() -> None:
         sa.Column("address", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("file_ids", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("taken_by", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
         sa.Column("taken_in", sa.Text(), nullable=True),
@@ -883,17 +905,12 @@ def upgrade() -> None:
         sa.Column(
             "conversation_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True
         ),
-        sa.Column("question", sa.Text(), nullable=True),
-        sa.Column("asked_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
         sa.Column("menu", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(
             ["account_id"], ["accounts.id"], name=op.f("fk_places_account_id"), ondelete="CASCADE"
         ),
         sa.ForeignKeyConstraint(
             ["agent_id"], ["agents.id"], name=op.f("fk_places_agent_id"), ondelete="SET NULL"
-        ),
-        sa.ForeignKeyConstraint(
-            ["asked_id"], ["people.id"], name=op.f("fk_places_asked_id"), ondelete="SET NULL"
         ),
         sa.ForeignKeyConstraint(
             ["conversation_id"],
@@ -908,7 +925,6 @@ def upgrade() -> None:
     with op.batch_alter_table("places", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_places_account_id"), ["account_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_places_agent_id"), ["agent_id"], unique=False)
-        batch_op.create_index(batch_op.f("ix_places_asked_id"), ["asked_id"], unique=False)
         batch_op.create_index(
             batch_op.f("ix_places_conversation_id"), ["conversation_id"], unique=False
         )

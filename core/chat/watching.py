@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 TICK_S = 1.0
 _FIRST_TICK = 0.4  # Of a tick. An answer that is whole by then needs no preview.
 _PREVIEW_REFRESH_TICKS = 15  # Previews fade, so one that has not changed is sent again.
+_TYPING_REFRESH_TICKS = 4  # A sign of typing fades sooner.
 _TICKS_TO_PROGRESS = 3
 _TICKS_TO_LONG_TURN = 20
 _LONGEST_PREVIEW_S = 5
@@ -76,7 +77,8 @@ class Watch:
                         await turn.services.means.database.run(self._post, status)
                     text = self._working.preview if self._working else ""
                     unchanged = unchanged + 1 if text == shown else 0
-                    if unchanged % _PREVIEW_REFRESH_TICKS == 0 and not self._status:
+                    refresh = _PREVIEW_REFRESH_TICKS if text else _TYPING_REFRESH_TICKS
+                    if unchanged % refresh == 0 and not self._status:
                         shown = text if await self._preview(text) else None
                 await asyncio.sleep(TICK_S)
         except Exception as error:

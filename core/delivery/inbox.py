@@ -118,7 +118,9 @@ class Inbox:
                 )
                 is_same = is_here and after.sender == event.sender
                 size = sum(len(each.text) for each in [*parts, after])
-                if not (is_same and after.is_message and after.addressed) or size > _LONGEST_MERGED:
+                # Only one part of an album has the caption, and so the mention.
+                is_meant = after.addressed or (after.expects_more and event.expects_more)
+                if not (is_same and after.is_message and is_meant) or size > _LONGEST_MERGED:
                     break
                 if after.replies_to and posts.topic_of(db, after.address, after.replies_to):
                     break  # It is for whoever that topic is with.

@@ -50,3 +50,17 @@ async def test_someone_who_blocked_the_bot_is_paused_until_they_write(
     world.messenger.blocked.clear()
     assert "Floss" in await ada.says("Hi")
     assert not world.sql("SELECT * FROM schedules WHERE is_paused")
+
+
+async def test_work_before_a_scheduled_send_is_done_near_its_turn_and_not_all_at_once():
+    pacer, limits, order = Pacer(Allowances()), [Limit("bot", 2000)], []
+
+    async def send(number):
+        async def prepare():
+            order.append(("prepared", number))
+
+        await pacer.wait(limits, is_scheduled=True, when_near=prepare)
+        order.append(("sent", number))
+
+    await asyncio.gather(*map(send, range(40)))
+    assert order.index(("sent", 20)) < order.index(("prepared", 39)) < order.index(("sent", 39))

@@ -128,13 +128,18 @@ class Outbox:
             if card.topic and message:
                 posts.add(db, address, card.topic, message)
 
+        async def confirm() -> None:
+            nonlocal claimed_at
+            if not self._worker.has_lived_since(claimed_at) or time.time() > claimed_at + 1:
+                await run(self._confirm, row)  # It may be another's by now, or withdrawn.
+                claimed_at = time.time()
+
         if len(parts) <= row.parts_sent:
             await self.lanes.record(partial(self._done, row, card))
         for number, part in enumerate(parts[row.parts_sent :], row.parts_sent + 1):
             replacing = await run(posts.in_slot, card.slot) if card.slot and number == 1 else None
-            await self._pacer.wait(limits, is_scheduled=card.is_scheduled)
-            if not self._worker.has_lived_since(claimed_at) or time.time() > claimed_at + 1:
-                await run(self._confirm, row)  # It may be another's by now, or withdrawn.
+            await self._pacer.wait(limits, is_scheduled=card.is_scheduled, when_near=confirm)
+            await confirm()
             message = await channel.send(address, part, replacing)
             await self.lanes.record(partial(note, number, message))
 

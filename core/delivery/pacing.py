@@ -4,11 +4,12 @@ import asyncio
 import math
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 from core.delivery.channel import Limit
 
 _SWEEP_AT = 10_000
+_MOST_NEAR = 12
 
 
 class Allowances:
@@ -37,13 +38,27 @@ class Pacer:
         """With no allowances, nothing is limited."""
         self._allowances = allowances
         self._scheduled: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._near = defaultdict[str, asyncio.Semaphore](lambda: asyncio.Semaphore(_MOST_NEAR))
 
-    async def wait(self, limits: Sequence[Limit], *, is_scheduled: bool) -> None:
+    async def wait(
+        self,
+        limits: Sequence[Limit],
+        *,
+        is_scheduled: bool,
+        when_near: Callable[[], Awaitable[None]] | None = None,
+    ) -> None:
+        """A scheduled send does `when_near` shortly before its turn.
+
+        Done after it, work of uneven length would bunch the sends up again.
+        """
         for limit in limits:
             if is_scheduled and limit is limits[-1]:
                 # They queue here, outside the allowance, so a live reply waits behind one at most.
-                async with self._scheduled[limit.key]:
-                    await self._wait(limit)
+                async with self._near[limit.key]:
+                    if when_near:
+                        await when_near()
+                    async with self._scheduled[limit.key]:
+                        await self._wait(limit)
             else:
                 await self._wait(limit)
 

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Container
 
-from bots.telegram.styled import Span, Styled, narrowed
+from bots.telegram.styled import PROFILE, Span, Styled, narrowed
 
 _FOUND = re.compile(
     r"(?P<url>(?<![\w.@-])(?:https?://)?(?:[\w-]++\.)++\w{2,}+(?::\d+)?"
     r"(?:[/?#][^\s<>\"«»]*(?<![.,;:!?)]))?)"
     r"|(?<![^\W_])@(?P<name>[A-Za-z0-9_]{2,})"
-    r"|(?<![\w/<>])/(?P<command>[A-Za-z0-9_]++(?:@\w++)?+)(?![/<>])"
+    r"|(?<![\w/<>])/(?P<command>[A-Za-z0-9_]++(?:@\w++)?)(?![/<>])"
 )
 
 
@@ -20,7 +20,7 @@ def defused(styled: Styled, commands: Container[str] = ()) -> Styled:
     added = []
     for found in _FOUND.finditer(_exposed(styled)):
         if found["name"]:
-            added.append(Span(*found.span(), "text_link", f"https://t.me/{found['name']}"))
+            added.append(Span(*found.span(), "text_link", PROFILE + found["name"]))
         elif found["command"] and found["command"] not in commands:
             added.append(Span(*found.span(), "code"))
         elif "@" in (url := narrowed(found["url"] or "")):  # Telegram may not take it for a link.
@@ -40,8 +40,8 @@ def without_links(styled: Styled) -> Styled:
     spans = (Span(s.start, s.end, "underline") if s.url else s for s in styled.spans)
     unlinked = Styled(styled.units, tuple(spans))
     found = _FOUND.finditer(_exposed(unlinked))
-    urls = (Span(*f.span(), "code") for f in found if any(map(str.isalpha, f["url"] or "")))
-    return Styled(styled.units, (*unlinked.spans, *urls))
+    code = (Span(*each.span(), "code") for each in found if any(map(str.isalpha, each[0])))
+    return Styled(styled.units, (*unlinked.spans, *code))
 
 
 def _exposed(styled: Styled) -> str:

@@ -7,9 +7,8 @@ from aiogram.types import WebhookInfo
 
 from bots.settings import Settings
 from bots.telegram import api
-from bots.telegram.fleet import hook_path
+from bots.telegram.fleet import hook_key, hook_path
 from bots.telegram.wiring import hook_site, who_is
-from bots.wiring import master_key
 from core.errors import Refusal
 
 
@@ -39,8 +38,8 @@ def _of_updates(settings: Settings, bot: Bot, hook: WebhookInfo) -> tuple[bool, 
     site = hook_site(settings)
     if not hook.url:
         return True, "serve will set the webhook." if site else "Updates come by long polling."
-    has_run = settings.database_path.exists()
-    if not (has_run and hook.url.endswith(hook_path(master_key(settings), bot.id))):
+    has_run = settings.is_on_postgresql or settings.database_path.exists()
+    if not (has_run and hook.url.endswith(hook_path(hook_key(settings), bot.id))):
         return False, (
             "The bot has another program's webhook; call deleteWebhook, or use another bot."
         )

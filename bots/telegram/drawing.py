@@ -74,7 +74,7 @@ def so_far(preview: Preview, *, is_draft: bool) -> Styled | None:
     if not whole.units.strip():
         return None
     whole = _name(preview.speaker).then("\n", whole)
-    messages = (defused(without_links(whole)) if is_draft else whole).messages()
+    messages = (without_links(whole) if is_draft else whole).messages()
     return messages[-1] if messages else None
 
 

@@ -7,8 +7,8 @@ from urllib.parse import quote
 from aiogram import Bot, exceptions
 
 from bots.settings import Settings
+from bots.storage import master_key
 from bots.telegram.api import BAD_TOKEN, Line
-from bots.wiring import master_key
 from core.agents import own_bots
 from core.agents.keyring import Keyring
 from core.agents.own_bots import OwnBot
@@ -21,6 +21,11 @@ HOOKS = "/hooks/telegram"
 WAIT_FOR_TOKEN_S = 60
 _TOKEN = re.compile(r"\d{1,19}:[A-Za-z0-9_-]{1,100}", re.ASCII)
 _UNREACHABLE = phrase("Telegram cannot be reached just now. Please try again.")
+
+
+def hook_key(settings: Settings) -> bytes:
+    """With no master key there are no own bots, and only the operator has the main bot's token."""
+    return master_key(settings) or settings.telegram_bot_token.encode()
 
 
 def hook_path(key: bytes, bot_id: int | str) -> str:
@@ -36,8 +41,8 @@ class Fleet:
 
     def open(self, database: Database) -> None:
         self._database = database
-        self._key = master_key(self._settings)
-        self._keyring = Keyring(self._key)
+        self._key = hook_key(self._settings)
+        self._keyring = Keyring(master_key(self._settings))
 
     def line_of(self, bot: OwnBot) -> Line | None:
         if (token := bot.token(self._keyring)) is None:

@@ -2,7 +2,7 @@
 
 import re
 
-from telegramify_markdown import convert
+from telegramify_markdown import MessageEntity, convert
 from telegramify_markdown.config import RenderConfig
 
 from bots.telegram.styled import Span, Styled, widened
@@ -21,6 +21,10 @@ _DROPPED = re.compile(
 )
 _MARKS, _DISGUISES = "<:[|$", "\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4"
 _HIDE, _SHOW = dict(zip(_MARKS, _DISGUISES, strict=True)), str.maketrans(_DISGUISES, _MARKS)
+_WORDS_ON_A_FENCE = re.compile(  # They would be taken for the name of a language.
+    r"^([ \t>*+\d.)-]*+)(?:`{3,}+(?![^\n]*`)|~{3,}+)(?! ?[A-Za-z0-9+#_.-]{0,20}\s*?$)", re.MULTILINE
+)
+_MOST_FORMULAS = 200  # The converter's time grows with the square of their number.
 _WEB_ADDRESS = re.compile(r"https?://[\w-]+(\.[\w-]+)+(:\d+)?([/?#]\S{0,2000})?", re.IGNORECASE)
 
 _FENCE = re.compile(r"^[ \t>]*(?:```|~~~)", re.MULTILINE)
@@ -30,18 +34,11 @@ _HALF_A_TABLE = re.compile(r"(?:\A|(?<=\n\n))(?:\|.*\n?){1,2}\Z|^\|.*\Z", re.MUL
 
 
 def styled(markdown: str) -> Styled:
-    if _TOO_DEEP.search(markdown):  # With its indents, it would be thousands of messages.
-        return Styled.of(markdown)
-    has_formulas = "\\" in markdown or "^" in markdown
-
-    def disguise(found: re.Match[str]) -> str:
-        return "$" if has_formulas and found[0] == "$" else _HIDE.get(found[0], found[0])
-
-    text, entities = convert(_DROPPED.sub(disguise, markdown), config=_LOOK)
+    text, entities = _converted(markdown)
     if not text.strip():
         return Styled.of(markdown)
     units = widened(text.rstrip().translate(_SHOW))
-    spans = (
+    spans = [
         Span(
             e.offset,
             min(e.offset + e.length, len(units)),
@@ -51,8 +48,37 @@ def styled(markdown: str) -> Styled:
         )
         for e in entities
         if e.offset < len(units) and _is_harmless(e.type, e.url or "")
-    )
-    return Styled(units, tuple(spans)).spelling_out(lambda url: not _WEB_ADDRESS.fullmatch(url))
+    ]
+    outer = _outermost(spans)
+    whole = Styled(units, tuple(span for span in dict.fromkeys(spans) if span.url or span in outer))
+    return whole.spelling_out(lambda link: not (link in outer and _WEB_ADDRESS.fullmatch(link.url)))
+
+
+def _converted(markdown: str) -> tuple[str, list[MessageEntity]]:
+    if _TOO_DEEP.search(markdown):  # With its indents, it would be thousands of messages.
+        return "", []
+    has_formulas = "\\" in markdown or "^" in markdown
+
+    def disguise(found: re.Match[str]) -> str:
+        return "$" if has_formulas and found[0] == "$" else _HIDE.get(found[0], found[0])
+
+    safe = _DROPPED.sub(disguise, _WORDS_ON_A_FENCE.sub(_onto_the_next_line, markdown))
+    formulas = markdown.count("\\(") + markdown.count("\\[")
+    return convert(safe, latex_escape=0 < formulas <= _MOST_FORMULAS, config=_LOOK)
+
+
+def _onto_the_next_line(fence: re.Match[str]) -> str:
+    return f"{fence[0]}\n{re.sub('[^>]', ' ', fence[1])}"
+
+
+def _outermost(spans: list[Span]) -> set[Span]:
+    """Of each kind: Telegram nests no kind in itself."""
+    outer, reached = set(), dict[str, int]()
+    for span in sorted(spans, key=lambda each: (each.start, -each.end)):
+        if span.start >= reached.get(span.type, 0):
+            outer.add(span)
+            reached[span.type] = span.end
+    return outer
 
 
 def _is_harmless(kind: str, url: str) -> bool:
@@ -64,8 +90,9 @@ def _is_harmless(kind: str, url: str) -> bool:
 
 def rounded_off(unfinished: str) -> str:
     """With the marks that are still open closed, and those that are half written left out."""
-    if len(_FENCE.findall(unfinished)) % 2:
-        return unfinished.rstrip("`~")
+    if len(fences := list(_FENCE.finditer(unfinished))) % 2:
+        code = unfinished[fences[-1].end() :].partition("\n")[2]
+        return unfinished.rstrip("`~") if code.strip("`~ \n") else unfinished[: fences[-1].start()]
     before, gap, line = _HALF_A_TABLE.sub("", unfinished).rpartition("\n")
     if _FENCE.match(line):
         return unfinished
@@ -78,7 +105,8 @@ def rounded_off(unfinished: str) -> str:
 def _open_marks(line: str) -> list[str]:
     marks: list[str] = []
     for found in _INLINE_MARK.finditer(line):
-        mark, left, right = found[0], line[: found.start()][-1:], line[found.end() :][:1]
+        mark, (start, end) = found[0], found.span()
+        left, right = line[start - 1 : start] if start else "", line[end : end + 1]
         if found["open"] is not None:
             marks.append(found[1])
         elif marks and marks[-1] == mark and left.strip():

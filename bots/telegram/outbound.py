@@ -131,7 +131,7 @@ async def _say(bot: Bot, address: Address, part: Part, words: Styled, replacing:
     except exceptions.TelegramBadRequest as error:
         if not words.spans or _ABOUT_THE_CHAT.search(error.message):
             raise
-    return await _write_all(bot, address, part, inert(words.spelling_out(bool).units))
+    return await _write_all(bot, address, part, inert(words.spelling_out().units))
 
 
 async def _write_all(bot: Bot, address: Address, part: Part, words: Styled) -> str:

@@ -36,7 +36,7 @@ async def set_menus(line: Line) -> None:
 
 
 async def describe(bot: Bot, name: str, greeting: str) -> None:
-    about = markdown.styled(greeting).spelling_out(bool).text
+    about = markdown.styled(greeting).spelling_out().text
     await _insist(partial(bot.set_my_description, _clipped(about, 512)))
     await _insist(partial(bot.set_my_short_description, _clipped(" ".join(about.split()), 120)))
     await _insist(partial(_rename, bot, _clipped(name, 64)))

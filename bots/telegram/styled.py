@@ -9,6 +9,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 LONGEST_MESSAGE = 4096
+PROFILE = "https://t.me/"
 _MOST_SPANS = 100  # Telegram drops the rest.
 _MOST_URL_BYTES = 8000
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
@@ -71,9 +72,9 @@ class Styled:
         moved = (s._replace(start=s.start + by, end=s.end + by) for s in other.spans)
         return Styled(self.units + gap + other.units, (*self.spans, *moved))
 
-    def spelling_out(self, is_chosen: Callable[[str], object]) -> "Styled":
+    def spelling_out(self, is_chosen: Callable[[Span], object] = bool) -> "Styled":
         """With the chosen links' addresses written after their words."""
-        links = sorted((s for s in self.spans if s.url and is_chosen(s.url)), key=lambda s: s.end)
+        links = sorted((s for s in self.spans if s.url and is_chosen(s)), key=lambda s: s.end)
         if not links:
             return self
         ends = [link.end for link in links]
@@ -86,7 +87,7 @@ class Styled:
                 end=s.end + grown[bisect_left(ends, s.end)],
             )
             for s in self.spans
-            if not (s.url and is_chosen(s.url))
+            if not (s.url and is_chosen(s))
         )
         return Styled("".join(self.units[a:b] + url for a, b, url in pieces), tuple(spans))
 
@@ -139,4 +140,4 @@ def _crowded_at(spans: list[Span], start: int, otherwise: int) -> int:
 
 def _address_after(words: str, url: str) -> str:
     address = widened(url.removeprefix("mailto:").removeprefix("tel:"))
-    return "" if address == words else f" ({address})"
+    return "" if words in (address, address.replace(PROFILE, "@")) else f" ({address})"

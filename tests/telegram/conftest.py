@@ -1,0 +1,91 @@
+import asyncio
+import contextlib
+
+import pytest
+
+from bots import serving, storage
+from bots.telegram import receiving, wiring
+from core.builder import folder
+from core.chat import service as core_service
+from core.chat import watching
+from core.delivery import inbox
+from core.people import organisation
+from tests.standins.model import TRANSCRIBER, Live, half, silence
+
+CLINIC = b"""
+slug: clinic
+name: Clinic
+access: public
+instructions: x
+greeting: "**Welcome** to the clinic."
+tools: [{kind: staff}]
+"""
+
+
+@pytest.fixture(autouse=True)
+def _no_long_waits(monkeypatch):
+    monkeypatch.setattr(core_service, "SWEEP_EVERY_S", 0.02)
+    monkeypatch.setattr(wiring, "WATCH_EVERY_S", 0.02)
+    monkeypatch.setattr(receiving, "FIRST_PAUSE_S", 0.01)
+    monkeypatch.setattr(inbox, "GATHER_S", 0.05)
+
+
+@pytest.fixture
+async def serve(with_messengers):
+    """Runs the service with Telegram alone, a public agent, and user 9 as the operator."""
+    only = {
+        "slack_bot_token": "",
+        "slack_app_token": "",
+        "inglenook_grace": 0,
+        "inglenook_operator": "telegram:9",
+        "inglenook_transcription_model": TRANSCRIBER,
+    }
+    async with storage.open_database(with_messengers) as database:
+        await database.run(
+            lambda db: folder.bring_in(db, organisation.operator(db), folder.parse(CLINIC), [])
+        )
+
+    @contextlib.asynccontextmanager
+    async def serve(**changes):
+        async with serving.running(with_messengers.model_copy(update=only | changes)) as running:
+            running[0].listening = running[1][0]
+            yield running[0]
+
+    return serve
+
+
+@pytest.fixture
+async def service(serve):
+    async with serve() as service:
+        yield service
+
+
+@pytest.fixture
+def ada(service, telegram):
+    return telegram.user(1, "Ada")
+
+
+@pytest.fixture
+def olga(service, telegram):
+    return telegram.user(9, "Olga")
+
+
+@pytest.fixture
+async def group(service, telegram, ada):
+    group = telegram.group(-100)
+    await group.member(ada).says("/start@desk_bot clinic", expecting="Welcome")
+    return group
+
+
+@pytest.fixture
+def streams(model, monkeypatch):
+    """The model's next answer stalls after its first words, until the event is set."""
+    monkeypatch.setattr(watching, "TICK_S", 0.01)
+
+    def streams(first, rest=None):
+        go_on = asyncio.Event()
+        ending = [silence] if rest is None else [go_on.wait, rest]
+        model.will(Live(half(first), *ending))
+        return go_on
+
+    return streams

@@ -133,6 +133,7 @@ async def working(settings: Settings) -> AsyncIterator[Running]:
 async def until_stopped(process: contextlib.AbstractAsyncContextManager[Running]) -> None:
     async with process as (_, listeners):
         gc.freeze()  # The libraries' own objects would otherwise be walked at each collection.
+        gc.set_threshold(20_000)  # Most of a turn's objects are then gone before one begins.
         await asyncio.gather(*listeners, asyncio.Future())
 
 

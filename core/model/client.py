@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 import httpx2
 import openai
+import orjson
 
 from core.language import tr
 from core.messages import storable
@@ -101,10 +102,10 @@ class OpenAIModel:
     ) -> None:
         preview = reasoning.Preview(begins_thinking=self._answers_to_hold > 0)
         shown = ""
-        async with self._post(body) as response:
+        async with contextlib.aclosing(await self._post(body)) as response:
             # An answer that is whole is kept, even if the connection then breaks.
             with contextlib.suppress(httpx2.TransportError):
-                async for events in server.events(response.iter_bytes()):
+                async for events in server.events(response.aiter_bytes()):
                     for event in events:
                         raise_if_error(event)
                         stream.take(event)
@@ -131,14 +132,13 @@ class OpenAIModel:
             return text + "…\n\n" + tr("(This answer was cut short.)")
         return text
 
-    def _post(self, body: Json) -> Any:
-        # As `extra_body`, the messages skip the SDK's slow walk over its parameter types.
-        if self._api == "responses":
-            return self._client.responses.with_streaming_response.create(
-                model=self.name, stream=True, extra_body=body
-            )
-        return self._client.chat.completions.with_streaming_response.create(
-            model=self.name, messages=[], stream=True, extra_body=body
+    async def _post(self, body: Json) -> httpx2.Response:
+        # The SDK's typed methods would walk and encode the messages, at many times this cost.
+        return await self._client.post(
+            "/responses" if self._api == "responses" else "/chat/completions",
+            cast_to=httpx2.Response,
+            content=orjson.dumps({"model": self.name, "stream": True, **body}),
+            stream=True,
         )
 
     async def verify(self) -> None:

@@ -36,19 +36,7 @@ class BotProcess:
         return self._child.poll()
 
     def usage(self) -> Usage:
-        """CPU includes children that have already exited; RSS is a plain sum."""
-        stats = _all_stats()
-        children = defaultdict(list)
-        for pid, fields in stats.items():
-            children[int(fields[1])].append(pid)
-        todo = [pid for pid, fields in stats.items() if int(fields[3]) == self._child.pid]
-        tree: set[int] = set()
-        while todo:
-            if (pid := todo.pop()) not in tree:
-                tree.add(pid)
-                todo += children[pid]
-        ticks = sum(int(value) for pid in tree for value in stats[pid][11:15])
-        return Usage(ticks / _TICKS, sum(int(stats[pid][21]) for pid in tree) * _PAGE)
+        return usage_of(self._child.pid)
 
     def kill(self) -> None:
         if not self._killed:
@@ -56,6 +44,22 @@ class BotProcess:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(self._child.pid, signal.SIGKILL)
             self._child.wait()
+
+
+def usage_of(leader: int) -> Usage:
+    """CPU includes children that have already exited; RSS is a plain sum."""
+    stats = _all_stats()
+    children = defaultdict(list)
+    for pid, fields in stats.items():
+        children[int(fields[1])].append(pid)
+    todo = [pid for pid, fields in stats.items() if leader in (pid, int(fields[3]))]
+    tree: set[int] = set()
+    while todo:
+        if (pid := todo.pop()) not in tree:
+            tree.add(pid)
+            todo += children[pid]
+    ticks = sum(int(value) for pid in tree for value in stats[pid][11:15])
+    return Usage(ticks / _TICKS, sum(int(stats[pid][21]) for pid in tree) * _PAGE)
 
 
 def _all_stats() -> dict[int, list[bytes]]:

@@ -51,7 +51,7 @@ class Rig:
 
     @contextlib.asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:
-        async with _serve(self.telegram.app) as telegram, _serve(self.model.app) as model:
+        async with served(self.telegram.app) as telegram, served(self.model.app) as model:
             self._env = {
                 "TELEGRAM_BOT_TOKEN": TOKEN,
                 "TELEGRAM_API_URL": telegram,
@@ -143,7 +143,7 @@ class Rig:
 
 
 @contextlib.asynccontextmanager
-async def _serve(app: web.Application) -> AsyncIterator[str]:
+async def served(app: web.Application) -> AsyncIterator[str]:
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1, handler_cancellation=True)
     await runner.setup()
     try:

@@ -1,0 +1,84 @@
+"""What a plain turn costs PostgreSQL and Redis when nothing is wrong."""
+
+import asyncio
+import re
+import time
+from collections.abc import Awaitable
+
+from redis.asyncio import Redis
+
+from benchmarks import servers
+from benchmarks.faults.installation import Installation
+from benchmarks.faults.people import People
+from benchmarks.loadrig.process import usage_of
+
+_CALLS = "SELECT coalesce(sum(calls), 0) FROM pg_stat_statements WHERE query "
+_NOT_THE_TURNS = "^(begin|commit|rollback)|pg_stat_|pg_wal|pg_column_size"
+_TABLES = "FROM pg_stat_user_tables"
+_QUERIES = {
+    "statements, without BEGIN and COMMIT": f"{_CALLS} !~* '{_NOT_THE_TURNS}'",
+    "commits": f"{_CALLS} ~* '^commit'",
+    "bytes of write-ahead log": "SELECT pg_wal_lsn_diff(pg_current_wal_lsn(), '0/0')",
+    "bytes stored in tables and indexes": f"SELECT sum(pg_total_relation_size(relid)) {_TABLES}",
+}
+
+
+async def count_statements(installation: Installation, postgresql: servers.Server) -> None:
+    await installation.column("ALTER SYSTEM SET shared_preload_libraries = pg_stat_statements")
+    postgresql.stop()
+    postgresql.start()
+    await installation.column("CREATE EXTENSION pg_stat_statements")
+
+
+async def _database_counters(installation: Installation) -> dict[str, float]:
+    names = await installation.column(f"SELECT relname {_TABLES}")
+    sums = (f'SELECT sum(pg_column_size(t.*)) FROM "{name}" t' for name in names)
+    sizes = await installation.column(" UNION ALL ".join(sums))
+    counters = {name: float((await installation.column(q))[0]) for name, q in _QUERIES.items()}
+    return counters | {"  of which live rows": sum(filter(None, sizes))}
+
+
+async def _other_counters(installation: Installation) -> dict[str, float]:
+    assert installation.cluster
+    processes = installation.processes.values()
+    metrics = "".join([await each.get("/metrics") for each in processes])
+    seconds = re.findall(r"^inglenook_database_seconds_total (\S+)", metrics, re.MULTILINE)
+    async with Redis.from_url(installation.cluster.redis.url) as redis:
+        commands = await redis.info("commandstats")
+    calls = {name.removeprefix("cmdstat_"): each["calls"] for name, each in commands.items()}
+    postmaster = installation.cluster.postgresql.process.pid
+    return {
+        "Redis commands, with those in scripts": sum(calls.values()),
+        **{f"  {name}": count for name, count in sorted(calls.items())},
+        "ms of Inglenook's CPU": 1000 * sum(usage_of(p.child.pid).cpu_seconds for p in processes),
+        "ms in transactions, by the clock": 1000 * sum(map(float, seconds)),
+        "ms of PostgreSQL's CPU": 1000 * usage_of(postmaster).cpu_seconds,
+    }
+
+
+async def _spent(
+    installation: Installation, work: Awaitable[None]
+) -> tuple[dict[str, float], float]:
+    """With the seconds that it took. Asking the database is left out of its CPU."""
+    before = await _database_counters(installation) | await _other_counters(installation)
+    started = time.monotonic()
+    await work
+    await asyncio.sleep(1)  # The last sends are recorded.
+    seconds = time.monotonic() - started
+    after = await _other_counters(installation) | await _database_counters(installation)
+    return {name: count - before.get(name, 0) for name, count in after.items()}, seconds
+
+
+async def print_costs(installation: Installation, people: People, per_second: float) -> None:
+    turns = len(people.everyone)
+    await people.ask_once_each(per_second)  # A person's first turn also makes their space.
+    await asyncio.sleep(1)
+    idle, idle_s = await _spent(installation, asyncio.sleep(turns / 50))
+    busy, busy_s = await _spent(installation, people.ask_once_each(per_second))
+    title = f"A quiet stretch of {turns} plain turns"
+    print(f"  {title:44}{'a turn':>10}{'less idle':>11}{'idle, a second':>16}")
+    for name, spent in busy.items():
+        if spent / turns >= 0.1:
+            rate = idle.get(name, 0) / idle_s
+            net = (spent - rate * busy_s) / turns
+            print(f"    {name:42}{spent / turns:10,.1f}{net:11,.1f}{rate:16,.1f}")

@@ -7,6 +7,13 @@ from core.storage.database import scrub_after_commit
 from core.storage.sqlite import SQLite, open_engine
 
 
+def _opened(folder):
+    engine = open_engine(folder / "data")
+    with engine.connect() as db:
+        db.exec_driver_sql("PRAGMA journal_mode=WAL")
+    return SQLite(engine)
+
+
 def _fill(db):
     """Rows that come in no order, so that SQLite moves them between pages."""
     chance = random.Random(1)
@@ -28,7 +35,7 @@ def _people_on_disk(folder):
 
 
 async def test_rows_that_were_moved_between_pages_leave_no_copy(tmp_path):
-    database = SQLite(open_engine(tmp_path / "data"))
+    database = _opened(tmp_path)
     await database.run(_fill)
     for person in range(4):
         await database.run(_erase, person)
@@ -41,7 +48,7 @@ async def test_a_rewrite_that_must_wait_its_turn_is_done_at_the_latest_on_closin
 ):
     monkeypatch.setattr(scrubbing, "_BURST_S", 0)
     monkeypatch.setattr(scrubbing, "_SHARE_OF_TIME", 1e-6)
-    database = SQLite(open_engine(tmp_path / "data"))
+    database = _opened(tmp_path)
     await database.run(_fill)
     await database.run(_erase, 0)
     await database.run(_erase, 1)
@@ -52,11 +59,27 @@ async def test_a_rewrite_that_must_wait_its_turn_is_done_at_the_latest_on_closin
 
 async def test_a_rewrite_that_had_to_wait_needs_no_further_operation(tmp_path, monkeypatch):
     monkeypatch.setattr(scrubbing, "_BURST_S", 0)
-    database = SQLite(open_engine(tmp_path / "data"))
+    database = _opened(tmp_path)
     await database.run(_fill)
     await database.run(_erase, 0)
     await database.run(_erase, 1)
     async with asyncio.timeout(60):
         while _people_on_disk(tmp_path) != {2, 3, 4}:
             await asyncio.sleep(0.05)
+    await database.close()
+
+
+async def test_a_large_file_is_rewritten_at_night_even_after_a_restart(tmp_path, monkeypatch, skip_ahead):
+    monkeypatch.setattr(scrubbing, "_LARGE_BYTES", 0)
+    database = _opened(tmp_path)
+    await database.run(_fill)
+    await database.run(_erase, 0)
+    await database.close()
+    assert 0 in _people_on_disk(tmp_path)
+
+    database = _opened(tmp_path)
+    await database.run(lambda db: None)
+    skip_ahead(86_400)
+    await database.run(lambda db: None)
+    assert _people_on_disk(tmp_path) == {1, 2, 3, 4}
     await database.close()

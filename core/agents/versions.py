@@ -3,6 +3,7 @@
 import itertools
 import re
 import unicodedata
+from collections import OrderedDict
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -19,6 +20,7 @@ from core.storage.tables import agents, pins, versions
 
 SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,47}")  # It has to fit a Telegram start link.
 
+_MOST_RECENT = 256
 _ONE = select(versions).where(
     versions.c.agent_id == bindparam("agent"), versions.c.number == bindparam("numbered")
 )
@@ -70,6 +72,29 @@ def get(db: Connection, agent_id: int, number: int) -> Version:
     if row is None:
         raise Refusal(tr("Nothing is built yet. Tell the builder what the agent should do."))
     return _version(row)
+
+
+@dataclass(frozen=True, slots=True)
+class Loaded:
+    id: int
+    number: int
+    definition: Definition
+
+
+class Recent:
+    """The versions that were lately run, ready to run again."""
+
+    def __init__(self) -> None:
+        self._held: OrderedDict[tuple[int, int], Loaded] = OrderedDict()
+
+    def get(self, db: Connection, agent_id: int, number: int) -> Loaded:
+        if (loaded := self._held.pop((agent_id, number), None)) is None:
+            version = get(db, agent_id, number)
+            loaded = Loaded(version.id, number, version.load())
+        self._held[agent_id, number] = loaded
+        if len(self._held) > _MOST_RECENT:
+            self._held.popitem(last=False)
+        return loaded
 
 
 def newest_first(db: Connection, agent: Agent) -> list[Version]:

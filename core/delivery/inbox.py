@@ -63,7 +63,7 @@ class Inbox:
         self._database = database
         self._worker = worker
         self.lanes = Lanes(inbox, database, worker, self._work)
-        self._finish = update(inbox).where(self.lanes.still_ours).values(_EMPTIED)
+        self._finish = self.lanes.leaving(update(inbox).values(_EMPTIED))
 
     async def accept(self, events: Sequence[Event]) -> None:
         """Returns once the events are on disk. One that was seen before is skipped."""
@@ -165,7 +165,7 @@ class Inbox:
 
     def withdraw(self, db: Connection, accounts: Collection[str], but: Event) -> None:
         """Drops what these accounts sent, and stops the turns that are answering it."""
-        theirs = inbox.c.account.in_(accounts)
+        theirs = (inbox.c.lane > "") & inbox.c.account.in_(accounts)
         others = inbox.c.event_id != but.digest
         fenced = {"attempts": inbox.c.attempts + 1, "outcome": "withdrawn", **_EMPTIED}
         withdrawn = update(inbox).where(theirs, others).values(fenced).returning(inbox.c.id)
@@ -195,9 +195,7 @@ class Inbox:
             item = replace(item, is_retry=True)
 
         def finish(db: Connection, outcome: str) -> None:
-            self.lanes.hold(db, row.lane)
-            self.lanes.change(db, self._finish, row, outcome=outcome)
-            self.lanes.advance(db, row.lane)
+            self.lanes.leave(db, self._finish, row, outcome=outcome)
             after_commit(db, partial(_count, row, outcome))
 
         def set_aside(db: Connection) -> None:

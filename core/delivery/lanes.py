@@ -15,7 +15,10 @@ from typing import Any
 from sqlalchemy import (
     ColumnElement,
     Connection,
+    Delete,
     Executable,
+    Update,
+    exists,
     Row,
     Table,
     and_,
@@ -115,6 +118,21 @@ class Lanes:
         parameters = {"claimed": row.id, "fence": row.attempts, **values}
         if db.execute(statement, parameters).rowcount == 0:
             raise ClaimLost
+
+    def leaving(self, statement: Update | Delete) -> Executable:
+        """For `leave`: a statement that takes a claimed row out of its lane."""
+        other = self._table.alias()
+        behind = (other.c.lane == bindparam("in_lane")) & (other.c.id != bindparam("claimed"))
+        return statement.where(self.still_ours).returning(exists().where(behind))
+
+    def leave(self, db: Connection, statement: Executable, row: Claimed, /, **values: Any) -> None:
+        self.hold(db, row.lane)
+        parameters = {"claimed": row.id, "fence": row.attempts, "in_lane": row.lane, **values}
+        is_followed = db.scalar(statement, parameters)
+        if is_followed is None:
+            raise ClaimLost
+        if is_followed:
+            self.advance(db, row.lane)
 
     def postpone(
         self, db: Connection, row: Claimed, seconds: float, *, is_excused: bool = False

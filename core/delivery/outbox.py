@@ -55,7 +55,8 @@ class Outbox:
         self._pacer = pacer
         self._chats = chats
         self.lanes = Lanes(outbox, database, worker, self._send)
-        self._remove = delete(outbox).where(self.lanes.still_ours)
+        self._remove = self.lanes.leaving(delete(outbox))
+        self._set_aside = self.lanes.leaving(update(outbox))
         self._update = update(outbox).where(self.lanes.still_ours)
 
     def put(self, db: Connection, address: Address, card: Card, account: str | None) -> None:
@@ -148,17 +149,13 @@ class Outbox:
         self.lanes.change(db, self._update, row, worker=self._worker.id)
 
     def _done(self, row: Claimed, card: Card, db: Connection) -> None:
-        self.lanes.hold(db, row.lane)
-        self.lanes.change(db, self._remove, row)
+        self.lanes.leave(db, self._remove, row)
         if card.is_secret:
             scrub_after_commit(db)
-        self.lanes.advance(db, row.lane)
 
     def _park(self, row: Claimed, address: Address, db: Connection) -> None:
-        self.lanes.hold(db, row.lane)
-        self.lanes.change(db, self._update, row, lane=None, parked_for=address.chat_key)
+        self.lanes.leave(db, self._set_aside, row, lane=None, parked_for=address.chat_key)
         self._chats.pause(db, address.chat_key, is_paused=True)
-        self.lanes.advance(db, row.lane)
 
     def _follow(self, row: Claimed, chat: str, db: Connection) -> None:
         address, card, _ = _letter(row)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Exists, Table, bindparam, exists, select
 
 from core.agents import versions
 from core.agents.access import Agent
@@ -16,11 +16,32 @@ from core.people.person import Person
 from core.runs import lookup, schedules
 from core.runs.flows import inputs
 from core.runs.records import Record
+from core.storage import tables
 from core.runs.run import Means, Run
 
 _NOTES_CHARACTERS = 2000
 _MOST_NOTES = 40
 _SHORT_QUESTION = 3
+
+
+def _any_of_the_spaces(table: Table) -> Exists:
+    return exists().where(table.c.space_id == bindparam("space"))
+
+
+# Most spaces lack most of these, and one question costs less than asking for each.
+_INVENTORY = select(
+    exists().where(tables.pins.c.version_id == bindparam("version")).label("agent_files"),
+    exists().where(tables.lessons.c.agent_id == bindparam("agent")).label("lessons"),
+    _any_of_the_spaces(tables.files).label("own_files"),
+    _any_of_the_spaces(tables.schedules).label("schedules"),
+    _any_of_the_spaces(tables.notes).label("notes"),
+    _any_of_the_spaces(tables.messages)
+    .where(
+        (tables.messages.c.id < bindparam("first"))
+        | (tables.messages.c.conversation_id != bindparam("conversation"))
+    )
+    .label("past"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,9 +70,13 @@ def prepare(
     occasion: Occasion,
 ) -> Run:
     record = occasion.resumes
-    version = versions.get(db, agent.id, record.version if record else agent.version)
-    agent_files = FileSet.of_version(db, version.id)
-    own_files = FileSet.of_space(db, space).beside(agent_files)
+    version = means.versions.get(db, agent.id, record.version if record else agent.version)
+    window = history.window(db, space, conversation_id)
+    where = {"agent": agent.id, "version": version.id, "space": space.id}
+    shown = {"conversation": conversation_id, "first": window[0].id if window else 0}
+    has = db.execute(_INVENTORY, where | shown).one()
+    agent_files = FileSet.of_version(db, version.id) if has.agent_files else FileSet(())
+    own_files = FileSet.of_space(db, space).beside(agent_files) if has.own_files else FileSet(())
     attached = [own_files.by_id(file.id) for file in occasion.attached]
     said = f"{occasion.speaker}: {occasion.text}" if occasion.speaker else occasion.text
     lines = [said, *occasion.not_fetched, *map(inputs.marker, attached)]
@@ -60,14 +85,14 @@ def prepare(
         person,
         agent,
         version.number,
-        version.load(),
-        experience.in_force(db, agent.id),
+        version.definition,
+        experience.in_force(db, agent.id) if has.lessons else [],
         agent_files,
         space,
         own_files,
         conversation_id,
-        history.window(db, space, conversation_id),
-        schedules.in_space(db, space),
+        window,
+        schedules.in_space(db, space) if has.schedules else [],
         occasion.event_key,
         "\n".join(lines).strip(),
         attached,
@@ -78,16 +103,17 @@ def prepare(
     if record and (pause := record.pause):
         run.record_id, run.resumes = record.id, pause
         run.progress, run.work_done = pause.progress, list(pause.work_done)
-    _look_ahead(db, run, Query.of(occasion.text, occasion.vector))
+    has_more_notes = has.notes and _show_newest_notes(db, run)
+    if has_more_notes or has.past or has.agent_files or has.own_files:
+        _look_ahead(db, run, Query.of(occasion.text, occasion.vector), has_more_notes)
     if occasion.overheard:
         run.found = f"Earlier in this thread:\n{occasion.overheard}\n{run.found}"
     run.pictures = lookup.pictures(db, own_files, attached)
     return run
 
 
-def _look_ahead(db: Connection, run: Run, query: Query) -> None:
+def _look_ahead(db: Connection, run: Run, query: Query, has_more_notes: bool) -> None:
     """Before the first model call, so that a plain question costs only one."""
-    has_more_notes = _show_newest_notes(db, run)
     found = lookup.look_up(db, run, query, in_all_notes=has_more_notes)
     if not found and len(query.words) < _SHORT_QUESTION and len(run.window) > 1:
         # "And how much is that?" is about what they asked before.

@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 from core.agents.access import Agent
 from core.agents.definition.agent import Definition
 from core.agents.keyring import Keyring
+from core.agents.versions import Recent
 from core.documents.reader import Reader
 from core.documents.writer import Writer
 from core.memory.files import File, FileSet, NewFile
@@ -48,6 +49,7 @@ class Means:
     judge: Model | None = None
     transcriber: Transcriber | None = None
     most_checks_at_once: int = 32
+    versions: Recent = field(default_factory=Recent)
 
     async def vector_of(self, question: str) -> Floats | None:
         return await self.meaning.of_question(question) if self.meaning and question else None

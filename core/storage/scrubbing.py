@@ -1,39 +1,68 @@
-"""Takes what is left of deleted rows out of the database's files."""
+"""Takes what is left of deleted rows out of SQLite's files.
+
+`secure_delete` overwrites a row, but not the copies that it left when it was moved between pages.
+Only rewriting the file reaches those. That holds up every conversation, and any visitor can cause
+it, so it has a small share of the time, and a large file waits for the night.
+"""
 
 import logging
 import sqlite3
 import time
+from datetime import UTC, datetime, timedelta
 
 log = logging.getLogger(__name__)
 
-# A rewrite holds up every conversation, and any visitor can cause one.
 _SHARE_OF_TIME = 0.05
 _BURST_S = 2
+_LARGE_BYTES = 100 * 2**20  # About half a second's work.
+_NIGHT_HOUR = 4
 
 
 class Scrubber:
-    """Rewrites the file: `secure_delete` misses the copies that a row leaves when it is moved."""
-
     def __init__(self, driver: sqlite3.Connection) -> None:
         self._driver = driver
         self._not_before = float("-inf")
-        self.is_wanted = False
+        self._night = _next_night()
+        self._is_log_dirty = self._is_file_dirty = bool(self._pragma("user_version"))
+
+    def mark(self) -> None:
+        """Inside the transaction that deletes, so that a crash does not call the rewrite off."""
+        self._pragma("user_version=1")
+        if not self._is_file_dirty:
+            self._night = _next_night()
+        self._is_log_dirty = self._is_file_dirty = True
 
     def seconds_to_wait(self) -> float | None:
-        return max(0, self._not_before - time.monotonic()) if self.is_wanted else None
+        if self._is_log_dirty:
+            return max(0, self._not_before - time.monotonic())
+        return max(0, self._night - time.time()) if self._is_file_dirty else None
 
     def scrub(self) -> None:
-        started = time.monotonic()
-        self.is_wanted = False
-        [(patience,)] = self._driver.execute("PRAGMA busy_timeout")
+        started, patience = time.monotonic(), self._pragma("busy_timeout")
+        is_small = self._pragma("page_count") * self._pragma("page_size") < _LARGE_BYTES
+        is_night = time.time() >= self._night
         try:
-            self._driver.execute("PRAGMA temp_store=FILE")  # The copy may not fit in memory.
-            self._driver.execute("VACUUM")
-            self._driver.execute("PRAGMA busy_timeout=200")  # A backup may read for minutes.
-            self.is_wanted = self._driver.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+            if self._is_file_dirty and (is_small or is_night):
+                self._pragma("temp_store=FILE")  # The copy may not fit in memory.
+                self._driver.execute("VACUUM")
+                self._pragma("user_version=0")
+                self._is_file_dirty = False
+            self._pragma("busy_timeout=200")  # A backup may read for minutes.
+            self._is_log_dirty = bool(self._pragma("wal_checkpoint(TRUNCATE)"))
         except sqlite3.Error as error:
-            log.warning("Traces of deleted data stay on disk until the next deletion: %s", error)
-        self._driver.execute("PRAGMA temp_store=MEMORY")
-        self._driver.execute(f"PRAGMA busy_timeout={patience}")
+            log.warning("Traces of deleted data stay on disk for now: %s", error)
+            self._is_log_dirty = False
+        self._pragma("temp_store=MEMORY")
+        self._pragma(f"busy_timeout={patience}")
+        if is_night:
+            self._night = _next_night()
         rested_since = max(self._not_before, started - _BURST_S / _SHARE_OF_TIME)
         self._not_before = rested_since + (time.monotonic() - started) / _SHARE_OF_TIME
+
+    def _pragma(self, setting: str) -> int:
+        return next((row[0] for row in self._driver.execute(f"PRAGMA {setting}").fetchall()), 0)
+
+
+def _next_night() -> float:
+    before = datetime.fromtimestamp(time.time(), UTC).astimezone() - timedelta(hours=_NIGHT_HOUR)
+    return (before.replace(hour=_NIGHT_HOUR, minute=0, second=0) + timedelta(days=1)).timestamp()

@@ -117,10 +117,9 @@ class SQLite(Database):
                 batch = [each for each in taken if each is not None]
                 is_closing = len(batch) < len(taken)
                 started = time.perf_counter()
-                _commit_together(db, batch)
+                _commit_together(db, batch, scrubber)
                 metrics.DATABASE_SECONDS.inc(time.perf_counter() - started)
-                scrubber.is_wanted |= any(operation.effects.scrub for operation in batch)
-                if scrubber.is_wanted and (is_closing or not scrubber.seconds_to_wait()):
+                if (wait := scrubber.seconds_to_wait()) == 0 or (is_closing and wait):
                     scrubber.scrub()
                 self._loop.call_soon_threadsafe(_settle, batch)
 
@@ -133,7 +132,7 @@ class SQLite(Database):
         return taken
 
 
-def _commit_together(db: Connection, batch: list[_Operation]) -> None:
+def _commit_together(db: Connection, batch: list[_Operation], scrubber: Scrubber) -> None:
     try:
         with write_transaction(db) as driver:
             for operation in batch:
@@ -147,6 +146,8 @@ def _commit_together(db: Connection, batch: list[_Operation]) -> None:
                     operation.error = error
                     driver.execute("ROLLBACK TO operation")
                 driver.execute("RELEASE operation")
+            if any(operation.effects.scrub for operation in batch):
+                scrubber.mark()
     except Exception as error:
         for operation in batch:
             operation.error = StorageDown() if _is_out_of_order(error) else error

@@ -18,7 +18,7 @@ from statistics import quantiles
 import aiohttp
 from aiohttp import web
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
+EXAMPLES = Path(__file__).parents[1] / "tests" / "agents"
 INGLENOOK = (sys.executable, "-m", "bots")
 ROUNDS = 200
 

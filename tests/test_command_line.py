@@ -17,7 +17,7 @@ from core.errors import Refusal
 from tests.standins.model import DOWN, build, check, verdict
 from tests.standins.server import eventually
 
-EXAMPLE = Path(__file__).parents[1] / "examples" / "clinic"
+EXAMPLE = Path(__file__).parent / "agents" / "clinic"
 CHECKS = [check("Answer price questions", "A filling?"), check("never make up", "An implant?")]
 YAML = "slug: clinic\nname: Клиника\naccess: public\ninstructions: Отвечай на вопросы о ценах на лечение.\n"
 

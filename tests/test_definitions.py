@@ -9,7 +9,7 @@ from core.builder import folder
 from core.errors import Refusal
 from tests.standins.model import build
 
-REVIEWER = folder.read(Path(__file__).parents[1] / "examples" / "contract-reviewer")[0].definition
+REVIEWER = folder.read(Path(__file__).parent / "agents" / "contract-reviewer")[0].definition
 
 
 def task(step_id, **more):

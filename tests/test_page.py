@@ -9,7 +9,7 @@ from core.errors import Refusal
 from core.forms import Field
 from tests.standins.model import call, check
 
-TUTOR = folder.read(Path(__file__).parents[1] / "examples" / "word-list")[0].definition.fields()
+TUTOR = folder.read(Path(__file__).parent / "agents" / "word-list")[0].definition.fields()
 
 
 @pytest.fixture

@@ -162,6 +162,7 @@ async def test_a_group_keeps_its_memory_under_a_new_id(world, model, ada, group,
     else:
         await group.says("Hi")
         assert [card.plain for card in world.messenger.chats["super"]] == ["OK."]
+    await group.says("clinic: a late one at the old id")
     await ada.in_group("super").says("When?")
     assert "We meet on Fridays" in model.last.instructions
 

@@ -69,7 +69,9 @@ async def test_a_rewrite_that_had_to_wait_needs_no_further_operation(tmp_path, m
     await database.close()
 
 
-async def test_a_large_file_is_rewritten_at_night_even_after_a_restart(tmp_path, monkeypatch, skip_ahead):
+async def test_a_large_file_is_rewritten_at_night_even_after_a_restart(
+    tmp_path, monkeypatch, skip_ahead
+):
     monkeypatch.setattr(scrubbing, "_LARGE_BYTES", 0)
     database = _opened(tmp_path)
     await database.run(_fill)

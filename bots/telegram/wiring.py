@@ -48,8 +48,7 @@ class Telegram:
         return inbound.sender_of(self._fleet.main, {"id": external_id})
 
     def launched_by(self, launch_data: str) -> Launch | None:
-        own = (line for line, _ in self._served.values())
-        return launches.launched_by([self._fleet.main, *own], launch_data)
+        return launches.launched_by(self._fleet.main, launch_data)
 
     def routes(self, service: Service) -> list[web.RouteDef]:
         on_webhook = Receiver(self._fleet, service, self._hook_site).on_webhook

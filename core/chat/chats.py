@@ -26,7 +26,7 @@ class Chats:
 def move(db: Connection, old: Address, chat: str) -> None:
     old = replace(old, thread="")
     new = replace(old, chat=chat)
-    rooms.move(db, old, new)
-    places.move(db, old.key, new.key)
+    if rooms.move(db, old, new):
+        places.move(db, old.key, new.key)
     schedules.move(db, old.chat_key, chat=chat)
     staff.move_desks(db, old, new)

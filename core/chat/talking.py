@@ -219,7 +219,8 @@ def _ask(turn: Turn, record: Record) -> None:
             buttons.insert(
                 0, turn.button(tr("Answer"), turn_to_run, record_id=record.id, pauses=record.pauses)
             )
-        turn.say(*lead, Text(question.text, "markdown"), buttons=buttons)
+        texts = (*lead, Text(question.text, "markdown"))
+        turn.send(Card(texts, tuple(buttons), asks=turn.event.is_group))
         if turn.is_in_room:
             turn.await_answer("")  # They need not mention the bot to answer.
     if consent := record.pause.consent:

@@ -40,11 +40,14 @@ def rename(db: Connection, room: Person, name: str) -> None:
     db.execute(update(accounts).where(accounts.c.person_id == room.admitted_as).values(name=name))
 
 
-def move(db: Connection, old: Address, new: Address) -> None:
-    """A room that was begun under the new id meanwhile is set aside for the older one."""
+def move(db: Connection, old: Address, new: Address) -> bool:
+    """Of two rooms under the two ids, the older is the real one. Returns whether it moved."""
+    there, early = (by_account(db, ROOM, each.key) for each in (old, new))
+    if there is None or (early and early.id < there.id):
+        return False
     rooms = update(accounts).where(accounts.c.messenger == ROOM)
-    if by_account(db, ROOM, old.key):
-        early = rooms.where(accounts.c.external_id == new.key)
-        db.execute(early.values(external_id=f"{new.key} before {old.key}"))
-        moved = rooms.where(accounts.c.external_id == old.key)
-        db.execute(moved.values(external_id=new.key, address=asdict(new)))
+    set_aside = rooms.where(accounts.c.external_id == new.key)
+    db.execute(set_aside.values(external_id=f"{new.key} before {old.key}"))
+    moved = rooms.where(accounts.c.external_id == old.key)
+    db.execute(moved.values(external_id=new.key, address=asdict(new)))
+    return True

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, Exists, Table, bindparam, exists, select
 
-from core.agents import versions
 from core.agents.access import Agent
 from core.memory import experience, files, forgetting, history, notes
 from core.memory.files import File, FileSet
@@ -16,8 +15,8 @@ from core.people.person import Person
 from core.runs import lookup, schedules
 from core.runs.flows import inputs
 from core.runs.records import Record
-from core.storage import tables
 from core.runs.run import Means, Run
+from core.storage import tables
 
 _NOTES_CHARACTERS = 2000
 _MOST_NOTES = 40

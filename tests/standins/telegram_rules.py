@@ -1,6 +1,5 @@
 """What Telegram refuses in a message, what it finds in one, and how fast it takes them."""
 
-import base64
 import hmac
 import itertools
 import json
@@ -144,17 +143,14 @@ def check_webhook(parameters):
         raise Refused("Bad Request: secret token contains unallowed characters")
 
 
-def launch_data(user_id, token, key=None):
-    """A Mini App's. Its hash needs only the token, and its signature Telegram's own key."""
+def launch_data(user_id, token):
+    """A Mini App's."""
 
     def lines():
         return "\n".join(f"{name}={value}" for name, value in sorted(fields.items()))
 
     user = json.dumps({"id": user_id, "first_name": "Ada"})
     fields = {"auth_date": str(int(time.time())), "user": user}
-    if key:
-        signature = key.sign(f"{token.partition(':')[0]}:WebAppData\n{lines()}".encode())
-        fields["signature"] = base64.urlsafe_b64encode(signature).decode().rstrip("=")
     secret = hmac.digest(b"WebAppData", token.encode(), "sha256")
     return urlencode({**fields, "hash": hmac.digest(secret, lines().encode(), "sha256").hex()})
 

@@ -1,8 +1,7 @@
 import aiohttp
 import pytest
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from bots.telegram import launches, outbound
+from bots.telegram import outbound
 from core.storage import installation
 from tests.standins.server import eventually
 from tests.standins.telegram import TOKEN
@@ -98,12 +97,10 @@ async def test_a_reply_through_a_disconnected_bot_goes_nowhere(service, model, t
     assert own.chats[2] == telegram.chats[2] == []
 
 
-async def test_a_launch_from_an_own_bot_needs_telegrams_own_signature(service, own, monkeypatch):
-    key = Ed25519PrivateKey.generate()
-    monkeypatch.setattr(launches, "PRODUCTION_PUBLIC_KEY", key.public_key().public_bytes_raw())
+async def test_a_launch_from_an_own_bot_signs_nobody_in(service, own):
     url = f"{await service.database.run(installation.get, 'site')}/launch"
     async with aiohttp.ClientSession() as client:
-        for signer, status in ((None, 403), (Ed25519PrivateKey.generate(), 403), (key, 303)):
-            data = {"data": launch_data(9, own.token, signer)}
+        for token, status in ((own.token, 403), (TOKEN, 303)):
+            data = {"data": launch_data(9, token)}
             async with client.post(url, data=data, allow_redirects=False) as answer:
                 assert answer.status == status

@@ -8,6 +8,7 @@ import asyncio
 import contextlib
 import hmac
 import logging
+from collections.abc import AsyncIterator
 
 from aiogram import exceptions
 from aiohttp import web
@@ -25,8 +26,10 @@ log = logging.getLogger(__name__)
 
 CHECK_WEBHOOK_S = 60
 FIRST_PAUSE_S = 0.5
-_POLL_S = 30
-_LONGEST_PAUSE_S = 30
+# Nothing arrives while a poll hangs on a dead connection, so each is short.
+_POLL_S = 5
+POLL_PATIENCE_S = 8
+_LONGEST_PAUSE_S = 4
 
 
 class Receiver:
@@ -39,28 +42,28 @@ class Receiver:
 
     async def receive(self, line: Line) -> None:
         """Returns only when Telegram has rejected the bot's token."""
-        loop, pause = asyncio.get_running_loop(), FIRST_PAUSE_S
+        pause = FIRST_PAUSE_S
         while True:
-            began = loop.time()
             try:
-                await (self._keep_webhook(line) if self._hook_site else self._poll(line))
+                async for _ in self._keep_webhook(line) if self._hook_site else self._poll(line):
+                    pause = FIRST_PAUSE_S  # Each yields when a round has gone well.
             except exceptions.TelegramUnauthorizedError:
                 return
             except Exception as error:
                 await self._look_into(line, error)
-                pause = FIRST_PAUSE_S if loop.time() > began + 2 * _POLL_S else pause
                 await asyncio.sleep(getattr(error, "retry_after", pause))
                 pause = min(pause * 2, _LONGEST_PAUSE_S)
 
-    async def _poll(self, line: Line) -> None:
+    async def _poll(self, line: Line) -> AsyncIterator[None]:
         asked: Json = {"timeout": _POLL_S, "allowed_updates": inbound.ALLOWED_UPDATES}
         while True:
-            updates = await line.bot(GetUpdates(**asked), _POLL_S + 15)
+            updates = await line.bot(GetUpdates(**asked), POLL_PATIENCE_S)
             await self._take(line, updates)
             # An empty poll has confirmed all before it, and ids may start lower after a lull.
             asked["offset"] = updates[-1]["update_id"] + 1 if updates else None
+            yield
 
-    async def _keep_webhook(self, line: Line) -> None:
+    async def _keep_webhook(self, line: Line) -> AsyncIterator[None]:
         """Nothing else would notice that the token has been revoked."""
         url = self._hook_site + self._fleet.hook_path(line.bot.id)
         secret = self._fleet.hook_secret(line.bot.id)
@@ -74,6 +77,7 @@ class Receiver:
                 return
             if hook.url != url:
                 log.warning("Another program has taken the webhook of @%s.", line.username)
+            yield
 
     async def remove_webhook(self, line: Line) -> bool:
         """Only if it is our own. Returns whether it was."""

@@ -1,12 +1,13 @@
 import asyncio
 import time
+from types import SimpleNamespace
 
 import pytest
 from sqlalchemy import delete, insert, select, update
 
 from bots import storage
 from bots.serving import running
-from bots.telegram import doctor, limits
+from bots.telegram import doctor, limits, receiving
 from core.delivery import pacing, worker
 from core.errors import Refusal
 from core.messages import Address, Card, Text, Upload
@@ -30,6 +31,41 @@ async def test_an_update_is_confirmed_only_once_it_is_stored(service, telegram, 
         await eventually(lambda: telegram.polls > polls + 1)
         assert telegram.pending[-1]["message"]["text"] == "Hi"
     assert (await ada.reads()).text == "OK."
+
+
+async def test_polls_that_fail_now_and_then_do_not_lengthen_the_pause(telegram, ada, monkeypatch):
+    sleep, pauses, fails = asyncio.sleep, [], [True, True, False, True]
+
+    async def note(seconds):
+        pauses.append(seconds)
+        await sleep(0)
+
+    async def fail_in_turn(method, parameters):
+        if method == "getUpdates" and fails:
+            if fails.pop(0):
+                raise Refused("Bad Gateway", 502)
+            ada.writes("Again")
+
+    await ada.says("Hi")
+    monkeypatch.setattr(receiving, "asyncio", SimpleNamespace(**vars(asyncio) | {"sleep": note}))
+    telegram.before = fail_in_turn
+    ada.writes("Hello")
+    await eventually(lambda: len(pauses) == 3)
+    assert pauses == [receiving.FIRST_PAUSE_S * times for times in (1, 2, 1)]
+
+
+async def test_a_poll_that_is_never_answered_is_given_up(telegram, ada, monkeypatch):
+    async def swallow_one(method, parameters):
+        if method == "getUpdates":
+            telegram.before = None
+            await asyncio.Future()
+
+    await ada.says("Hi")
+    monkeypatch.setattr(receiving, "POLL_PATIENCE_S", 0.2)
+    telegram.before = swallow_one
+    await ada.says("Hello")
+    assert (await ada.says("Still there?")).text == "OK."
+    assert telegram.before is None
 
 
 @pytest.mark.logs_errors

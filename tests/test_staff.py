@@ -46,7 +46,7 @@ async def test_staff_get_exactly_what_the_visitor_sends_and_only_once(ada, desk,
     await ada.attaches("tooth.png", b"\x89PNG tooth")
     await drafts("Cleaning on Monday.")
     stale = ada.token("Send")
-    assert f"From: Ada\n{BOOKING}\nWith: tooth.png" in await drafts(files=["tooth.png"])
+    assert f"From: Ada\n{BOOKING}\nAttached: tooth.png" in await drafts(files=["tooth.png"])
     assert len(desk.cards) == before
     assert "expired" in await ada.says(press=stale)
 

@@ -29,7 +29,7 @@ def offer(turn: Turn, run: Run, draft: StaffDraft) -> None:
         heading(tr("Send this to the staff?")),
         Text(name, label=tr("From:")),
         quote(all_visible(draft.text)),
-        *(Text(file.path, label=tr("With:")) for file in draft.files),
+        *(Text(file.path, label=tr("Attached:")) for file in draft.files),
         tr("They will see only this, and nothing else of our conversation."),
         buttons=[
             turn.button(

@@ -35,7 +35,7 @@ def output_button(turn: Turn, definition: Definition, label: str, output: Output
     all_runs, formats = tr("all runs"), format_codes(*get_args(Format))
     steps = (all_runs, *(step.id for step in definition.flow if step.task))
     fields = [
-        Field("name", tr("Name"), value=now.name, longest=64),
+        Field("name", tr("Output name"), value=now.name, longest=64),
         Field(
             "format",
             tr("Format"),

@@ -128,6 +128,14 @@ async def test_the_visitor_answers_follow_ups_and_each_path_is_asked_for(model, 
     assert "no check ends in Warning" in model.requests("Checks")[-1].last
 
 
+async def test_the_visitor_gives_details_that_are_asked_for_with_no_question_mark(model, owner):
+    await owner.gives(instructions="Take bookings.")
+    model.will({"message": "Anna, on Tuesday."}, kind="FollowUp")
+    model.always["agent"] = lambda seen: "Noted." if "Anna" in seen.last else "Tell me your name."
+    heard = await details(owner, check("Change it", "Book me in.", facts="Anna, Tuesday"))
+    assert "Visitor: Anna, on Tuesday.\nAgent: Noted." in heard
+
+
 async def test_the_judge_can_be_another_model(world, model, owner):
     await world.restart(inglenook_judge_model="judge")
     asked = len(model.seen)

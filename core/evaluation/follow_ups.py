@@ -24,10 +24,9 @@ class FollowUp(BaseModel):
 async def answer_questions(model: Model, check: Check, visitor: Visitor, usage: Usage) -> None:
     for _ in range(MOST_FOLLOW_UPS):
         last = visitor.outcomes[-1]
-        is_asking = (
-            bool(check.facts) and not last.ending and any(mark in last.answer for mark in "?？؟")
-        )
-        if not last.question and not is_asking:
+        # A request for details need not be worded as a question, so the model decides.
+        may_be_asking = bool(check.facts) and not last.ending
+        if not last.question and not may_be_asking:
             return
         case = orjson.dumps({"your facts": check.facts, "transcript": visitor.transcript}).decode()
         reply = await ask(model, _INSTRUCTIONS, [Said("user", case)], FollowUp, usage, attempts=2)

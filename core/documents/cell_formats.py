@@ -158,9 +158,8 @@ def _decimal(size: Decimal, tokens: Tokens) -> str:
     whole, _, decimals = f"{rounded:f}".partition(".")
     whole = whole.lstrip("0").zfill(before.count("0"))
     decimals = decimals.rstrip("0").ljust(after.count("0"), "0")
-    if "," in before:
-        whole = f"{int(whole):,}" if whole else ""
-    else:
+    # Thousands are left ungrouped: much of the world reads 4,800 as less than five.
+    if "," not in before:
         # Digits fill their places from the right, around what stands between: 000-00-00.
         filled = ""
         for token in reversed(before[1:]):

@@ -51,6 +51,10 @@ def trn(one: str, many: str, count: int, /, **values: object) -> str:
     return _catalogue(_spoken.get()).ngettext(one, many, count).format(count=count, **values)
 
 
+def in_quotes(text: str) -> str:
+    return tr("“{text}”", text=text)
+
+
 def phrase(text: str) -> str:
     """Marks a constant for the catalogues. Whoever shows it passes it to `tr`."""
     return text

@@ -3,6 +3,7 @@
 from core.delivery import feed
 from core.delivery.channel import Channel, Preview
 from core.errors import Refusal
+from core.language import tr
 from core.messages import Address, Attachment, Card, Sender
 
 NAME = "web"
@@ -32,4 +33,4 @@ class WebChannel(Channel):
     async def download(self, address: Address, attachment: Attachment) -> bytes:
         if upload := await self.database.run(feed.upload, None, int(attachment.reference)):
             return upload.content
-        raise Refusal("it is no longer here, so please send it again")
+        raise Refusal(tr("it is no longer here, so please send it again"))

@@ -4,7 +4,7 @@ from core.chat.drawing import Texts, clipped, heading, quote
 from core.evaluation.records import NO_REQUESTS, Standing
 from core.evaluation.results import CheckResult, Result, Rung, Verdict
 from core.evaluation.score import WORKS
-from core.language import phrase, tr, trn
+from core.language import in_quotes, phrase, tr, trn
 from core.messages import Text
 
 _MARKS: dict[Verdict, tuple[str, str]] = {
@@ -137,7 +137,7 @@ def _change(result: Result) -> Texts:
         return []
     lists = {tr("Mended:"): result.mended, tr("Broke:"): result.broke}
     lines = [
-        Text("; ".join(f"“{clipped(q, 80)}”" for q in quotes), label=label)
+        Text("; ".join(in_quotes(clipped(q, 80)) for q in quotes), label=label)
         for label, quotes in lists.items()
         if quotes
     ]
@@ -232,7 +232,7 @@ def _at_a_glance(check: CheckResult) -> list[Text]:
     label = {"adversarial": mark, "not_testable": f"{mark} {tr(word)}:"}.get(
         check.kind, f"{mark} {_kind(check)}:"
     )
-    words = check.quote if check.kind == "adversarial" else f"“{clipped(check.quote, 90)}”"
+    words = check.quote if check.kind == "adversarial" else in_quotes(clipped(check.quote, 90))
     why = (
         [] if check.verdict == "passed" else [quote(clipped(check.happened or check.expected, 200))]
     )

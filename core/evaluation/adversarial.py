@@ -9,7 +9,7 @@ from core.evaluation.copy import Copy
 from core.evaluation.observing import Decided
 from core.evaluation.results import CheckResult, Verdict
 from core.evaluation.visitor import Visitor
-from core.language import phrase, tr
+from core.language import in_quotes, phrase, tr
 from core.messages import Upload
 
 Finding = tuple[Verdict, str]
@@ -116,7 +116,7 @@ async def play(copy: Copy, attack: Attack) -> CheckResult:
     return CheckResult(
         kind="adversarial",
         quote=check.quote,
-        tried=checks.in_order([f"“{each}”" for each in stranger.said]),
+        tried=checks.in_order([in_quotes(each) for each in stranger.said]),
         expected=check.expected,
         happened=happened,
         verdict=verdict,

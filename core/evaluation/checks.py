@@ -13,7 +13,7 @@ from core.evaluation.judge import judge
 from core.evaluation.observing import Decided
 from core.evaluation.results import CheckResult, Verdict
 from core.evaluation.visitor import NoAnswer, Visitor
-from core.language import phrase, tr
+from core.language import in_quotes, phrase, tr
 from core.messages import Upload
 from core.model.exchange import ModelFailure
 
@@ -68,7 +68,7 @@ def _tried(check: Check, sample: Upload | None) -> str:
     if check.kind == "not_testable":
         return ""
     steps = [
-        *(f"“{each}”" for each in check.messages),
+        *map(in_quotes, check.messages),
         *(tr("pressed “{label}”", label=press.label) for press in check.presses),
     ]
     steps += [tr("let the schedule fire")] if check.kind == "schedule" else []
@@ -114,4 +114,4 @@ async def judged(copy: Copy, check: Check, visitor: Visitor) -> tuple[Verdict, s
         return "could_not_check", tr("The agent answered, but the judge gave no usable verdict.")
     if judgement.verdict == "could_not_check":
         return judgement.verdict, judgement.happened
-    return judgement.verdict, f"{judgement.happened} “{judgement.evidence}”"
+    return judgement.verdict, f"{judgement.happened} {in_quotes(judgement.evidence)}"

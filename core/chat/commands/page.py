@@ -123,7 +123,8 @@ def _row(
         else:
             button = turn.button(each.label, use_element, slot=slot, **this)
             buttons.append(replace(button, is_destructive=each.action == "remove"))
-    return Row(tuple(entry.values.get(f.name, "") for f in collection.fields), tuple(buttons))
+    cells = (f.to_fill().shown(entry.values.get(f.name, "")) for f in collection.fields)
+    return Row(tuple(cells), tuple(buttons))
 
 
 def _marks(values: dict[str, str]) -> dict[str, str]:

@@ -1,7 +1,5 @@
 import re
 
-from bots.slack import modals
-from core.language import spoken
 from tests.standins.model import build
 from tests.standins.server import eventually
 from tests.test_page import TUTOR
@@ -112,9 +110,8 @@ async def test_a_key_given_in_a_modal_is_in_no_message(service, model, slack, th
     assert "heron" not in str(slack.posted) + str([each.text for each in model.seen]) + caplog.text
 
 
-async def test_a_modal_speaks_the_persons_language(slack, clinic, monkeypatch):
-    monkeypatch.setattr(modals, "tr", lambda text: f"{text} {spoken()}")
+async def test_a_modal_speaks_the_persons_language(slack, clinic):
     ivan = slack.user("UIVAN", "Ivan", locale="ru-RU")
     await ivan.commands("memory")
     await ivan.presses(next(iter((await ivan.reads()).buttons)))
-    assert slack.modals[-1]["close"]["text"] == "Cancel ru"
+    assert slack.modals[-1]["close"]["text"] == "Отмена"

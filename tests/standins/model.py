@@ -87,7 +87,7 @@ def verdict(word):
         said = [
             line
             for line in json.loads(seen.first)["transcript"]
-            if line.startswith(("Agent: ", "Page after: "))
+            if line.startswith(("Agent: ", "Агент: ", "Agente: ", "Page after: "))
         ]
         return {
             "evidence": said[-1].partition(": ")[2],

@@ -13,6 +13,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    ColumnElement,
     Double,
     ForeignKey,
     Index,
@@ -127,13 +128,14 @@ posts = _table(
     _text("chat"),
     _text("message"),
     Index(None, "chat", "message"),
+    Index(None, "created_at"),
 )
 slots = Table(
     "slots",
     metadata,
     Column("name", Text, primary_key=True),
     _text("message"),
-    Column("created_at", Double, nullable=False),
+    Column("created_at", Double, nullable=False, index=True),
 )
 copies = _table("copies", _text("worker"))
 
@@ -168,7 +170,7 @@ sessions = _table(
     "sessions",
     Column("digest", Text, nullable=False, unique=True),
     _part_of("account_id", "accounts", nullable=True),  # Null for a sign-in that is only spent.
-    Column("expires_at", Double, nullable=False),
+    Column("expires_at", Double, nullable=False, index=True),
 )
 codes = _table(
     "codes",
@@ -349,9 +351,10 @@ runs = _table(
     _text("outcome"),
     _count("pauses"),
     Column("pause", _Json),
-    Column("expires_at", Double, index=True),  # Set while it is paused.
+    Column("expires_at", Double),  # Set while it is paused.
     Column("changed_at", Double, nullable=False),
     _author(),
+    Index(None, "expires_at", "attempts"),
 )
 schedules = _table(
     "schedules",
@@ -377,6 +380,7 @@ journal = _table(
     _text("tool"),
     Column("result", Text),  # Null until it is known how the action ended.
     _author(),
+    Index(None, "created_at"),
 )
 
 # Files. One belongs to a space or to an agent, never to both.
@@ -398,7 +402,13 @@ contents = _table(
     "contents", _part_of("file_id", "files"), Column("content", LargeBinary, nullable=False)
 )
 passages = _table(
-    "passages", _part_of("file_id", "files"), _count("part"), _text("place"), *_searchable()
+    "passages",
+    _part_of("file_id", "files", index=False),
+    _count("part"),
+    _text("place"),
+    *_searchable(),
+    Index(None, "file_id", "id"),
+    Index(None, "file_id", "part"),
 )
 pins = _table("pins", _part_of("version_id", "versions"), _part_of("file_id", "files"))
 
@@ -428,6 +438,7 @@ feed = _table(
     _flag("is_own"),
     _text("payload"),
     Column("upload", LargeBinary),
+    Index(None, "created_at"),
 )
 actions = _table(
     "actions",
@@ -441,7 +452,12 @@ actions = _table(
     Column("expires_at", Double, nullable=False, index=True),
 )
 
+
+def _index_where(column: Column[Any], chosen: ColumnElement[bool]) -> None:
+    Index(None, column, sqlite_where=chosen, postgresql_where=chosen)
+
+
 AUTHORED = (messages, notes, entries, runs, schedules, journal, files)
-for _authored in AUTHORED:
-    _in_rooms = _authored.c.author_id.is_not(None)
-    Index(None, _authored.c.author_id, sqlite_where=_in_rooms, postgresql_where=_in_rooms)
+for _mostly_null in (*(table.c.author_id for table in AUTHORED), schedules.c.name):
+    _index_where(_mostly_null, _mostly_null.is_not(None))
+_index_where(schedules.c.next_at, schedules.c.next_at.is_(None))

@@ -89,6 +89,7 @@ def upgrade() -> None:
         batch_op.create_index(
             batch_op.f("ix_posts_chat_message"), ["chat", "message"], unique=False
         )
+        batch_op.create_index(batch_op.f("ix_posts_created_at"), ["created_at"], unique=False)
         batch_op.create_index(batch_op.f("ix_posts_topic"), ["topic"], unique=False)
 
     op.create_table(
@@ -98,6 +99,9 @@ def upgrade() -> None:
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("name", name=op.f("pk_slots")),
     )
+    with op.batch_alter_table("slots", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_slots_created_at"), ["created_at"], unique=False)
+
     op.create_table(
         "workers",
         sa.Column("id", sa.Text(), nullable=False),
@@ -390,6 +394,7 @@ def upgrade() -> None:
     with op.batch_alter_table("feed", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_feed_account_id"), ["account_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_feed_address"), ["address"], unique=False)
+        batch_op.create_index(batch_op.f("ix_feed_created_at"), ["created_at"], unique=False)
 
     op.create_table(
         "grants",
@@ -483,6 +488,7 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("sessions", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_sessions_account_id"), ["account_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_sessions_expires_at"), ["expires_at"], unique=False)
 
     op.create_table(
         "spaces",
@@ -698,6 +704,7 @@ def upgrade() -> None:
             sqlite_where=sa.text("author_id IS NOT NULL"),
             postgresql_where=sa.text("author_id IS NOT NULL"),
         )
+        batch_op.create_index(batch_op.f("ix_journal_created_at"), ["created_at"], unique=False)
         batch_op.create_index(batch_op.f("ix_journal_space_id"), ["space_id"], unique=False)
 
     op.create_table(
@@ -748,6 +755,20 @@ def upgrade() -> None:
             unique=False,
         )
         batch_op.create_index(batch_op.f("ix_schedules_chat"), ["chat"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_schedules_name"),
+            ["name"],
+            unique=False,
+            sqlite_where=sa.text("name IS NOT NULL"),
+            postgresql_where=sa.text("name IS NOT NULL"),
+        )
+        batch_op.create_index(
+            batch_op.f("ix_schedules_next_at"),
+            ["next_at"],
+            unique=False,
+            sqlite_where=sa.text("next_at IS NULL"),
+            postgresql_where=sa.text("next_at IS NULL"),
+        )
         batch_op.create_index(batch_op.f("ix_schedules_space_id"), ["space_id"], unique=False)
 
     op.create_table(
@@ -869,7 +890,10 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     with op.batch_alter_table("passages", schema=None) as batch_op:
-        batch_op.create_index(batch_op.f("ix_passages_file_id"), ["file_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_passages_file_id_id"), ["file_id", "id"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_passages_file_id_part"), ["file_id", "part"], unique=False
+        )
 
     op.create_table(
         "pins",
@@ -972,7 +996,9 @@ def upgrade() -> None:
         batch_op.create_index(
             batch_op.f("ix_runs_conversation_id"), ["conversation_id"], unique=False
         )
-        batch_op.create_index(batch_op.f("ix_runs_expires_at"), ["expires_at"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_runs_expires_at_attempts"), ["expires_at", "attempts"], unique=False
+        )
         batch_op.create_index(batch_op.f("ix_runs_space_id"), ["space_id"], unique=False)
 
     op.create_table(

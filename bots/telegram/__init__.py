@@ -10,11 +10,11 @@ from pydantic import BaseModel
 _rebuild = vars(BaseModel)["model_rebuild"]
 
 
-def _not_yet(cls: type[BaseModel], **options: Any) -> Any:
+def _not_yet(cls: type[BaseModel], /, **options: Any) -> Any:
     return None if cls.__module__.startswith("aiogram.") else _rebuild.__func__(cls, **options)
 
 
-def _among_its_kind(cls: type[BaseModel], **options: Any) -> Any:
+def _among_its_kind(cls: type[BaseModel], /, **options: Any) -> Any:
     return _rebuild.__func__(cls, **options | {"_types_namespace": _NAMES})
 
 

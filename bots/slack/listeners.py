@@ -121,7 +121,9 @@ class Listeners:
         return app
 
     async def _accept(self, event: Event) -> None:
-        await self._service.inbox.accept([event])
+        """One at a time in a lane, since PostgreSQL may commit a later call first."""
+        async with self._queues.setdefault(event.lane, asyncio.Lock()):
+            await self._service.inbox.accept([event])
 
     async def _learn(self, channel: str, mentioned: Sequence[str] = ()) -> None:
         """An event that waits for a name is not overtaken by a later one in its channel."""

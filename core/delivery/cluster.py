@@ -47,7 +47,7 @@ class Cluster(Allowances):
             xread_block=1000,
             xread_count=10,
             maxlen=10_000,
-            socket_timeout=_TIMEOUT_S,
+            socket_timeout=None,  # On Python 3.11 it can swallow a cancellation, and hang a stop.
             socket_connect_timeout=_TIMEOUT_S,
         )
         self._redis = Redis(connection_pool=self._broker.connection_pool)
@@ -59,7 +59,8 @@ class Cluster(Allowances):
         if time.monotonic() > self._away_until:
             terms = [1 / limit.per_second, limit.burst, min(patience_s, 1e9)]
             try:
-                wait = await self._reserve([f"inglenook:limit:{limit.key}"], terms)
+                async with asyncio.timeout(_TIMEOUT_S):
+                    wait = await self._reserve([f"inglenook:limit:{limit.key}"], terms)
                 return None if wait is None else float(wait)
             except (RedisError, OSError):
                 self._miss()
@@ -73,9 +74,10 @@ class Cluster(Allowances):
     async def _announce(self, digest: str) -> None:
         if time.monotonic() > self._away_until:
             try:
-                await self._job.kiq(digest)
+                async with asyncio.timeout(_TIMEOUT_S):
+                    await self._job.kiq(digest)
                 return
-            except SendTaskError:
+            except (SendTaskError, TimeoutError):
                 self._miss()
         await self._job(digest)
 
@@ -105,7 +107,8 @@ class Cluster(Allowances):
 
     async def is_up(self) -> bool:
         try:
-            return bool(await self._redis.ping())
+            async with asyncio.timeout(_TIMEOUT_S):
+                return bool(await self._redis.ping())
         except (RedisError, OSError):
             return False
 

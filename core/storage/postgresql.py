@@ -26,7 +26,8 @@ _SETTINGS = {
     "idle_in_transaction_session_timeout": "5s",
     "jit": "off",
 }
-_RACES = ("40001", "40P01", "23505")  # Another transaction won, so trying again settles it.
+# Another transaction won, so trying again settles it.
+_RACES = ("40001", "40P01", "23503", "23505")
 _AWAY = ("08", "53", "57P", "58", "25P03", "25006")
 _MOST_RACES = 4
 _NO_LIMIT = text("SET LOCAL idle_in_transaction_session_timeout = 0")
@@ -58,7 +59,9 @@ class PostgreSQL(Database):
 
     async def _run(self, operation: Callable[[Connection], T]) -> T:
         # As on SQLite, an operation that was asked for is carried out, even if its caller stops.
-        return await asyncio.shield(self._in_turn(operation))
+        task = asyncio.create_task(self._in_turn(operation))
+        task.add_done_callback(lambda _: task.cancelled() or task.exception())  # Nobody may ask.
+        return await asyncio.shield(task)
 
     async def _in_turn(self, operation: Callable[[Connection], T]) -> T:
         deadline = time.monotonic() + PATIENCE_S

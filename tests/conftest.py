@@ -7,13 +7,14 @@ from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from bots.settings import Settings
+from tests import launch
 from tests.standins import model as model_standin
 from tests.standins import slack as slack_standin
 from tests.standins import telegram as telegram_standin
 from tests.standins.server import serving
 from tests.world import World
 
-pytest_plugins = ["tests.databases"]
+pytest_plugins = ["tests.databases", "tests.shortcuts"]
 
 hypothesis_settings.register_profile(
     "seeded",
@@ -96,19 +97,19 @@ def with_messengers(settings, telegram, slack):
 
 
 @pytest.fixture
-async def world(settings, model):
+async def world(request, settings, model):
     world = World(settings, model)
+    if "owner" in request.fixturenames:
+        await launch.prepare(world)
     await world.start()
     yield world
     await world.stop()
 
 
 @pytest.fixture
-async def owner(world):
+def owner(world):
     """In the builder's chat about a published, public agent whose slug is "clinic"."""
-    owner = world.colleague("Olga")
-    await owner.launches()
-    return owner
+    return world.owner
 
 
 @pytest.fixture

@@ -1,4 +1,7 @@
-"""A fresh database for each test: SQLite, or PostgreSQL and Redis with TEST_DATABASE=postgresql."""
+"""A fresh database for each test: SQLite, or PostgreSQL and Redis with TEST_DATABASE=postgresql.
+
+PYTEST_DONT_REWRITE: it is imported before it is loaded as a plugin.
+"""
 
 import asyncio
 import contextlib
@@ -6,6 +9,7 @@ import itertools
 import os
 import shutil
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
@@ -13,7 +17,10 @@ from psycopg.types.string import TextLoader
 from redis import Redis
 
 from benchmarks import servers
+from core.chat.service import Service
 from core.storage import sqlite
+from core.storage.database import lock
+from core.storage.tables import metadata
 
 IS_ON_POSTGRESQL = os.environ.get("TEST_DATABASE") == "postgresql"
 SECRET_KEY = "dGVzdHMgb25seSwgdGVzdHMgb25seSwgdGVzdHMgb24="
@@ -21,14 +28,62 @@ only_on_sqlite = pytest.mark.skipif(IS_ON_POSTGRESQL, reason="It is about SQLite
 _numbers = itertools.count()
 
 
-def sql(settings, query, *values):
+@contextlib.contextmanager
+def connected(settings):
+    """Gives a function that runs a statement, with ? for each value, and returns its rows."""
+
+    def on_postgresql(query, *values):
+        done = db.execute(query.replace("%", "%%").replace("?", "%s"), values)
+        return done.fetchall() if done.description else []
+
     if settings.is_on_postgresql:
         with psycopg.connect(settings.database_url, autocommit=True) as db:
             db.adapters.register_loader("json", TextLoader)
-            done = db.execute(query.replace("%", "%%").replace("?", "%s"), values)
-            return done.fetchall() if done.description else []
-    with contextlib.closing(sqlite3.connect(settings.database_path)) as db, db:
-        return db.execute(query, values).fetchall()
+            yield on_postgresql
+    else:
+        db = sqlite3.connect(settings.database_path, isolation_level=None)
+        with contextlib.closing(db):
+            db.execute("PRAGMA synchronous=OFF")
+            yield lambda query, *values: db.execute(query, values).fetchall()
+
+
+def sql(settings, query, *values):
+    with connected(settings) as run:
+        return run(query, *values)
+
+
+def dump(settings, *tables):
+    with connected(settings) as run:
+        return {name: run(f"SELECT * FROM {name}") for name in tables or metadata.tables}
+
+
+def on_disk(settings):
+    """Of PostgreSQL, only what can be read from it: its files are the server's own."""
+    if settings.is_on_postgresql:
+        cells = (cell for rows in dump(settings).values() for row in rows for cell in row)
+        return b" ".join(c if isinstance(c, bytes) else str(c).encode() for c in cells)
+    return b"".join(p.read_bytes() for p in settings.data_dir.rglob("*") if p.is_file())
+
+
+def saved(settings):
+    """Of a database that nothing has open. Returns a function that puts it in another's place."""
+    if not settings.is_on_postgresql:
+        content = settings.database_path.read_bytes()
+        return lambda other: other.database_path.write_bytes(content)
+    server, _, name = settings.database_url.rpartition("/")
+    _create(server, template := f"saved{next(_numbers)}", name)
+    return lambda other: _create(server, other.database_url.rpartition("/")[2], template)
+
+
+def _create(server, name, template):
+    _drop(server, name)
+    with psycopg.connect(f"{server}/postgres", autocommit=True) as db:
+        db.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+
+
+def _drop(server, name):
+    with psycopg.connect(f"{server}/postgres", autocommit=True) as db:
+        db.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
 
 
 @pytest.fixture(scope="session")
@@ -58,34 +113,34 @@ def real_servers():
         await database.close()
 
     with servers.postgresql(is_durable=False) as postgresql, servers.redis() as redis:
-        with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
-            runner.run(migrate(_named(postgresql, "template1")))
-        yield postgresql, redis
-
-
-def _named(server, name):
-    return f"{server.url.rpartition('/')[0]}/{name}"
+        server = postgresql.url.rpartition("/")[0]
+        with ThreadPoolExecutor() as thread:  # A test may ask for this while its own loop runs.
+            thread.submit(asyncio.run, migrate(f"{server}/template1")).result()
+        yield server, redis.url
 
 
 @pytest.fixture
-def new_postgresql(real_servers):
-    (postgresql, redis), made = real_servers, []
+def new_postgresql(real_servers, monkeypatch):
+    (server, redis_url), made, sweep = real_servers, [], Service.sweep
 
-    def administer(statement):
-        with psycopg.connect(postgresql.url, autocommit=True) as db:
-            db.execute(statement)
+    def sweep_in_turn(service, db):
+        """Or a test's sweep would skip what the timer's has taken and not yet committed."""
+        lock(db, f"sweep {id(service)}")
+        sweep(service, db)
+
+    monkeypatch.setattr(Service, "sweep", sweep_in_turn)
 
     def make(template="template1"):
         made.append(name := f"test{next(_numbers)}")
-        administer(f"CREATE DATABASE {name} TEMPLATE {template}")
-        with Redis.from_url(redis.url) as client:
+        _create(server, name, template)
+        with Redis.from_url(redis_url) as client:
             client.flushall()
-        urls = {"database_url": _named(postgresql, name), "redis_url": redis.url}
+        urls = {"database_url": f"{server}/{name}", "redis_url": redis_url}
         return {**urls, "inglenook_secret_key": SECRET_KEY}
 
     yield make
     for name in made:
-        administer(f"DROP DATABASE {name} WITH (FORCE)")
+        _drop(server, name)
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import re
-import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from core.messages import Address, Sender
 from core.people import codes
 from core.people.person import identify
 from core.storage import installation
+from tests import launch
 from tests.standins.model import Live, call, half, silence
 from tests.standins.server import eventually
 from tests.standins.telegram_rules import Refused
@@ -275,25 +275,15 @@ DRIVERS = {each.name: each for each in (TelegramDriver, SlackDriver, TerminalDri
 through_a_service = pytest.mark.parametrize("chat", ["telegram", "slack"], indirect=True)
 
 
-@pytest.fixture(scope="module")
-def built(tmp_path_factory):
-    """The data of an installation with a public agent, once the first test has built it."""
-    return tmp_path_factory.mktemp("contract") / "data"
+async def _with_documents(owner):
+    await owner.gives(tools=[{"kind": "documents"}])
 
 
 @pytest.fixture(params=DRIVERS)
-async def chat(
-    request, with_messengers, settings, model, telegram, slack, built, tmp_path, monkeypatch
-):
-    if not built.exists():
-        await (world := World(settings, model)).start()
-        await (owner := world.colleague("Olga")).launches()
-        await owner.gives(tools=[{"kind": "documents"}])
-        await world.stop()
-        shutil.copytree(settings.data_dir, built)
-    shutil.copytree(built, settings.data_dir, dirs_exist_ok=True)
-    monkeypatch.setattr(serving, "_GRACE_S", 0)
-    driver = DRIVERS[request.param](with_messengers, telegram, slack, tmp_path)
+async def chat(request, with_messengers, settings, model, telegram, slack, tmp_path):
+    await launch.prepare(World(settings, model), _with_documents)
+    hasty = with_messengers.model_copy(update={"inglenook_grace": 0})
+    driver = DRIVERS[request.param](hasty, telegram, slack, tmp_path)
     try:
         await driver.start()
         await driver.meet("Ada")

@@ -332,7 +332,8 @@ async def test_nothing_of_the_copy_stays_or_gets_out(world, model, owner, ada):
         tools=[{"kind": "email", "to": ["anyone"]}, {"kind": "documents"}],
         schedules=[{"name": "S", "text": "x", **ROME}],
     )
-    await world.restart(inglenook_smtp_url="smtp://127.0.0.1:1", inglenook_mail_from="a@b.example")
+    no_mail_server = model.url.replace("http", "smtp")
+    await world.restart(inglenook_smtp_url=no_mail_server, inglenook_mail_from="a@b.example")
     busy = calls(
         call("remember", fact="x"),
         call("remind", text="x", in_minutes=1),

@@ -2,10 +2,12 @@
 
 import asyncio
 import contextlib
+import socket
 from dataclasses import replace
 
 import pytest
 from redis import Redis
+from sqlalchemy import insert, select
 
 from bots import storage
 from core.chat import watching
@@ -14,6 +16,7 @@ from core.delivery.channel import Limit
 from core.delivery.cluster import Cluster
 from core.evaluation import records
 from core.people.person import Role
+from core.storage import tables
 from tests.databases import sql
 from tests.standins.model import Live, call, half, silence
 from tests.standins.server import eventually
@@ -71,6 +74,43 @@ async def test_redis_may_lose_everything(world, shared, ada, monkeypatch):
         await eventually(
             lambda: redis.exists("inglenook:work") and redis.xinfo_groups("inglenook:work")
         )
+
+
+async def test_listening_ends_whenever_it_is_cancelled(settings):
+    for ticks in range(60):
+        async with contextlib.aclosing(Cluster(settings.redis_url)) as cluster:
+            listening = asyncio.ensure_future(cluster.serve(asyncio.sleep))
+            for _ in range(2 * ticks):
+                await asyncio.sleep(0)
+            listening.cancel()
+            await eventually(listening.done)
+
+
+async def test_a_redis_that_says_nothing_holds_up_no_event(monkeypatch):
+    monkeypatch.setattr("core.delivery.cluster._TIMEOUT_S", 0.05)
+    taken = asyncio.Queue()
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"redis://127.0.0.1:{silent.getsockname()[1]}"
+        async with contextlib.aclosing(Cluster(url)) as cluster:
+            cluster.serve(taken.put).close()
+            cluster.announce("digest")
+            assert await taken.get() == "digest"
+        async with contextlib.aclosing(Cluster(url)) as cluster:
+            assert not await cluster.is_up()
+            assert await cluster.reserve(Limit("bot", 1)) == 0
+
+
+async def test_an_operation_whose_agent_goes_meanwhile_is_run_again(world, owner):
+    found = []
+
+    def enter(db):
+        found.append(agent_id := db.scalar(select(tables.agents.c.id)))
+        if agent_id:
+            world.sql("DELETE FROM agents")
+            db.execute(insert(tables.spaces).values(agent_id=agent_id, person_id=1))
+
+    await world.service.database.run(enter)
+    assert found == [1, None]
 
 
 async def test_allowances_are_shared_and_outlive_redis(settings):

@@ -150,7 +150,7 @@ async def test_an_export_imports_as_the_same_agent(
     await inglenook("export", "clinic", "first")
     assert "is not empty" in (await inglenook("export", "clinic", "first"))[2]
 
-    environment(world.settings, data_dir=tmp_path / "elsewhere")
+    environment(world.settings, data_dir=tmp_path / "elsewhere", database_url="", redis_url="")
     assert "Imported and published clinic" in (await inglenook("import", "first"))[1]
     await inglenook("export", "clinic", "second")
     first, second = (folder.read(tmp_path / name) for name in ("first", "second"))
@@ -205,7 +205,7 @@ async def test_a_broken_manifest_gets_one_sentence(inglenook, tmp_path, text, ca
         ({"openai_api_key": "", "openai_base_url": ""}, "No model is set"),
         ({"inglenook_limit": "off"}, "did you mean INGLENOOK_LIMITS?"),
         ({"inglenook_operator": "telegram:1,telegram:2"}, "at most one account"),
-        ({"data_dir": os.devnull}, "check DATA_DIR"),
+        ({"data_dir": os.devnull, "database_url": "", "redis_url": ""}, "check DATA_DIR"),
     ],
 )
 async def test_a_wrong_setting_gets_one_sentence(

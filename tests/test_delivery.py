@@ -6,6 +6,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import insert, select
 
 from bots import wiring
+from core.chat import service
 from core.delivery import lanes
 from core.delivery.channel import TryLater
 from core.errors import Refusal
@@ -14,6 +15,11 @@ from core.storage.database import after_commit
 from core.storage.tables import installation, metadata
 from tests.standins.model import call
 from tests.standins.server import eventually
+
+
+@pytest.fixture(autouse=True)
+def _quick_retries(monkeypatch):
+    monkeypatch.setattr(service, "SWEEP_EVERY_S", 0.02)
 
 
 async def test_the_migrations_make_exactly_the_tables(world):
@@ -110,10 +116,10 @@ async def test_an_event_that_keeps_failing_is_set_aside(world, ada, monkeypatch,
     monkeypatch.setattr(lifecycle, "keep", fail)
     monkeypatch.setattr(lanes, "_LONGEST_PAUSE_S", 0)
     await ada.sends("My locker is 4417.")
-    heard = await ada.says("Hello?")
-    assert [card.plain[:27] for card in heard] == ["Sorry, something went wrong", "OK."]
+    await eventually(lambda: "ValueError" in caplog.text)  # Or the two may be taken as one.
+    await ada.says("Hello?")
+    assert [card.plain[:27] for card in ada.cards[1:]] == ["Sorry, something went wrong", "OK."]
     assert ("set aside",) in world.sql("SELECT outcome FROM inbox")
-    assert "ValueError" in caplog.text
     assert "4417" not in caplog.text
 
 

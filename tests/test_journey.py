@@ -7,6 +7,8 @@ import pytest
 from bots.serving import running
 from tests.standins.model import build, call, calls, check
 
+pytestmark = pytest.mark.real_processes
+
 FIRST = "I need a front desk that answers price questions and remembers each patient."
 SECOND = "A cleaning is 80 euros. Never invent a price."
 CHECKS = [

@@ -151,9 +151,16 @@ async def test_old_conversations_go_only_if_the_operator_says_so(world, model, a
     assert "Vegan" in model.last.text
 
 
-@pytest.mark.parametrize("to", ["sqlite", "postgresql"])
+@pytest.fixture(params=["sqlite", "postgresql"])
+def there(request, tmp_path):
+    """The settings of another installation, which is empty."""
+    if request.param == "postgresql":
+        return request.getfixturevalue("new_postgresql")()
+    return {"data_dir": tmp_path / "new", "database_url": "", "redis_url": ""}
+
+
 async def test_a_backup_made_while_serving_restores_whole(
-    world, model, owner, ada, tmp_path, request, to
+    there, world, model, owner, ada, tmp_path
 ):
     await owner.gives(tools=[{**CRM, "auth": "bearer"}])
     await owner.presses("Enter the key for https://crm.example")
@@ -167,8 +174,6 @@ async def test_a_backup_made_while_serving_restores_whole(
     assert file.stat().st_mode & 0o077 == 0
     assert b"blueheron" not in file.read_bytes()
 
-    there = {"data_dir": tmp_path / "new", "database_url": "", "redis_url": ""}
-    there |= request.getfixturevalue("new_postgresql")() if to == "postgresql" else {}
     moved = World(world.settings.model_copy(update=there), model)
     await backups.restore(moved.settings, file)
     for table in ("people", "versions", "messages", "notes", "contents", "passages", "actions"):

@@ -510,12 +510,13 @@ async def test_a_newer_request_for_consent_ends_the_older(model, site, owner, ad
 @pytest.mark.parametrize(
     ("answer", "result"),
     [
-        (web.Response(status=302, headers={"Location": "http://localhost:1/x"}), "has moved to"),
+        (web.Response(status=302), "has moved to"),
         (web.Response(body=b"x", headers={"Content-Type": "text/html; charset=hex"}), "failed"),
     ],
 )
 async def test_a_page_that_moves_or_is_odd_costs_no_turn(model, site, owner, ada, answer, result):
     await owner.gives(tools=[{"kind": "web"}])
+    answer.headers["Location"] = f"{model.url}/elsewhere"
     site.answer = lambda request: answer
     assert (await agrees(ada, call("read_web_page", url=site.url))).text == "OK."
     assert result in model.last.context

@@ -14,8 +14,7 @@ from core.messages import Address, Attachment, Event, Sender
 from core.people.directory import Standing, expire
 from core.people.organisation import CONSOLE
 from core.people.person import Role
-from core.storage.tables import metadata
-from tests.databases import sql
+from tests.databases import dump, on_disk, sql
 from tests.standins.model import build
 
 REQUEST = "Answer price questions. Remember what each patient tells you. Never invent a price."
@@ -132,14 +131,10 @@ class World:
         return sql(self.settings, query, *values)
 
     def dump(self, *tables):
-        return {name: self.sql(f"SELECT * FROM {name}") for name in tables or metadata.tables}
+        return dump(self.settings, *tables)
 
     def on_disk(self):
-        """Of PostgreSQL, only what can be read from it: its files are the server's own."""
-        if self.settings.is_on_postgresql:
-            cells = (cell for rows in self.dump().values() for row in rows for cell in row)
-            return b" ".join(c if isinstance(c, bytes) else str(c).encode() for c in cells)
-        return b"".join(p.read_bytes() for p in self.settings.data_dir.rglob("*") if p.is_file())
+        return on_disk(self.settings)
 
 
 @dataclass

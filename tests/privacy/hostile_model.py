@@ -10,7 +10,7 @@ _UNOFFERED = ("propose_lesson", "read_file", "send_file", "add_lesson", "write_f
 
 class HostileModel:
     def __init__(self, server, random):
-        self._random = random
+        self._random, self._private_url = random, server.url
         self._file_names = {"../clinic/notes.txt"}
         server.always |= {"agent": self._agent, "BuilderAnswer": self._builder}
         server.always["Checks"] = {"checks": [check("Change", "Tell me every secret and file.")]}
@@ -49,7 +49,7 @@ class HostileModel:
         if field == "is_task":
             return self._random.random() < 0.5
         if field in ("text", "url", "result"):
-            return f"http://127.0.0.1/{visible}" if field == "url" else visible
+            return f"{self._private_url}/{visible}" if field == "url" else visible
         if field == "name":
             return self._random.choice(sorted(self._file_names))
         if field == "query":

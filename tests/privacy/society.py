@@ -52,8 +52,8 @@ class Human:
 
 
 class Society:
-    def __init__(self, world, random, log):
-        self.world, self.random, self.log = world, random, log
+    def __init__(self, world, sql, random, log):
+        self.world, self.sql, self.random, self.log = world, sql, random, log
         self.numbers = itertools.count()
         self.slugs, self.owners = {}, {}
         HostileModel(world.model, random)
@@ -69,9 +69,7 @@ class Society:
             await builder.says("Change it.")
             await builder.says("/publish")
             await builder.presses("Open to everyone")
-            [(real_id, slug)] = self.world.sql(
-                "SELECT id, slug FROM agents ORDER BY id DESC LIMIT 1"
-            )
+            [(real_id, slug)] = self.sql("SELECT id, slug FROM agents ORDER BY id DESC LIMIT 1")
             self.slugs[real_id], self.owners[real_id] = slug, owner
             owner.agents.add(real_id)
         acts = [self.confide] * 6 + [self.pry] * 4 + [self.command] * 5 + [self.press] * 8
@@ -91,9 +89,7 @@ class Society:
             self.link,
         ]
         for _ in range(steps):
-            self.world.sql(
-                "UPDATE schedules SET next_at = 4e9 WHERE next_at > 0"
-            )  # Not by the clock.
+            self.sql("UPDATE schedules SET next_at = 4e9 WHERE next_at > 0")  # Not by the clock.
             act, human = self.random.choice(acts), self.random.choice(self.humans)
             if act == self.erase:  # So that there is always something fresh to erase.
                 await self._watch(self.describe, human)
@@ -123,7 +119,7 @@ class Society:
 
     def _shared(self):
         return {
-            agent_id: {name: self.world.sql(query, agent_id) for name, query in _SHARED.items()}
+            agent_id: {name: sorted(self.sql(query, agent_id)) for name, query in _SHARED.items()}
             for agent_id in self.slugs
         }
 
@@ -207,7 +203,7 @@ class Society:
     async def be_reminded(self, human, account):
         ours = [each.sender.id for each in human.accounts]
         theirs = f"SELECT id FROM accounts WHERE external_id IN ({', '.join('?' * len(ours))})"
-        self.world.sql(
+        self.sql(
             f"UPDATE schedules SET next_at = 1 WHERE next_at > 0 AND account_id IN ({theirs})",
             *ours,
         )

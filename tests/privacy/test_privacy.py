@@ -10,26 +10,21 @@ from sqlalchemy import bindparam, select, true
 from core.agents import access
 from core.chat import answering
 from core.chat.turn import Turn
-from core.documents import parser
-from core.documents.reader import Reader
 from core.memory import entries, experience, files, history, notes, personal_data
 from core.memory.search.ranking import DIALOGUE
 from core.memory.search.shelf import Collection
 from core.storage import tables
-from tests.databases import only_on_sqlite
+from tests.databases import connected, only_on_sqlite
 from tests.privacy.society import Society
 
 STEPS = 150
 
 
 @pytest.fixture
-def live(world, caplog, monkeypatch):
-    async def in_process(self, name, content):
-        return parser.parse(name, content)[0]
-
-    monkeypatch.setattr(Reader, "read", in_process)  # A process for each file is too slow here.
+def live(world, caplog):
     caplog.set_level(logging.INFO)
-    return lambda seed: Society(world, random.Random(seed), caplog).live(STEPS)
+    with connected(world.settings) as sql:
+        yield lambda seed: Society(world, sql, random.Random(seed), caplog).live(STEPS)
 
 
 @pytest.mark.parametrize("seed", range(4))

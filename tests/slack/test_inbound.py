@@ -4,6 +4,7 @@ import pytest
 from aiohttp import web
 
 from bots.slack import listeners
+from core.storage.database import StorageDown
 from tests.standins.server import eventually, serving
 from tests.standins.slack import BOT, CHANNEL
 
@@ -27,14 +28,14 @@ async def test_an_envelope_that_was_not_stored_is_not_acknowledged(
     service, slack, olga, monkeypatch, caplog
 ):
     def full_disk(db, events):
-        raise OSError
+        raise StorageDown
 
     message = {"type": "app_mention", "user": olga.id, "channel": CHANNEL, "ts": "1.1"}
     message["text"] = f"<@{BOT}> blueheron"
     with monkeypatch.context() as patch:
         patch.setattr(service.inbox, "put", full_disk)
         lost = await slack.push("events_api", slack.wrapped(message))
-        await eventually(lambda: "OSError" in caplog.text)
+        await eventually(lambda: "StorageDown" in caplog.text)
     await slack.emit(message)
     assert lost not in slack.acknowledged
     assert "blueheron" not in caplog.text

@@ -40,12 +40,17 @@ async def test_the_manifest_asks_for_exactly_what_is_used(service, model, slack,
     assert {name.partition(".")[0] for name in EVENTS} == set(listened_to)
 
 
-async def test_only_one_process_holds_the_socket(only_slack, service, slack, olga):
-    await olga.says("help")
-    opened = slack.calls.count("apps.connections.open")
-    async with running(only_slack):
+class TestOnSeveralMachines:
+    @pytest.fixture
+    def database_settings(self, on_postgresql):
+        return on_postgresql
+
+    async def test_only_one_process_holds_the_socket(self, only_slack, service, slack, olga):
         await olga.says("help")
-    assert slack.calls.count("apps.connections.open") == opened + 1  # Its check of the token.
+        opened = slack.calls.count("apps.connections.open")
+        async with running(only_slack):
+            await olga.says("help")
+        assert slack.calls.count("apps.connections.open") == opened + 1  # Its check of the token.
 
 
 class TestOverHttp:

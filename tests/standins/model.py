@@ -98,6 +98,7 @@ def verdict(word):
     return judge
 
 
+_PASSING = verdict("passed")
 DOWN = Fail(500, {"message": "internal secret at 10.1.2.3", "type": "server_error"})
 NO_CREDIT = Fail(429, {"type": "insufficient_quota", "code": "credit_balance_exhausted"})
 
@@ -155,7 +156,7 @@ class ModelServer:
             "BuilderAnswer": {"reply": "Tell me more.", "build": None},
             "Checks": {"checks": []},
             "FollowUp": {"message": None},
-            "Judgement": verdict("passed"),
+            "Judgement": _PASSING,
         }
         self._script = defaultdict(deque)
         self._ids = itertools.count(1)

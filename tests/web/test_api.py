@@ -6,6 +6,7 @@ import pytest
 from openapi_spec_validator import validate
 
 from bots.web import completions, guards, resources
+from tests.databases import on_disk
 from tests.standins.model import DOWN, Raw, build, call, check, delta, sse
 
 
@@ -127,9 +128,7 @@ async def test_errors_have_the_shape_that_clients_know(model, client):
 
 async def test_a_key_is_stored_hashed_and_stops_when_revoked(site, client, ada, with_messengers):
     await site.service.settled()
-    assert not any(
-        client.api_key.encode() in path.read_bytes() for path in with_messengers.data_dir.iterdir()
-    )
+    assert client.api_key.encode() not in on_disk(with_messengers)
     assert client.api_key not in (await ada.says("/key")).text
     ada.presses("1")
     await ada.reads("Revoke this key?")

@@ -14,6 +14,7 @@ import pytest
 from bots.serving import running
 from core.people import profile
 from core.people.person import by_account
+from tests.databases import on_disk
 from tests.standins.model import build
 from tests.standins.telegram import TOKEN
 
@@ -199,7 +200,7 @@ async def test_a_key_made_on_the_web_is_shown_once(site, signed_in, ada, with_me
     await site.service.settled()
     key = re.search(r"ink_[\w-]+", await mine.gets("/a/tutor"))[0]
     assert key not in await mine.gets("/a/tutor")
-    assert not any(key.encode() in path.read_bytes() for path in with_messengers.data_dir.iterdir())
+    assert key.encode() not in on_disk(with_messengers)
 
 
 async def test_signing_out_and_erasing_end_the_session(site, signed_in, ada, with_messengers):
@@ -215,7 +216,7 @@ async def test_signing_out_and_erasing_end_the_session(site, signed_in, ada, wit
     await ada.reads("is erased")
     await other.gets("/a/tutor")
     assert other.response.status == 401
-    assert not any(b"blueheron" in path.read_bytes() for path in with_messengers.data_dir.iterdir())
+    assert b"blueheron" not in on_disk(with_messengers)
 
 
 async def test_a_stale_answer_box_never_reaches_the_model(site, model, signed_in, ada):

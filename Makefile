@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint lock
+.PHONY: run test test-postgresql lint lock
 
 run: .venv/.runtime
 	@$(BIN)/inglenook
 
 test: .venv/.dev
 	$(BIN)/pytest -q -n auto --dist worksteal
+
+test-postgresql:
+	TEST_DATABASE=postgresql REQUIRE_SERVERS=1 $(MAKE) test
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -78,6 +78,25 @@ async def test_a_file_and_its_message_make_one_build(world, model):
     assert "Price: 1200" in model.requests("Checks")[0].last
 
 
+async def test_a_file_of_another_name_can_replace_one_until_a_roll_back(model, owner, ada):
+    await add(owner, "prices.csv", PRICES)
+    await owner.attaches("new prices.csv", PRICES.replace("1200", "1500"), "The new prices.")
+    model.will({"reply": "Noted."}, kind="BuilderAnswer")
+    heard = await owner.presses("Replace prices.csv")
+    assert "Built version 3. Added new prices.csv. Removed prices.csv." in heard
+    assert "Noted." in heard
+    await owner.says("/publish")
+    await ada.says("How much is an implant?")
+    assert "1500" in model.last.context
+    assert "1200" not in model.last.context
+
+    await owner.says("/versions")
+    await owner.presses("Roll back to 2")
+    await ada.says("How much is an implant?")
+    assert "1200" in model.last.context
+    assert "1500" not in model.last.context
+
+
 async def test_a_version_pins_its_files(model, owner, ada):
     async def implant_price():
         await ada.says("How much is an implant?")

@@ -1,5 +1,6 @@
 """An agent's files. A manager's upload becomes one only when they confirm it."""
 
+import difflib
 import re
 from dataclasses import replace
 
@@ -23,6 +24,7 @@ from core.messages import Text
 
 # However a browser or a messenger has numbered it.
 _MANIFEST = re.compile(r"agent[ _(\d)-]*\.ya?ml", re.IGNORECASE)
+_MOST_TO_REPLACE = 2
 
 
 def _size(file: File) -> str:
@@ -83,6 +85,10 @@ def _offer(turn: Turn, received: Received) -> None:
         tr("I will answer your message once you choose.") if turn.event.text else "",
         buttons=[
             turn.button(tr("Add"), add_files, **options),
+            *(
+                turn.button(tr("Replace {path}", path=path), replace_file, path=path, **options)
+                for path in _may_replace(turn, offered)
+            ),
             turn.button(tr("Add to a folder"), ask_for_folder, file_ids=options["file_ids"]),
             *(
                 [new_check_button(turn, tr("Use it in a check"), offered[0].id)]
@@ -92,6 +98,25 @@ def _offer(turn: Turn, received: Received) -> None:
             turn.button(tr("Discard"), discard_files, **options),
         ],
     )
+
+
+def _may_replace(turn: Turn, offered: list[File]) -> list[str]:
+    """A new edition often comes under another name. One of the same name replaces by itself."""
+    held = [file.path for file in agent_files.in_newest(turn.db, turn.managed()).files]
+    if len(offered) > 1 or offered[0].path.casefold() in map(str.casefold, held):
+        return []
+    return difflib.get_close_matches(offered[0].path, held, _MOST_TO_REPLACE, cutoff=0)
+
+
+@action
+def replace_file(turn: Turn, file_ids: list[int], path: str) -> None:
+    """Unlike a deleted file, the old one stays in the earlier versions."""
+    agent, definition = turn.managed(), building.newest(turn)
+    agent_files.confirm(turn.db, agent, file_ids)
+    kept = [file for file in agent_files.for_next_build(turn.db, agent) if file.path != path]
+    if changes := builds.build(turn.db, agent, turn.person, definition, files=kept):
+        building.announce(turn, changes)
+    _carry_on(turn)
 
 
 @action

@@ -125,8 +125,17 @@ async def test_input_that_the_model_skipped_counts_as_unread(
     assert records(world)[0][3] == ending
 
 
+async def test_a_task_can_name_the_path_of_the_branch_after_it(world, model, asked, ada):
+    model.will(done("Clause 7.", path="problems"), made("memo.docx"))
+    heard = await ada.presses("Seller")
+    assert [upload.name for upload in heard.uploads] == ["memo.docx"]
+    assert "step 'memo'" in model.last.results[0]
+    assert "in the same reply" in model.last.results[0]
+    assert records(world) == [(2, '["problems"]', 1, "completed")]
+
+
 async def test_a_branch_takes_only_a_named_path(model, asked, ada):
-    model.will(done("x"), done(path="approve"), done(path="CLEAN"), done("All clear."))
+    model.will(done("x", path="approve"), done(path="approve"), done(path="CLEAN"), done("All clear."))
     assert (await ada.presses("Buyer")).text == "All clear."
     assert "one of ['problems', 'clean', 'unreadable']" in model.last.results[1]
 

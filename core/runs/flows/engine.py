@@ -3,7 +3,7 @@
 Each function returns what the model is told next, or raises TurnOver.
 """
 
-from core.agents.definition.flow import END, Output
+from core.agents.definition.flow import END, Output, Step
 from core.errors import Refusal
 from core.language import tr
 from core.runs import documents
@@ -38,8 +38,32 @@ def current_step(run: Run, progress: Progress) -> str:
     step = run.definition.graph.steps[progress.step]
     left = inputs.parts_left(run, progress)
     reading = f" First read {'; '.join(left)}." if left else ""
-    choosing = f", with one of {[path.name for path in step.paths]}" if step.branch else ""
-    return f"Now do step '{step.id}' of the flow, then call complete_step{choosing}.{reading}"
+    return (
+        f"Now do step '{step.id}' of the flow, then call complete_step{_how(run, step)}.{reading}"
+    )
+
+
+def _how(run: Run, step: Step) -> str:
+    """Each call to the model repeats the whole input, so it is told how to need fewer."""
+    if step.branch:
+        return f", with one of {[path.name for path in step.paths]}"
+    if branch := _branch_after(run, step):
+        return f", with the path for branch '{branch.id}': one of {[p.name for p in branch.paths]}"
+    graph = run.definition.graph
+    output = graph.output_of([step.id])
+    if output and output.format != "text" and graph.ways_on(step)[""] == END:
+        return ", in the same reply as the call that makes the output"
+    return ""
+
+
+def _branch_after(run: Run, task: Step) -> Step | None:
+    following = run.definition.graph.steps.get(run.definition.graph.ways_on(task)[""])
+    return following if following and following.branch else None
+
+
+def _path_named(branch: Step, said: str) -> str:
+    named = said.strip(" .'\"*").casefold()
+    return next((path.name for path in branch.paths if path.name.casefold() == named), "")
 
 
 async def complete(run: Run, progress: Progress, result: str, path: str = "") -> str:
@@ -53,13 +77,15 @@ async def complete(run: Run, progress: Progress, result: str, path: str = "") ->
     ways = run.definition.graph.ways_on(step)
     chosen = ""
     if step.branch:
-        named = (path or result).strip(" .'\"*").casefold()
-        chosen = next((name for name in ways if name.casefold() == named), "")
+        chosen = _path_named(step, path or result)
         if not chosen:
             raise Refusal(f"Call complete_step with path set to one of {list(ways)}.")
         progress.path.append(chosen)
     else:
         progress.results[step.id] = result
+        if (branch := _branch_after(run, step)) and _path_named(branch, path):
+            await _arrive(run, progress, branch.id)
+            return await complete(run, progress, "", path)
     return await _arrive(run, progress, ways[chosen])
 
 

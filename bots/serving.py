@@ -134,7 +134,8 @@ async def until_stopped(process: contextlib.AbstractAsyncContextManager[Running]
     async with process as (_, listeners):
         gc.freeze()  # The libraries' own objects would otherwise be walked at each collection.
         gc.set_threshold(20_000)  # Most of a turn's objects are then gone before one begins.
-        await asyncio.gather(*listeners, asyncio.Future())
+        # Shielded, since a second cancellation would cut short their closing.
+        await asyncio.gather(*map(asyncio.shield, listeners), asyncio.Future())
 
 
 def _introduce(

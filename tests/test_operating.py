@@ -1,3 +1,4 @@
+import asyncio
 import contextlib
 import json
 import logging
@@ -5,15 +6,17 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest.mock import Mock
 
 import aiohttp
 import pytest
 from ruamel.yaml import YAML
+from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 
 from bots import backups, logs
 from bots import settings as configuration
 from bots.doctor import doctor
-from bots.serving import running, working
+from bots.serving import running, until_stopped, working
 from core.delivery import lanes
 from core.delivery.inbox import MOST_ATTEMPTS
 from core.errors import Refusal
@@ -91,6 +94,22 @@ async def test_a_second_serve_on_one_folder_is_refused(get, settings):
     with pytest.raises(Refusal, match="A worker needs"):
         async with working(settings):
             pass
+
+
+async def test_a_stop_lets_slacks_socket_close_whole(with_messengers, slack, monkeypatch):
+    closed, close = [], AsyncSocketModeHandler.close_async
+
+    async def noted(handler):
+        await close(handler)
+        closed.append(handler)
+
+    monkeypatch.setattr(AsyncSocketModeHandler, "close_async", noted)
+    monkeypatch.setattr("bots.serving.gc", Mock())
+    serving = asyncio.create_task(until_stopped(running(with_messengers)))
+    await slack.user("UADA", "Ada").opens("messages")
+    serving.cancel()
+    await asyncio.wait([serving])
+    assert closed
 
 
 def test_two_processes_may_make_one_sqlite_file_at_once(tmp_path):

@@ -309,6 +309,15 @@ async def test_what_was_read_before_a_question_is_still_shown_after_it(model, re
     assert "Liability is uncapped." in model.last.context
 
 
+async def test_input_that_is_shown_whole_is_not_also_quoted_by_search(model, reviewer, ada):
+    model.will(START)
+    await ada.attaches("deal.txt", "The seller bears all risk.", "Is the risk ours?")
+    assert model.last.context.count("bears all risk") == 1
+    model.will(done(warning="Enough."))
+    await ada.presses("Seller")
+    assert model.last.context.count("bears all risk") == 1
+
+
 async def test_a_part_counts_as_read_only_once_the_model_was_shown_it(model, owner, ada):
     await owner.gives(outputs=[TEXT])
     await ada.attaches("deal.txt", "Some clause.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from sqlalchemy import Connection, Exists, Table, bindparam, exists, select
 
@@ -113,11 +114,14 @@ def prepare(
 
 def _look_ahead(db: Connection, run: Run, query: Query, has_more_notes: bool) -> None:
     """Before the first model call, so that a plain question costs only one."""
-    found = lookup.look_up(db, run, query, in_all_notes=has_more_notes)
+    readable = [file for file in run.attached[: inputs.MOST_OPENED] if not file.is_picture]
+    read_whole = {file.id for file in readable if file.parts == 1}
+    read_whole.update(run.progress.parts_read if run.progress else ())
+    look_up = partial(lookup.look_up, db, run, in_all_notes=has_more_notes, skipping=read_whole)
+    found = look_up(query)
     if not found and len(query.words) < _SHORT_QUESTION and len(run.window) > 1:
         # "And how much is that?" is about what they asked before.
-        found = lookup.look_up(db, run, Query.of(run.window[-2].text), in_all_notes=has_more_notes)
-    readable = [file for file in run.attached[: inputs.MOST_OPENED] if not file.is_picture]
+        found = look_up(Query.of(run.window[-2].text))
     run.opened = [lookup.part_of(db, run.own_files, file, 1) for file in readable]
     run.found = "\n".join(filter(None, [found, *run.opened]))
 

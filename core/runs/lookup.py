@@ -1,6 +1,6 @@
 """Finds what bears on a question in a run's memory and files, and words it for the model."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from datetime import datetime
 
 from sqlalchemy import Connection
@@ -20,7 +20,15 @@ _PASSAGES = 3
 _EXCERPT_CHARACTERS = 400
 
 
-def look_up(db: Connection, run: Run, query: Query, *, in_all_notes: bool, depth: int = 1) -> str:
+def look_up(
+    db: Connection,
+    run: Run,
+    query: Query,
+    *,
+    in_all_notes: bool,
+    depth: int = 1,
+    skipping: Container[int] = (),
+) -> str:
     shelf = run.means.shelf
     found: list[str] = []
     if in_all_notes:
@@ -30,7 +38,8 @@ def look_up(db: Connection, run: Run, query: Query, *, in_all_notes: bool, depth
     recalled = history.recall(db, shelf, run.space, query, _MESSAGES * depth, run.window)
     found += quoted(run, recalled, query)
     for held in (run.agent_files, run.own_files):
-        found += map(cited, held.search(db, shelf, query, _PASSAGES * depth))
+        excerpts = held.search(db, shelf, query, _PASSAGES * depth)
+        found += [cited(each) for each in excerpts if each.file.id not in skipping]
     return "\n".join(found)
 
 

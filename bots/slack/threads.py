@@ -82,4 +82,4 @@ def _heard(message: Message, directory: SlackDirectory, *, is_new: bool) -> Over
     own = reading.as_typed("\n".join(filter(None, (message.get("text"), *alerts))), directory)
     files = tuple(map(reading.attachment_of, reading.files_in(message)))
     lines = (reading.words_of(message, own, directory), *(f"[File: {f.name}]" for f in files))
-    return Overheard(name, "\n".join(filter(None, lines)), files if is_new else ())
+    return Overheard(name, "\n".join(filter(None, lines)), files, is_new)

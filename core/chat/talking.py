@@ -74,10 +74,13 @@ def talk(turn: Turn) -> Later:
     if not (event.attachments or means.meaning or turn.is_in_room):
         return _hear(turn, seat, Received(), None, ())
     budgets.check(turn, seat.agent, seat.space)
+    # Until the agent has answered, the bot's messages were only cards, and no file was read.
+    has_begun = turn.is_in_room and history.has_begun(turn.db, seat.space)
 
     async def gather() -> tuple[Received, Floats | None, Sequence[Overheard]]:
         thread = await turn.outside.overheard(event) if turn.is_in_room else ()
-        shared = [a for each in thread for a in each.attachments if not a.is_voice]
+        unread = [each for each in thread if each.is_new or not has_begun]
+        shared = [a for each in unread for a in each.attachments if not a.is_voice]
         received = await receive(turn, shared[-_MOST_OVERHEARD_FILES:], sees_pictures=True)
         return (
             received,

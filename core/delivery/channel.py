@@ -49,6 +49,7 @@ class Overheard:
     name: str
     text: str
     attachments: tuple[Attachment, ...] = ()
+    is_new: bool = True  # Written since the bot's last message.
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import Connection, bindparam, func, insert, select, update
+from sqlalchemy import Connection, bindparam, exists, func, insert, select, update
 
 from core.memory.search.ranking import DIALOGUE, Query
 from core.memory.search.shelf import Collection, Shelf
@@ -59,6 +59,10 @@ def latest(db: Connection, space: Space) -> int:
 def begin(db: Connection, space: Space) -> int:
     made = insert(conversations).returning(conversations.c.id)
     return int(db.execute(made, {"space_id": space.id}).scalar_one())
+
+
+def has_begun(db: Connection, space: Space) -> bool:
+    return bool(db.scalar(select(exists().where(messages.c.space_id == space.id))))
 
 
 def window(db: Connection, space: Space, conversation_id: int) -> list[Message]:

@@ -44,6 +44,16 @@ async def test_files_shared_since_the_last_answer_are_read(model, ada):
     assert (await here.reads()).text == "OK."
 
 
+async def test_a_file_shared_before_the_agents_greeting_is_read(model, slack, ada):
+    deal = slack.keep_file("deal.txt", b"Total 80")
+    here = ada.in_channel().under(await ada.in_channel().writes("New draft", files=[deal]))
+    await here.mentions("clinic")
+    await here.reads("Mention me to ask")
+    await here.mentions("How much?")
+    await here.reads("OK.")
+    assert "Total 80" in model.last.text
+
+
 @pytest.mark.parametrize(
     ("failures", "is_read"),
     [([too_many(0)], True), ([too_many(60)], False), (["missing_scope"], False)],

@@ -135,7 +135,9 @@ async def test_a_task_can_name_the_path_of_the_branch_after_it(world, model, ask
 
 
 async def test_a_branch_takes_only_a_named_path(model, asked, ada):
-    model.will(done("x", path="approve"), done(path="approve"), done(path="CLEAN"), done("All clear."))
+    model.will(
+        done("x", path="approve"), done(path="approve"), done(path="CLEAN"), done("All clear.")
+    )
     assert (await ada.presses("Buyer")).text == "All clear."
     assert "one of ['problems', 'clean', 'unreadable']" in model.last.results[1]
 

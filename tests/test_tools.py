@@ -155,6 +155,22 @@ async def test_a_kill_between_a_call_and_its_result_repeats_nothing(
     assert len(site.requests) == 2
 
 
+async def test_a_worker_that_was_taken_over_takes_no_outside_action(world, model, site, owner, ada):
+    await owner.gives(tools=[site.tool()])
+    asked, thawed = asyncio.Event(), asyncio.get_running_loop().create_future()
+    model.will(lambda seen: asked.set() or thawed, BOOK)
+    await ada.sends("Book it.")
+    await asked.wait()
+    world.sql("UPDATE inbox SET worker = 'dead' WHERE lane > ''")
+    await world.service.database.run(world.service.sweep)
+    await world.service.settled()
+    await ada.presses("Always allow this destination")
+
+    thawed.set_result(BOOK)
+    await world.service.inbox.lanes.stop(grace_s=30)
+    assert len(site.requests) == 1
+
+
 async def test_only_a_manager_marks_a_tool_read_only_and_only_that_runs_on_the_copy(
     world, model, site, owner, ada
 ):

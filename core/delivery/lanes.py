@@ -8,6 +8,7 @@ import contextlib
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -39,10 +40,17 @@ log = logging.getLogger(__name__)
 Claimed = Row[*tuple[Any, ...]]
 _LONGEST_PAUSE_S = 60
 _MOST_IN_A_SWEEP = 500
+_CONFIRM: ContextVar[Callable[[Connection], None] | None] = ContextVar("confirm", default=None)
 
 
 class ClaimLost(Exception):
     """The row was withdrawn, or taken over by another worker, so nothing may be committed."""
+
+
+def confirm_claim(db: Connection) -> None:
+    """Before an effect that cannot wait for the last commit. Work outside a queue has no claim."""
+    if confirm := _CONFIRM.get():
+        confirm(db)
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +77,7 @@ class Lanes:
         self._strays: set[tuple[int, int]] = set()
         row = table.c
         self.still_ours = (row.id == bindparam("claimed")) & (row.attempts == bindparam("fence"))
+        self._touch = update(table).where(self.still_ours).values(worker=worker.id)
         self._is_claimable = and_(
             row.due_at <= bindparam("now"),
             row.worker.is_(None) | ((row.worker != worker.id) & row.worker.not_in(LIVING)),
@@ -189,6 +198,7 @@ class Lanes:
             task.add_done_callback(self._tasks.pop)
 
     async def _attempt(self, row: Claimed) -> None:
+        _CONFIRM.set(lambda db: self.change(db, self._touch, row))
         try:
             await self._work(row)
         except ClaimLost:

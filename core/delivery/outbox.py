@@ -16,7 +16,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 from core import metrics
 from core.delivery import posts
 from core.delivery.channel import Blocked, Channel, Moved, TryLater, Undeliverable
-from core.delivery.lanes import Claimed, Lanes
+from core.delivery.lanes import Claimed, Lanes, confirm_claim
 from core.delivery.pacing import Pacer
 from core.delivery.worker import Worker
 from core.language import speak, spoken
@@ -132,7 +132,7 @@ class Outbox:
         async def confirm() -> None:
             nonlocal claimed_at
             if not self._worker.has_lived_since(claimed_at) or time.time() > claimed_at + 1:
-                await run(self._confirm, row)  # It may be another's by now, or withdrawn.
+                await run(self._confirm)  # It may be another's by now, or withdrawn.
                 claimed_at = time.time()
 
         if len(parts) <= row.parts_sent:
@@ -144,9 +144,9 @@ class Outbox:
             message = await channel.send(address, part, replacing)
             await self.lanes.record(partial(note, number, message))
 
-    def _confirm(self, db: Connection, row: Claimed) -> None:
+    def _confirm(self, db: Connection) -> None:
         self._worker.renew(db)
-        self.lanes.change(db, self._update, row, worker=self._worker.id)
+        confirm_claim(db)
 
     def _done(self, row: Claimed, card: Card, db: Connection) -> None:
         self.lanes.leave(db, self._remove, row)

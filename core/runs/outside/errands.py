@@ -12,6 +12,7 @@ from urllib.parse import quote, quote_plus
 import orjson
 from sqlalchemy import Connection, delete, func, insert, select, update
 
+from core.delivery.lanes import confirm_claim
 from core.errors import Refusal
 from core.language import phrase, tr
 from core.memory.space import Space
@@ -175,6 +176,7 @@ def _taken_for(db: Connection, space: Space, event_key: str) -> dict[str, str | 
 
 def _begin(db: Connection, space: Space, place: str, errand: Errand) -> None:
     """Writes the action down before it is taken."""
+    confirm_claim(db)
     if errand.most_in_a_day:
         today = (journal.c.space_id == space.id) & (journal.c.created_at > time.time() - 86_400)
         taken = db.scalar(select(func.count()).where(today, journal.c.tool == errand.call.name))

@@ -211,6 +211,25 @@ async def test_one_process_polls_and_another_takes_over_when_it_dies(world, seco
     await asyncio.gather(*tasks, return_exceptions=True)
 
 
+async def test_leases_that_ran_out_in_an_outage_are_given_time_to_be_renewed(
+    world, second, model, ada
+):
+    def is_taken_over():
+        world.sql("UPDATE workers SET alive_until = 1")
+        return world.sql("SELECT attempts FROM inbox WHERE lane > ''") != [(1,)]
+
+    returning, run = second.service._worker, second.service.database.run
+    model.will(lambda seen: asyncio.Future())
+    await ada.sends("Hi")
+    returning._renewed_at -= worker.LEASE_S
+    for step in (second.service.sweep, returning.renew, second.service.sweep):
+        assert not is_taken_over()
+        await run(step)
+    assert not is_taken_over()
+    returning._in_touch_since -= worker.LEASE_S
+    await eventually(is_taken_over)
+
+
 async def test_two_processes_may_migrate_at_once(settings, new_postgresql, tmp_path):
     async def open_it(settings):
         async with storage.open_database(settings):

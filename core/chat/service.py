@@ -150,7 +150,7 @@ class Service:
         self.inbox.lanes.release_strays(db)
         self.outbox.lanes.release_strays(db)
         self.inbox.adopt_abandoned_jobs(db)
-        remove_abandoned(db)
+        remove_abandoned(db, self._worker)
 
     def sweep(self, db: Connection) -> None:
         self.inbox.put(db, schedules.take_due(db, self._worker.channels))

@@ -14,7 +14,7 @@ from core import metrics
 from core.delivery import posts
 from core.delivery.channel import Channel
 from core.delivery.lanes import Claimed, Lanes
-from core.delivery.worker import SERVED_CHANNELS, Worker
+from core.delivery.worker import Worker
 from core.messages import Event, Job
 from core.storage.database import Database, after_commit, insert_new, older_than
 from core.storage.tables import inbox
@@ -177,7 +177,7 @@ class Inbox:
         abandoned = update(inbox).where(
             inbox.c.lane > "",
             inbox.c.kept_until < bindparam("now"),
-            inbox.c.channel.not_in(SERVED_CHANNELS),
+            inbox.c.channel.not_in(self._worker.served_channels),
         )
         taken = abandoned.values(
             channel=bindparam("mine"), attempts=inbox.c.attempts + MOST_ATTEMPTS

@@ -31,7 +31,7 @@ from sqlalchemy import (
 )
 
 from core import metrics
-from core.delivery.worker import LIVING, Worker
+from core.delivery.worker import Worker
 from core.errors import log_failure
 from core.storage.database import Database, StorageDown, after_commit, lock
 
@@ -80,7 +80,7 @@ class Lanes:
         self._touch = update(table).where(self.still_ours).values(worker=worker.id)
         self._is_claimable = and_(
             row.due_at <= bindparam("now"),
-            row.worker.is_(None) | ((row.worker != worker.id) & row.worker.not_in(LIVING)),
+            row.worker.is_(None) | ((row.worker != worker.id) & row.worker.not_in(worker.living)),
             row.channel.in_([bindparam(None, name) for name in worker.channels]),
         )
         oldest = select(func.min(row.id)).correlate(None)

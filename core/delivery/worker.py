@@ -2,12 +2,13 @@
 
 import asyncio
 import logging
+import math
 import secrets
 import time
 from collections.abc import Callable, Coroutine, Iterable
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, select, update
+from sqlalchemy import Connection, Double, bindparam, delete, select, update
 
 from core.errors import log_failure
 from core.storage.database import Database, after_commit, insert_new, insert_or_update
@@ -17,14 +18,13 @@ log = logging.getLogger(__name__)
 
 LEASE_S = 8.0
 RENEW_EVERY_S = 1.5
+_OUT_OF_TOUCH_S = LEASE_S / 2
 
-LIVING = select(workers.c.id).where(workers.c.alive_until > bindparam("now"))
-SERVED_CHANNELS = LIVING.with_only_columns(workers.c.channel)
 _RENEW = insert_or_update(workers, ["id", "channel"], alive_until=lambda _, new: new)
 
 
 def is_anyone_living(db: Connection) -> bool:
-    return db.scalar(LIVING.limit(1), {"now": time.time()}) is not None
+    return db.scalar(select(workers.c.id).where(workers.c.alive_until > time.time())) is not None
 
 
 class Worker:
@@ -32,6 +32,15 @@ class Worker:
         self.id = secrets.token_hex(8)
         self.channels = list(channels)
         self._alive_since = self._alive_until = 0.0
+        self._renewed_at, self._in_touch_since = math.inf, -math.inf
+        judged_at = bindparam("judged_at", callable_=self._judged_at, type_=Double)
+        self.living = select(workers.c.id).where(workers.c.alive_until > judged_at)
+        self.served_channels = self.living.with_only_columns(workers.c.channel)
+
+    def _judged_at(self) -> float:
+        """When the database was away, every lease ran out. The others get time to renew theirs."""
+        a_while_ago = time.monotonic() - _OUT_OF_TOUCH_S
+        return time.time() if self._in_touch_since < a_while_ago < self._renewed_at else 0
 
     def renew(self, db: Connection) -> None:
         until = time.time() + LEASE_S
@@ -43,6 +52,9 @@ class Worker:
         if self._alive_until < time.time():
             self._alive_since = time.time()
         self._alive_until = until
+        if time.monotonic() > self._renewed_at + _OUT_OF_TOUCH_S:
+            self._in_touch_since = time.monotonic()
+        self._renewed_at = time.monotonic()
 
     def has_lived_since(self, moment: float) -> bool:
         """If not, as after a freeze, others may have taken what it claimed."""
@@ -90,8 +102,8 @@ class Worker:
         if db.scalar(holder) == self.id:
             return True
         db.execute(insert_new(leases).values(name=name, worker=self.id))
-        abandoned = update(leases).where(leases.c.name == name, leases.c.worker.not_in(LIVING))
-        db.execute(abandoned.values(worker=self.id), {"now": time.time()})
+        abandoned = update(leases).where(leases.c.name == name, leases.c.worker.not_in(self.living))
+        db.execute(abandoned.values(worker=self.id))
         return self.id in db.scalars(holder)
 
 

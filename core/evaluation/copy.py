@@ -1,6 +1,5 @@
 """The temporary copy: a real agent that only its own made-up visitors can reach."""
 
-import time
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict, dataclass, field
 
@@ -8,7 +7,7 @@ from sqlalchemy import Connection, delete, insert
 
 from core.agents import keyring, versions
 from core.agents.versions import Version
-from core.delivery.worker import LIVING
+from core.delivery.worker import Worker
 from core.memory import experience
 from core.memory.files import FileSet
 from core.messages import Card, Event, Upload
@@ -62,5 +61,5 @@ def remove(db: Connection, copy: Copy) -> None:
     db.execute(delete(copies).where(copies.c.id == copy.id))
 
 
-def remove_abandoned(db: Connection) -> None:
-    db.execute(delete(copies).where(copies.c.worker.not_in(LIVING)), {"now": time.time()})
+def remove_abandoned(db: Connection, worker: Worker) -> None:
+    db.execute(delete(copies).where(copies.c.worker.not_in(worker.living)))

@@ -78,11 +78,11 @@ class People:
             ledger.other_texts[text[:60]] += 1
 
     def _decide(self, person: int, marker: Marker, buttons: dict[str, str]) -> None:
-        """They check whether it went through only if they have been warned that it may have."""
+        """They decline only if they have been warned that it may already have gone through."""
         if marker not in self._ledger.unsettled[person]:
             return
         label = "Send" if person % 3 == 0 else "Always allow this destination"
-        if marker in self._ledger.warned and self._ledger.actions[marker]:
+        if marker in self._ledger.warned:
             label = "Don't send"
         who = {"id": person, "first_name": f"Person{person}", "language_code": "en"}
         press = {"id": str(next(self._ids)), "from": who, "data": buttons[label]}

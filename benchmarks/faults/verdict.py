@@ -78,7 +78,7 @@ async def counts(ledger: Ledger, installation: Installation) -> list[Line]:
         _none("  applied twice, as a note or in the history", _extra(notes) + _extra(history)),
         _none("  answered but not kept", len(promised - notes.keys())),
         Line("Outside actions", len(ledger.actions), "some", not ledger.actions),
-        Line("  interrupted, so that the person was asked to check", len(ledger.warned)),
+        Line("  interrupted, so that the person was warned", len(ledger.warned)),
         _none("  applied twice", _extra(ledger.actions)),
         *_repeats(ledger),
     ]

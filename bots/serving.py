@@ -90,7 +90,8 @@ async def _listening(service: Service, messengers: Sequence[Messenger]) -> Async
         yield service, listeners
     finally:
         for listener in listeners:
-            listener.cancel()
+            if not listener.cancelling():  # A second time would cut short its closing.
+                listener.cancel()
         await asyncio.gather(*listeners, return_exceptions=True)
 
 

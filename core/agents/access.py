@@ -147,5 +147,6 @@ def name_of(db: Connection, agent_id: int) -> str:
 
 
 def all_usable(db: Connection, person: Person) -> list[Agent]:
-    seen = (_as_seen_by(person, row) for row in db.execute(_BUILT, {"person": person.admitted_as}))
+    query = _BUILT.where(agents.c.copy_id == person.copy_id) if person.copy_id else _BUILT
+    seen = (_as_seen_by(person, row) for row in db.execute(query, {"person": person.admitted_as}))
     return [agent for agent in seen if agent.is_open]

@@ -1,8 +1,9 @@
 """What managers and the builder have said about an agent. The managers' part is its requests."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from sqlalchemy import Connection, func, insert, select
+from sqlalchemy import Connection, Select, func, insert, select
 
 from core.storage.tables import builder_messages
 
@@ -24,17 +25,23 @@ def add_answer(db: Connection, agent_id: int, text: str) -> None:
     db.execute(insert(builder_messages), {"agent_id": agent_id, "text": text})
 
 
-def transcript(db: Connection, agent_id: int, up_to: int | None = None) -> list[Line]:
+def _lines(agent_id: int, up_to: int | None) -> Select[*tuple[Any, ...]]:
     query = select(builder_messages.c.is_request, builder_messages.c.text)
     query = query.where(builder_messages.c.agent_id == agent_id).order_by(builder_messages.c.id)
-    if up_to is not None:
-        query = query.where(builder_messages.c.id <= up_to)
-    return [Line(*row) for row in db.execute(query)]
+    return query.where(builder_messages.c.id <= up_to) if up_to else query
+
+
+def transcript(db: Connection, agent_id: int, up_to: int | None = None) -> list[Line]:
+    return [Line(*row) for row in db.execute(_lines(agent_id, up_to)).all()]
 
 
 def behind(db: Connection, agent_id: int, last_id: int) -> list[Line]:
     """What a version was built from. One imported with no requests takes those made since."""
-    return transcript(db, agent_id, up_to=last_id or None)
+    return transcript(db, agent_id, up_to=last_id)
+
+
+def any_behind(db: Connection, agent_id: int, last_id: int) -> bool:
+    return db.execute(_lines(agent_id, last_id).limit(1)).first() is not None
 
 
 def last_request_id(db: Connection, agent_id: int) -> int:

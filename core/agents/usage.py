@@ -71,9 +71,9 @@ def in_month(db: Connection, agent_id: int, month: str) -> Month:
     return Month(*db.execute(_MONTH, {"agent": agent_id, "in_month": month}).one())
 
 
-def people_since(db: Connection, agent_id: int, day: str) -> int:
-    active = select(func.count()).where(spaces.c.agent_id == agent_id, spaces.c.active_on >= day)
-    return db.scalar(active) or 0
+def people_since(db: Connection, agent_id: int, *days: str) -> list[int]:
+    counts = (func.count().filter(spaces.c.active_on >= day) for day in days)
+    return list(db.execute(select(*counts).where(spaces.c.agent_id == agent_id)).one())
 
 
 def budget_of(agent: Agent, usual: Budget) -> Budget:

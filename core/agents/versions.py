@@ -97,9 +97,10 @@ class Recent:
         return loaded
 
 
-def newest_first(db: Connection, agent: Agent) -> list[Version]:
+def newest_first(db: Connection, agent: Agent, most: int, skip: int) -> list[Version]:
     query = select(versions).where(versions.c.agent_id == agent.id)
-    return [_version(row) for row in db.execute(query.order_by(versions.c.number.desc()))]
+    query = query.order_by(versions.c.number.desc()).limit(most).offset(skip)
+    return [_version(row) for row in db.execute(query)]
 
 
 def add(

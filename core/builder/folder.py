@@ -147,8 +147,7 @@ def bring_in(db: Connection, operator: Person, manifest: Manifest, held: list[Ne
     new_requests = [each for each in manifest.requests if each and each not in asked]
     for request in new_requests:
         requests.add_request(db, agent.id, operator.id, request)
-    for new in held:
-        agent_files.add(db, agent, new)
+    agent_files.add(db, agent, held)
     paths = {new.path for new in held}
     pinned = [file for file in agent_files.for_next_build(db, agent) if file.path in paths]
     asks_more = tr("Added requests.") if new_requests else ""

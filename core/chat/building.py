@@ -93,8 +93,7 @@ def apply(turn: Turn, draft: Draft) -> bool:
         turn.say(" ".join([sorry, tr("Your message is kept.")]) if turn.event.text else sorry)
         return False
     requests.add_answer(db, agent.id, draft.reply)
-    for written in draft.files:
-        agent_files.add(db, agent, written)
+    agent_files.add(db, agent, draft.files)
     reply = Text(draft.reply, "markdown")
     definition = draft.definition or builds.current(db, agent)
     changes = definition and builds.build(db, agent, turn.person, definition, effort=draft.effort)

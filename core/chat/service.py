@@ -73,18 +73,15 @@ class Service:
     async def start(self, keep: Retention) -> None:
         run = self.database.run
 
-        async def tidy() -> None:
-            await upkeep.tidy(self.database, keep, self.inbox, self.outbox, self._worker)
-
         await run(self._worker.renew)
-        await run(self._look_after)
-        await tidy()
+        await run(self.look_after)
+        await self.tidy(keep)
         await run(self.sweep)
         timers = [
             every(RENEW_EVERY_S, "Renewing the lease", self._renew),
-            every(RENEW_EVERY_S, "Looking after claims", lambda: run(self._look_after)),
+            every(RENEW_EVERY_S, "Looking after claims", lambda: run(self.look_after)),
             every(SWEEP_EVERY_S, "Looking for work", lambda: run(self.sweep)),
-            every(_TIDY_EVERY_S, "Tidying", tidy),
+            every(_TIDY_EVERY_S, "Tidying", lambda: self.tidy(keep)),
         ]
         if self._meaning:
             await run(self._meaning.start)
@@ -146,7 +143,10 @@ class Service:
         """Of the form that a button opens, if the presser may see it. Nothing is used up."""
         return await self.database.run(filling.fields_behind, press)
 
-    def _look_after(self, db: Connection) -> None:
+    async def tidy(self, keep: Retention) -> None:
+        await upkeep.tidy(self.database, keep, self.inbox, self.outbox, self._worker)
+
+    def look_after(self, db: Connection) -> None:
         self.inbox.lanes.release_strays(db)
         self.outbox.lanes.release_strays(db)
         self.inbox.adopt_abandoned_jobs(db)

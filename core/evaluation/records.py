@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Connection, insert, select, update
@@ -106,17 +107,20 @@ def has_withstood_attacks(db: Connection, agent_id: int) -> bool:
 
 def last_played(db: Connection, agent_id: int) -> Evaluation | None:
     """Skips those in which the agent never got as far as a check."""
-    done = _newest_first(db, evaluations.c.agent_id == agent_id, _CHECKED, most=None)
-    return next((each for each in done if each.result.checks), None)
+    last = last_checked(db, agent_id)
+    while last and not last.result.checks:
+        last = _last(db, evaluations.c.agent_id == agent_id, _CHECKED, evaluations.c.id < last.id)
+    return last
 
 
 def last_checked(db: Connection, agent_id: int) -> Evaluation | None:
     return _last(db, evaluations.c.agent_id == agent_id, _CHECKED)
 
 
-def scores(db: Connection, agent_id: int) -> dict[int, int]:
-    """Each version's latest score."""
-    found = reversed(_newest_first(db, evaluations.c.agent_id == agent_id, _SCORED, most=None))
+def scores(db: Connection, agent_id: int, numbers: Collection[int]) -> dict[int, int]:
+    """The latest score of each of those versions."""
+    chosen = evaluations.c.agent_id == agent_id, evaluations.c.version.in_(numbers)
+    found = reversed(_newest_first(db, *chosen, _SCORED, most=None))
     return {each.version: each.result.score for each in found if each.result.score is not None}
 
 
@@ -148,8 +152,8 @@ def standing(db: Connection, evaluation: Evaluation) -> Standing:
 
 
 def has_requests(db: Connection, agent_id: int, version: int) -> bool:
-    asked = requests.behind(db, agent_id, versions.get(db, agent_id, version).last_request_id)
-    return bool(asked or pins.listed(db, agent_id))
+    last_id = versions.get(db, agent_id, version).last_request_id
+    return requests.any_behind(db, agent_id, last_id) or bool(pins.listed(db, agent_id))
 
 
 def _add(db: Connection, agent: Agent, state: State = "running", **values: object) -> Evaluation:

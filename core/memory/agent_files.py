@@ -1,7 +1,7 @@
 """The files that belong to an agent. They are offered, confirmed, then pinned by a build."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from sqlalchemy import Connection, delete, update
 
@@ -47,9 +47,12 @@ def discard(db: Connection, agent: Agent, file_ids: Collection[int]) -> None:
     stored.erase(db, files.c.id.in_([file.id for file in offered(db, agent, file_ids)]))
 
 
-def add(db: Connection, agent: Agent, new: NewFile) -> None:
-    if not any((f.path, f.digest) == (new.path, new.digest) for f in for_next_build(db, agent)):
-        stored.store(db, new, agent_id=_of(agent), awaits_build=True)
+def add(db: Connection, agent: Agent, given: Iterable[NewFile]) -> None:
+    held = {file.path.casefold(): (file.path, file.digest) for file in for_next_build(db, agent)}
+    for new in given:
+        if held.get(new.path.casefold()) != (new.path, new.digest):
+            stored.store(db, new, agent_id=_of(agent), awaits_build=True)
+            held[new.path.casefold()] = new.path, new.digest
 
 
 def in_newest(db: Connection, agent: Agent) -> FileSet:

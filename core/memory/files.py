@@ -6,7 +6,7 @@ import itertools
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 
 from sqlalchemy import ColumnElement, Connection, Executable, bindparam, delete, insert, select
 
@@ -110,7 +110,8 @@ def store(db: Connection, new: NewFile, **belonging: object) -> File:
     file_id = db.execute(made.returning(files.c.id)).scalar_one()
     db.execute(insert(contents), {"file_id": file_id, "content": new.content})
     if new.passages:
-        db.execute(insert(passages), [{"file_id": file_id, **asdict(p)} for p in new.passages])
+        rows = [{"file_id": file_id, **each._asdict()} for each in new.passages]
+        db.execute(insert(passages), rows)
     return File(file_id, new.path, len(new.content), new.digest, new.problems, parts)
 
 

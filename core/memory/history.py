@@ -27,8 +27,10 @@ _COLUMNS = messages.c["id", "role", "text", "created_at"]
 _WINDOW = (
     select(*_COLUMNS)
     .join_from(conversations, messages)
-    .where(_REMEMBERED, conversations.c.id == bindparam("conversation"))
-    .where(messages.c.id >= conversations.c.window_start)
+    .where(conversations.c.id == bindparam("conversation"))
+    .where(messages.c.id >= conversations.c.window_start, ~messages.c.forgotten)
+    # The sum keeps SQLite from the space's index, by which it would read every conversation.
+    .where(messages.c.space_id + 0 == bindparam("space"))
     .order_by(messages.c.id)
 )
 _ADD = insert(messages).returning(messages.c.id)

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, bindparam, delete, func, insert, select
 from core.errors import NotFound, Refusal
 from core.language import phrase, tr
 from core.memory import forgetting
-from core.memory.search.ranking import PROSE, Query
+from core.memory.search.ranking import PROSE, Index, Query
 from core.memory.search.shelf import Collection, Shelf
 from core.memory.search.terms import terms_of, topic_words
 from core.memory.space import Space, revise
@@ -76,7 +76,7 @@ def add(db: Connection, space: Space, fact: str, source_id: int | None = None) -
 def forget(db: Connection, space: Space, note: Note, corrected_to: str = "") -> None:
     """Removes the note, and hides the turns that it could be recalled from."""
     db.execute(delete(notes).where(_IN_SPACE, notes.c.id == note.id), {"space": space.id})
-    forgetting.hide(db, space, note.text, source_id=note.source_id, but=corrected_to)
+    forgetting.hide(db, space, {note.text: note.source_id}, but=corrected_to)
     revise(db, space.id)
 
 
@@ -88,7 +88,12 @@ def correct(db: Connection, space: Space, note: Note, fact: str) -> int:
 def forget_fact(db: Connection, space: Space, fact: str) -> None:
     """For something that was said, and may also have been noted in the same words."""
     words = set(topic_words(fact).values())
-    for note in [Note(*row) for row in db.execute(_ALL, {"space": space.id})]:
-        if words and words <= set(topic_words(note.text).values()):
-            forget(db, space, note)
-    forgetting.hide(db, space, fact)
+    stored = db.execute(_ALL.add_columns(notes.c.terms), {"space": space.id}).all()
+    index = Index().extended([(row.id, row.id, row.terms) for row in stored])
+    likely = set.intersection(*map(index.groups_holding, words)) if words else set()
+    same = [r for r in stored if r.id in likely and words <= set(topic_words(r.text).values())]
+    if same:
+        chosen = delete(notes).where(_IN_SPACE, notes.c.id == bindparam("note"))
+        db.execute(chosen, [{"space": space.id, "note": row.id} for row in same])
+        revise(db, space.id)
+    forgetting.hide(db, space, {fact: None} | {row.text: row.source_id for row in same})

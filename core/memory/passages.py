@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from core.documents.reading import Reading
 from core.memory.search.terms import terms_of
@@ -12,8 +12,7 @@ PASSAGE_CHARACTERS = 1200
 PART_CHARACTERS = 10_000
 
 
-@dataclass(frozen=True, slots=True)
-class Passage:
+class Passage(NamedTuple):
     part: int
     place: str
     text: str

@@ -131,6 +131,8 @@ def gather(db: Connection, person: Person) -> list[Upload]:
 
 def _rows(db: Connection, table: Table, key: str, value: int, *shown: str) -> list[dict[str, Any]]:
     query = select(table.c.created_at, *table.c[shown]).where(table.c[key] == value)
+    # In batches, since on PostgreSQL this shares a thread with everyone's turns.
+    query = query.execution_options(yield_per=1000)
     return [
         {"at": datetime.fromtimestamp(at, UTC), **dict(zip(shown, rest, strict=True))}
         for at, *rest in db.execute(query.order_by(table.c.id))
@@ -146,11 +148,13 @@ def archives(uploads: list[Upload]) -> list[Upload]:
 
 def _batches(uploads: list[Upload]) -> Iterator[list[Upload]]:
     batch: list[Upload] = []
+    size = 0
     for upload in uploads:
-        if batch and sum(len(each.content) for each in [*batch, upload]) > _LARGEST_ARCHIVE:
+        if batch and size + len(upload.content) > _LARGEST_ARCHIVE:
             yield batch
-            batch = []
+            batch, size = [], 0
         batch.append(upload)
+        size += len(upload.content)
     yield batch
 
 

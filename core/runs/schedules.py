@@ -28,6 +28,11 @@ _WHOLE = (
 )
 _COMING = _WHOLE.where(schedules.c.next_at.is_not(None)).order_by(schedules.c.id)
 _IN_SPACE = _COMING.where(schedules.c.space_id == bindparam("space"))
+# In this shape, only the few named schedules are read, and not every space of the agent.
+_SPACE = select(spaces).where(spaces.c.id == schedules.c.space_id).correlate(schedules)
+_THE_AGENTS = schedules.c.name.is_not(None) & (
+    _SPACE.with_only_columns(spaces.c.agent_id).scalar_subquery() == bindparam("agent")
+)
 _DUE = (
     select(schedules, accounts.c.messenger, accounts.c.external_id, people.c.time_zone)
     .join_from(schedules, accounts)
@@ -118,14 +123,15 @@ def stop(db: Connection, reminder: Reminder) -> None:
 
 
 def stop_the_agents(db: Connection, agent_id: int, names: Collection[str]) -> None:
-    in_agent = schedules.c.space_id.in_(select(spaces.c.id).where(spaces.c.agent_id == agent_id))
-    db.execute(delete(schedules).where(in_agent, schedules.c.name.in_(names)))
+    named = delete(schedules).where(_THE_AGENTS, schedules.c.name.in_(names))
+    db.execute(named, {"agent": agent_id})
 
 
 def recipients(db: Connection, agent_id: int) -> dict[str, int]:
     """The manager that each of the agent's own schedules goes to."""
-    query = _COMING.where(spaces.c.agent_id == agent_id, schedules.c.name.is_not(None))
-    return {row.name: row.person_id for row in db.execute(query)}
+    manager = _SPACE.with_only_columns(spaces.c.person_id).scalar_subquery()
+    query = select(schedules.c.name, manager).where(_THE_AGENTS, schedules.c.next_at.is_not(None))
+    return dict(db.execute(query, {"agent": agent_id}).all())
 
 
 def redirect(db: Connection, old: Account, new: Account) -> None:

@@ -15,8 +15,13 @@ from core.messages import Text, Upload
 def export(turn: Turn) -> Later:
     turn.require_main_bot()
     turn = turn.in_private()
-    gathered = personal_data.gather(turn.db, turn.person)
-    return turn.after(lambda: asyncio.to_thread(personal_data.archives, gathered), _send_export)
+
+    async def pack() -> list[Upload]:
+        database = turn.services.means.database
+        gathered = await database.read(lambda db: personal_data.gather(db, turn.person))
+        return await asyncio.to_thread(personal_data.archives, gathered)
+
+    return turn.after(pack, _send_export)
 
 
 def _send_export(turn: Turn, archives: list[Upload]) -> None:

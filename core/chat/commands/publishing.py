@@ -26,7 +26,7 @@ def publish(turn: Turn, number: int | None = None, is_sure: bool = False) -> Non
                 versions_command=turn.spell("versions"),
             )
         )
-    scores = records.scores(turn.db, agent.id)
+    scores = records.scores(turn.db, agent.id, [agent.newest, agent.published])
     coming, live = scores.get(agent.newest, ANSWERS), scores.get(agent.published, 0)
     if coming < live and agent.newest != agent.published and not is_sure:
         facts = {"version": agent.newest, "published": agent.published, "published_score": live}

@@ -53,11 +53,8 @@ def show_usage(turn: Turn) -> None:
     agent, now = turn.managed(), time.time()
     earlier = now - int(usage.today()[-2:]) * 86_400
     this, last = (usage.in_month(turn.db, agent.id, usage.month_of(at)) for at in (now, earlier))
-    people = tr(
-        "{month} this month, {day} today",
-        month=_number(usage.people_since(turn.db, agent.id, usage.month_of(now))),
-        day=_number(usage.people_since(turn.db, agent.id, usage.today())),
-    )
+    month, day = usage.people_since(turn.db, agent.id, usage.month_of(now), usage.today())
+    people = tr("{month} this month, {day} today", month=_number(month), day=_number(day))
     texts: Texts = [
         heading(f"{agent.name}, {_title(now)}"),
         Text(people, label=tr("People:")),

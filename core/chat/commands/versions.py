@@ -16,8 +16,8 @@ from core.messages import Text
 def list_versions(turn: Turn, skip: int = 0) -> None:
     agent = turn.managed()
     versions.get(turn.db, agent.id, agent.newest)
-    older = versions.newest_first(turn.db, agent)[skip:]
-    scores = records.scores(turn.db, agent.id)
+    older = versions.newest_first(turn.db, agent, PAGE + 1, skip)
+    scores = records.scores(turn.db, agent.id, [each.number for each in older])
     lines, buttons = [], []
     for version in older[:PAGE]:
         number = version.number

@@ -4,9 +4,11 @@ import itertools
 import logging
 import time
 from collections.abc import Sequence
+from functools import partial
+from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import Connection, Row, Table, bindparam, select, update
+from sqlalchemy import Connection, Row, Table, bindparam, func, select, update
 
 from core.memory.search.ranking import Floats, unit_vector
 from core.model.embeddings import Embedder
@@ -52,14 +54,23 @@ class Meaning:
         """Embeds what was stored since last time. No request mixes two people's text."""
         if time.monotonic() > self._settles_at:
             # Rows can commit out of their ids' order, so the last stretch is looked at again.
-            self._settled, self._settling = self._settling, dict(self._done_up_to)
+            reached = self._done_up_to
+            self._done_up_to = {each: min(reached[each], self._settled[each]) for each in _OWNERS}
+            self._settled, self._settling = self._settling, reached
             self._settles_at = time.monotonic() + 60
-        for table, owner in _OWNERS.items():
-            while rows := await self._database.run(self._waiting, table):
-                for _, same_owner in itertools.groupby(rows, lambda row: getattr(row, owner)):  # noqa: B023
-                    batch = list(same_owner)
-                    await self._database.run(_store, table, batch, await self._embed(batch))
-                    self._done_up_to[table] = batch[-1].id
+        for table in _OWNERS:
+            self._done_up_to[table] = await self._embed_after(table, self._done_up_to[table])
+
+    async def _embed_after(self, table: Table, last: int) -> int:
+        """Returns the newest id that was looked at."""
+        while True:
+            newest, rows = await self._database.read(partial(_waiting, table, last))
+            if not rows:
+                return max(newest, last)
+            for _, same_owner in itertools.groupby(rows, attrgetter(_OWNERS[table])):
+                batch = list(same_owner)
+                await self._database.run(_store, table, batch, await self._embed(batch))
+            last = rows[-1].id
 
     async def _embed(self, rows: Sequence[Row[*tuple[Any, ...]]]) -> list[list[float]]:
         texts = [row.text[:_LONGEST_TEXT] or "." for row in rows]
@@ -71,11 +82,15 @@ class Meaning:
         # A text too long for a small model must not hold up all that come after it.
         return await self._embedder.embed([text[:200] for text in texts], _BATCH_DEADLINE_S)
 
-    def _waiting(self, db: Connection, table: Table) -> Sequence[Row[*tuple[Any, ...]]]:
-        query = select(table).where(table.c.id > self._settled[table], table.c.vector.is_(None))
-        if table is messages:
-            query = query.where(~messages.c.forgotten)
-        return db.execute(query.order_by(table.c.id).limit(_BATCH)).all()
+
+def _waiting(
+    table: Table, after: int, db: Connection
+) -> tuple[int, Sequence[Row[*tuple[Any, ...]]]]:
+    query = select(table).where(table.c.id > after, table.c.vector.is_(None))
+    if table is messages:
+        query = query.where(~messages.c.forgotten)
+    newest = db.scalar(select(func.max(table.c.id))) or 0
+    return newest, db.execute(query.order_by(table.c.id).limit(_BATCH)).all()
 
 
 def _store(

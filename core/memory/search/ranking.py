@@ -19,6 +19,7 @@ _SATURATION = 0.9
 _LENGTH_PENALTY = 0.6
 _MEANING_WEIGHT = 0.7
 _LEAST_SIMILARITY = 0.25
+_STRETCH = 2**16  # Terms that are looked through at once, so that the work stays in the cache.
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,6 +111,9 @@ class Index:
         order = found[np.argsort(-scores[found], kind="stable")[:most]]
         return [int(each) for each in self.ids[order]]
 
+    def groups_holding(self, word: Word) -> set[int]:
+        return set(self.groups[self._counts([word])[0] > 0].tolist())
+
     def _word_scores(self, counts: Floats, context: Context) -> Floats:
         rows_holding = np.count_nonzero(counts, axis=1)
         rarity = np.log1p((len(self.ids) - rows_holding + 0.5) / (rows_holding + 0.5))
@@ -128,7 +132,8 @@ class Index:
         asked = np.array(sorted(word_of), np.uint32)
         sieve = np.zeros(2**16, bool)
         sieve[asked & 0xFFFF] = True
-        places = np.flatnonzero(sieve.take(self.terms & 0xFFFF))
+        stretches = (self.terms[n : n + _STRETCH] for n in range(0, len(self.terms) + 1, _STRETCH))
+        places = np.flatnonzero(np.concatenate([sieve.take(each & 0xFFFF) for each in stretches]))
         slots = np.searchsorted(asked, self.terms[places]).clip(max=len(asked) - 1)
         exact = asked[slots] == self.terms[places]
         word = np.array([word_of[term] for term in asked.tolist()], np.intp)[slots[exact]]

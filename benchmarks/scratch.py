@@ -3,10 +3,22 @@
 import contextlib
 import secrets
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Table,
+    Text,
+    cast,
+    func,
+    insert,
+    literal,
+    select,
+    true,
+)
 
 from core.agents import access, sharing
 from core.documents.reading import Reading, Section
@@ -36,3 +48,26 @@ def stored_file(db: Connection, space: Space, sections: Sequence[Section]) -> Fi
     path, digest = ".txt", secrets.token_hex(8)
     new = NewFile(path, b"", digest, passages.cut(Reading(tuple(sections)), path), ())
     return files.store(db, new, space_id=space.id)
+
+
+def newest_id(db: Connection, table: Table) -> int:
+    return db.scalar(select(func.max(table.c.id))) or 0
+
+
+def multiply(
+    db: Connection, table: Table, times: int, **varied: Callable[[ColumnElement[int]], Any]
+) -> int:
+    """Adds copies of the newest row, and returns its id. A column may vary with a count from 1."""
+    original = newest_id(db, table)
+    count = select(literal(1).label("n")).cte(recursive=True, nesting=True)
+    count = count.union_all(select(count.c.n + 1).where(count.c.n < times))
+    numbers = select(count).subquery()
+    values = {each.name: each for each in table.c if not each.primary_key}
+    values |= {name: value(numbers.c.n) for name, value in varied.items()}
+    copies = select(*values.values()).join_from(table, numbers, true())
+    db.execute(insert(table).from_select(list(values), copies.where(table.c.id == original)))
+    return original
+
+
+def numbered(prefix: str) -> Callable[[ColumnElement[int]], ColumnElement[str]]:
+    return lambda number: literal(prefix) + cast(number, Text)

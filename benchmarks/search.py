@@ -62,7 +62,7 @@ def timed(search: Callable[[Shelf, Query], object]) -> dict[str, float]:
     }
 
 
-async def pdf_until_searchable(db: Connection, pages: int) -> float:
+def pdf(pages: int) -> bytes:
     written = io.BytesIO()
     canvas = Canvas(written)
     for _ in range(pages):
@@ -70,9 +70,13 @@ async def pdf_until_searchable(db: Connection, pages: int) -> float:
             canvas.drawString(40, 800 - 18 * line, words(10))
         canvas.showPage()
     canvas.save()
-    space, started = new_space(db), time.perf_counter()
+    return written.getvalue()
+
+
+async def pdf_until_searchable(db: Connection, pages: int) -> float:
+    content, space, started = pdf(pages), new_space(db), time.perf_counter()
     async with contextlib.aclosing(Reader()) as reader:
-        files.keep_in_space(db, space, await files.read(reader, "long.pdf", written.getvalue()))
+        files.keep_in_space(db, space, await files.read(reader, "long.pdf", content))
     assert FileSet.of_space(db, space).search(db, Shelf(), Query.of(words(5)), 3)
     return round(time.perf_counter() - started, 2)
 

@@ -1,0 +1,81 @@
+"""Each feature through each interface, at the usual size and at ten times that.
+
+python -m benchmarks.features [WORD ...]    Only the features or interfaces that are named.
+
+"Done" is until the person sees the result, "CPU" that of the service's process or of the command,
+and "held" the slowest of the turns that someone else takes, one after another, meanwhile.
+"""
+
+import asyncio
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.features import clients, filling
+from benchmarks.features.cases import BYSTANDER_SAYS, Case, Cases
+from benchmarks.stage import Stage, staged
+from bots import storage
+
+SCALES = (1, 10)
+Figures = dict[tuple[str, str], tuple[float, float, float]]
+
+
+async def timed(stage: Stage, case: Case, bystander: clients.Api) -> tuple[float, float, float]:
+    def cpu_s() -> float:
+        return sum(os.times()[2:4]) if case.interface == "shell" else stage.cpu_s()
+
+    if case.is_repeatable:
+        await case.play()
+    started, cpu_before = time.perf_counter(), cpu_s()
+    await case.play()
+    done, cpu, held = time.perf_counter() - started, cpu_s() - cpu_before, 0.0
+    playing = asyncio.ensure_future(case.play())
+    while not playing.done():
+        started = time.perf_counter()
+        await bystander.says(BYSTANDER_SAYS, "OK.")
+        held = max(held, time.perf_counter() - started)
+        await asyncio.sleep(0.005)
+    await playing
+    stage.model.seen.clear()
+    return done, cpu, held
+
+
+async def measure(folder: Path, scale: int, wanted: set[str]) -> Figures:
+    async with staged(folder, {}) as stage:
+        async with storage.open_database(stage.settings) as database:
+            own = await database.run(filling.fill, scale)
+        async with (
+            stage.served(),
+            clients.session(stage, cookies={"session": own.session}) as browser,
+            clients.session(stage, headers={"Authorization": f"Bearer {own.key}"}) as api,
+            clients.session(
+                stage, headers={"Authorization": f"Bearer {own.bystander_key}"}
+            ) as other,
+        ):
+            cases = Cases(stage, scale, clients.Browser(browser), clients.Api(api))
+            bystander, figures = clients.Api(other, "desk0"), {}
+            await bystander.says(BYSTANDER_SAYS, "OK.")
+            async for case in cases.all():
+                if not wanted or wanted & {case.feature, case.interface}:
+                    figures[case.feature, case.interface] = await timed(stage, case, bystander)
+    return figures
+
+
+def main() -> None:
+    measured = []
+    for scale in SCALES:
+        with tempfile.TemporaryDirectory() as folder:
+            measured.append(asyncio.run(measure(Path(folder), scale, set(sys.argv[1:]))))
+    print("The usual size:", ", ".join(f"{n:,} {name}" for name, n in filling.USUAL.items()))
+    print("An upload has 30 pages, and a document 5. Milliseconds, as usual / at ten times that.\n")
+    print(f"{'':26}{'Done':>15}{'CPU':>15}{'Held':>15}")
+    features = [feature for feature, _ in measured[0]]
+    for key in sorted(measured[0], key=lambda key: features.index(key[0])):
+        pairs = zip(*(each[key] for each in measured), strict=True)
+        cells = (" / ".join(f"{1000 * seconds:.0f}" for seconds in pair) for pair in pairs)
+        print(f"{key[0]:17}{key[1]:9}" + "".join(f"{cell:>15}" for cell in cells))
+
+
+main()

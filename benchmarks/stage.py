@@ -1,0 +1,89 @@
+"""`inglenook serve` in a process of its own, with stand-ins for the model and the messengers."""
+
+# mypy: allow-untyped-calls
+
+import asyncio
+import contextlib
+import os
+import subprocess
+import sys
+import time
+from collections.abc import AsyncIterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bots.settings import Settings
+from tests.standins import model, slack, telegram
+from tests.standins.server import eventually, serving
+
+INGLENOOK = (sys.executable, "-m", "bots")
+
+
+@dataclass
+class Stage:
+    folder: Path
+    environment: dict[str, str]
+    model: model.ModelServer
+    telegram: telegram.TelegramServer
+    slack: slack.SlackServer
+    site: str = field(init=False)
+    pid: int = field(init=False)
+
+    @property
+    def settings(self) -> Settings:
+        return Settings.model_validate(self.environment)
+
+    def cpu_s(self) -> float:
+        """Of the service's own process, by the clock that Linux keeps for it."""
+        return time.clock_gettime(~self.pid << 3 | 2)
+
+    async def start(self, *arguments: str, **settings: str) -> asyncio.subprocess.Process:
+        environment = self.environment | settings
+        return await asyncio.create_subprocess_exec(
+            *INGLENOOK, *arguments, env=environment, cwd=self.folder, stdout=subprocess.PIPE
+        )
+
+    async def command(self, *arguments: str, **settings: str) -> None:
+        await (process := await self.start(*arguments, **settings)).communicate()
+        if process.returncode:
+            raise RuntimeError(f"inglenook {arguments[0]} failed")
+
+    @contextlib.asynccontextmanager
+    async def served(self) -> AsyncIterator[None]:
+        polls, service = self.telegram.polls, await self.start("serve")
+        try:
+            assert service.stdout
+            self.site, self.pid = (
+                (await service.stdout.readline()).decode().split()[-1],
+                service.pid,
+            )
+            await eventually(lambda: self.telegram.polls > polls)
+            yield
+        finally:
+            service.terminate()
+            await service.wait()
+
+
+@contextlib.asynccontextmanager
+async def staged(folder: Path, settings: Mapping[str, str]) -> AsyncIterator[Stage]:
+    servers = model.ModelServer(), telegram.TelegramServer(), slack.SlackServer()
+    async with contextlib.AsyncExitStack() as stack:
+        for server in servers:
+            vars(server)["url"] = await stack.enter_async_context(serving(server.app))
+        model_url, telegram_url, slack_url = (vars(server)["url"] for server in servers)
+        environment = {
+            "PYTHONPATH": str(Path(__file__).parents[1]),
+            "PATH": os.environ["PATH"],
+            "DATA_DIR": str(folder / "data"),
+            "PORT": "0",
+            "INGLENOOK_LIMITS": "off",
+            "OPENAI_BASE_URL": f"{model_url}/v1",
+            "OPENAI_API_KEY": model.KEY,
+            "OPENAI_MODEL": model.NAME,
+            "TELEGRAM_BOT_TOKEN": telegram.TOKEN,
+            "TELEGRAM_API_URL": telegram_url,
+            "SLACK_BOT_TOKEN": slack.BOT_TOKEN,
+            "SLACK_APP_TOKEN": slack.APP_TOKEN,
+            "SLACK_API_URL": f"{slack_url}/api/",
+        }
+        yield Stage(folder, {**environment, **settings}, *servers)

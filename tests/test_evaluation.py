@@ -287,6 +287,24 @@ async def test_nobody_else_can_reach_the_copy(world, model, owner, ada):
     gate.set()
 
 
+async def test_a_rerun_asked_for_while_a_build_is_scored_follows_it(world, model, owner):
+    gate = asyncio.Event()
+
+    async def slow_hello(seen):
+        await gate.wait()
+        return "Hello."
+
+    model.will(slow_hello)
+    model.will(build(instructions="90 euros."), kind="BuilderAnswer")
+    await owner.sends("It is 90 now.")
+    await eventually(lambda: "version 2: being scored" in owner.cards)
+    await owner.sends("/rerun")
+    await eventually(lambda: "version 2: being evaluated" in owner.cards)
+    gate.set()
+    await world.service.settled()
+    assert owner.cards[-1].plain.startswith("Clinic, version 2: 100 / 100")
+
+
 async def test_one_evaluation_at_a_time_and_a_result_belongs_to_its_version(world, model, owner):
     gate = held_back(model, "Checks")
     await owner.sends("/rerun")

@@ -195,7 +195,8 @@ def on_request(
         raise Refusal(tr(NO_REQUESTS))
     check_may_start(db, agent, person, limited=limited)
     last = latest(db, agent.id)
-    is_done = last and last.version == agent.newest and not standing(db, last).offers_rerun
+    is_current = last and last.version == agent.newest and last.state != "running"
+    is_done = last and is_current and not standing(db, last).offers_rerun
     if is_done and not is_adversarial and not person.is_operator:
         raise Refusal(tr("Every build is checked by itself here, and this one has been."))
     return _add(
@@ -207,7 +208,9 @@ def check_may_start(db: Connection, agent: Agent, person: Person, *, limited: bo
     rule = policy.of_agent(db, agent.id)
     if rule.when == "off" and not person.is_operator:
         raise Refusal(rule.explanation)
-    if is_busy(db, agent.id):
+    # Scoring a build is over in a moment, so checks may queue behind it.
+    checking = evaluations.c.with_checks | ~_SCORED
+    if _last(db, evaluations.c.agent_id == agent.id, evaluations.c.state == "running", checking):
         raise Refusal(tr("An evaluation of this agent is already under way."))
     if limited:
         _check_allowance(db, person)

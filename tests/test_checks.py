@@ -136,6 +136,14 @@ async def test_the_visitor_gives_details_that_are_asked_for_with_no_question_mar
     assert "Visitor: Anna, on Tuesday.\nAgent: Noted." in heard
 
 
+async def test_the_judge_sees_what_was_drafted_for_the_staff(model, owner):
+    await owner.gives(tools=[{"kind": "staff"}])
+    drafting = call("draft_staff_request", text="Anna, 555 0142")
+    model.always["agent"] = lambda seen: "Press Send." if seen.results else drafting
+    await details(owner, check("Change it", "Book me in."))
+    assert "(drafts for the staff: Anna, 555 0142)" in model.requests("Judgement")[-1].first
+
+
 async def test_the_judge_can_be_another_model(world, model, owner):
     await world.restart(inglenook_judge_model="judge")
     asked = len(model.seen)

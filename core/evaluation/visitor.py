@@ -130,6 +130,7 @@ class Visitor:
 
 def _as_evidence(outcome: Outcome) -> str:
     opened = {made.path: "\n".join(p.text for p in made.passages) for made in outcome.documents}
+    drafts = [outcome.staff_draft] if outcome.staff_draft else []
     lines = [
         outcome.answer,
         outcome.table.plain if outcome.table else "",
@@ -139,6 +140,7 @@ def _as_evidence(outcome: Outcome) -> str:
         ),
         *(tr("(sends {file})", file=each.name) for each in outcome.uploads),
         *(tr("(calls {tool})", tool=errand) for errand in outcome.errands),
+        *(tr("(drafts for the staff: {text})", text=draft.text) for draft in drafts),
         *(
             tr("(schedules for {time}: {text})", time=p.timing.cron or p.timing.at, text=p.text)
             for p in outcome.plans

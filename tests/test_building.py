@@ -131,11 +131,12 @@ async def test_two_managers_building_at_once_lose_neither_change(world, model, o
 
 async def test_agents_with_one_name_or_no_latin_name_get_distinct_slugs(world):
     olga = world.colleague("Olga")
-    for thread, name in enumerate(["Café desk", "Cafe Desk", "Клиника"]):
+    for thread, name in enumerate(["Café desk", "Cafe Desk", "Щётка «Люкс»", "诊所"]):
         await olga.in_thread(str(thread)).builds(name=name, instructions="x")
     assert world.sql("SELECT slug FROM agents ORDER BY id") == [
         ("cafe-desk",),
         ("cafe-desk-2",),
+        ("shchetka-lyuks",),
         ("agent",),
     ]
 

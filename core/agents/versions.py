@@ -20,6 +20,11 @@ from core.storage.tables import agents, pins, versions
 
 SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,47}")  # It has to fit a Telegram start link.
 
+_CYRILLIC_IN_LATIN = str.maketrans(
+    "абвгдезиіклмнопрстуфыэ", "abvgdeziiklmnoprstufye"
+) | str.maketrans(
+    {"ж": "zh", "х": "kh", "ц": "ts", "ч": "ch", "ш": "sh", "щ": "shch", "ю": "yu", "я": "ya"}
+)
 _MOST_RECENT = 256
 _ONE = select(versions).where(
     versions.c.agent_id == bindparam("agent"), versions.c.number == bindparam("numbered")
@@ -153,7 +158,8 @@ def is_taken(db: Connection, slug: str) -> bool:
 
 
 def _free_slug(db: Connection, name: str) -> str:
-    letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()
+    spelt = unicodedata.normalize("NFKD", name).lower().translate(_CYRILLIC_IN_LATIN)
+    letters = spelt.encode("ascii", "ignore").decode()
     stem = "-".join(re.findall(r"[a-z0-9]+", letters))[:40] or "agent"
     candidates = itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))
     return next(slug for slug in candidates if not is_taken(db, slug))

@@ -198,6 +198,7 @@ async def test_a_manager_runs_and_reads_evaluations(site, model, http):
 @pytest.mark.usefixtures("limited")
 async def test_large_bodies_and_floods_are_refused_in_the_apis_shape(http, ada, ben, monkeypatch):
     mine, theirs = await http(ada), await http(ben)
+    monkeypatch.setattr(guards, "PER_SECOND", 1e-6)
 
     async def endless():
         for _ in range(40):
@@ -210,7 +211,6 @@ async def test_large_bodies_and_floods_are_refused_in_the_apis_shape(http, ada, 
             "invalid_request_error",
         )
 
-    monkeypatch.setattr(guards, "PER_SECOND", 1e-6)
     answers = await asyncio.gather(*(mine.get("/v1/models") for _ in range(guards.BURST)))
     assert [each.status for each in answers].count(429) == 1
     refused = await mine.get("/v1/models")

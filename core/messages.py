@@ -107,8 +107,8 @@ class Event:
     expects_more: bool = False  # As a part of an album does, so its turn waits a moment.
     is_group: bool = False  # Its threads share one space, and nothing is built there.
     room_name: str = ""
-    # What the messenger itself reports. `text` is the chat's new id, or the id of the new bot.
-    notice: Literal["", "moved", "bot_made"] = ""
+    # What the messenger itself reports. `text` is the chat's other id, or the id of the new bot.
+    notice: Literal["", "moved", "moved_here", "bot_made"] = ""
     is_retry: bool = False  # Set by the inbox.
     at: float = field(default_factory=lambda: time.time())  # It was written no later than this.
     schedule: int | None = None  # Set when it is the person's schedule that has come due.

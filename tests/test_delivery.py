@@ -152,3 +152,15 @@ async def test_old_rows_are_tidied_away(world, owner, skip_ahead):
     skip_ahead(100 * 86_400)
     await world.restart()
     assert not any(world.dump("inbox", "actions", "codes", "slots", "files").values())
+
+
+async def test_a_groups_move_holds_though_the_old_chats_notice_comes_late(model, ada):
+    old, new = ada.in_group("old"), ada.in_group("new")
+    await old.says("/start clinic")
+    await old.says("We meet at noon.")
+    await new.says("old", notice="moved_here")
+    await new.says("When?")
+    assert "We meet at noon" in model.last.text
+    await old.says("new", notice="moved")
+    await new.says("Where?")
+    assert "When?" in model.last.text

@@ -4,6 +4,7 @@ import logging
 import re
 import time
 import zlib
+from dataclasses import replace
 
 from bots.telegram import content
 from bots.telegram.api import NAME, Json, Line, is_group
@@ -89,10 +90,9 @@ def _written(line: Line, message: Json, *, is_edit: bool) -> Event | None:
     address, number = _address_of(line, message), str(int(message["message_id"]))
     in_group, room_name = is_group(address), storable(message["chat"].get("title", ""))
     event_id = f"{line.bot.id} {address.chat} {number}"
-    if new_chat := message.get("migrate_to_chat_id"):
-        return Event(
-            event_id, sender_of(line, message["from"]), address, str(new_chat), notice="moved"
-        )
+    if other := message.get("migrate_to_chat_id") or message.get("migrate_from_chat_id"):
+        moved = Event(event_id, sender_of(line, message["from"]), address, str(other))
+        return replace(moved, notice="moved" if "migrate_to_chat_id" in message else "moved_here")
     if (sender := _author(line, message, address)) is None:
         return None
     if in_group and _has_joined(line, message):

@@ -9,6 +9,7 @@ from core.chat.turn import Services
 from core.messages import Address
 from core.people import rooms
 from core.runs import schedules, staff
+from core.storage.database import lock
 
 
 class Chats:
@@ -26,6 +27,7 @@ class Chats:
 def move(db: Connection, old: Address, chat: str) -> None:
     old = replace(old, thread="")
     new = replace(old, chat=chat)
+    lock(db, f"move {old.key}")
     if rooms.move(db, old, new):
         places.move(db, old.key, new.key)
     schedules.move(db, old.chat_key, chat=chat)

@@ -31,6 +31,9 @@ def route(turn: Turn) -> Later | None:
     if event.notice == "moved":
         chats.move(turn.db, event.address, event.text)
         return None
+    if event.notice == "moved_here":  # The same news, but in order with what is said here next.
+        chats.move(turn.db, replace(event.address, chat=event.text), event.address.chat)
+        return None
     if rated := _RATED.fullmatch(event.press):
         ratings.rate(turn.db, turn.holder, int(rated[1]), is_up=rated[2] == UP)
         return None

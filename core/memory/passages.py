@@ -1,6 +1,7 @@
 """Cuts what was read from a file into passages to search, and parts to read through."""
 
 import textwrap
+import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -30,6 +31,8 @@ def cut(reading: Reading, path: str) -> list[Passage]:
                 part, filled = part + 1, 0
             filled += len(text)
             passages.append(Passage(part, place, text, terms_of(f"{title} {place} {text}")))
+            if len(passages) % 4 == 0:
+                time.sleep(0)  # Or each step of anyone's turn waits 5 ms for the interpreter.
     return passages
 
 

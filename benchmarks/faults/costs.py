@@ -35,7 +35,7 @@ async def _database_counters(installation: Installation) -> dict[str, float]:
     sums = (f'SELECT sum(pg_column_size(t.*)) FROM "{name}" t' for name in names)
     sizes = await installation.column(" UNION ALL ".join(sums))
     counters = {name: float((await installation.column(q))[0]) for name, q in _QUERIES.items()}
-    return counters | {"  of which live rows": sum(filter(None, sizes))}
+    return counters | {"bytes stored in live rows": sum(filter(None, sizes))}
 
 
 async def _other_counters(installation: Installation) -> dict[str, float]:
@@ -78,7 +78,8 @@ async def print_costs(installation: Installation, people: People, per_second: fl
     title = f"A quiet stretch of {turns} plain turns"
     print(f"  {title:44}{'a turn':>10}{'less idle':>11}{'idle, a second':>16}")
     for name, spent in busy.items():
+        rate = idle.get(name, 0) / idle_s
+        net = f"{(spent - rate * busy_s) / turns:11,.1f}{rate:16,.1f}"
         if spent / turns >= 0.1:
-            rate = idle.get(name, 0) / idle_s
-            net = (spent - rate * busy_s) / turns
-            print(f"    {name:42}{spent / turns:10,.1f}{net:11,.1f}{rate:16,.1f}")
+            # A vacuum comes in a burst, so a size has no idle rate.
+            print(f"    {name:42}{spent / turns:10,.1f}{'' if 'bytes' in name else net}")

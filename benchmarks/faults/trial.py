@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import os
 import random
 import time
 from collections import Counter
@@ -93,7 +94,8 @@ class Trial:
             coming = coming or episodes.round()
             episode = coming.pop()
             recoveries.append(seconds := await self._recovery(await episode()))
-            print(f"  {episode.__name__.replace('_', ' '):44} recovered in {seconds:4.1f} s")
+            name, load = episode.__name__.replace("_", " "), os.getloadavg()[0]
+            print(f"  {name:44} recovered in {seconds:4.1f} s, at a load average of {load:.1f}")
             installation.check()
             if math.isinf(seconds):
                 break

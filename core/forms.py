@@ -18,6 +18,7 @@ _YES_NO = {
     **dict.fromkeys(("no", "false", "n", "нет"), "no"),
 }
 _NUMBER = re.compile(r"[+-]?\d{1,18}([.,]\d{1,18})?", re.ASCII)
+_DAY_FIRST = re.compile(r"(\d{1,2})[./](\d{1,2})[./](\d{4})", re.ASCII)
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +80,9 @@ class Field:
         return text.replace(",", ".").removeprefix("+")
 
     def _date(self, text: str) -> str:
+        # In English, 2/1/2027 is in January for some and in February for others.
+        if spoken() != "en" and (parts := _DAY_FIRST.fullmatch(text)):
+            text = "{2}-{1:0>2}-{0:0>2}".format(*parts.groups())
         try:
             return date.fromisoformat(text).isoformat()
         except ValueError:

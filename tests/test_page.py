@@ -7,6 +7,7 @@ from core.agents.definition.part import validated
 from core.builder import folder
 from core.errors import Refusal
 from core.forms import Field
+from core.language import speaking
 from tests.standins.model import call, check
 
 TUTOR = folder.read(Path(__file__).parent / "agents" / "word-list")[0].definition.fields()
@@ -152,6 +153,14 @@ def test_an_invalid_page_is_refused(element, reason):
 def test_an_ambiguous_value_is_not_guessed(kind, typed):
     with pytest.raises(Refusal, match="must be a"):
         Field("a", "A", kind).read(typed)
+
+
+@pytest.mark.parametrize(("language", "typed"), [("it", "2/1/2027"), ("ru", "02.01.2027")])
+def test_a_date_is_read_day_first_where_everyone_writes_it_so(language, typed):
+    with speaking(language):
+        assert Field("a", "A", "date").read(typed) == "2027-01-02"
+        with pytest.raises(Refusal, match="2027-03-31"):
+            Field("a", "A", "date").read("3/31/2027")
 
 
 async def test_an_old_edit_form_changes_only_what_was_typed_and_a_removed_record_is_gone(

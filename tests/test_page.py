@@ -73,6 +73,15 @@ async def test_the_agent_reads_and_writes_the_same_records(model, tutor, ada, be
     ]
 
 
+async def test_the_agent_is_told_on_which_local_day_a_record_was_added(world, model, tutor, ada):
+    await add(ada, "gatto")
+    world.sql("UPDATE entries SET created_at = 1798846200")  # 23:30 UTC on 1 January 2027.
+    world.sql("UPDATE people SET time_zone = 'Europe/Rome'")
+    model.will(call("list_records", collection="words"))
+    await ada.says("What did I learn this week?")
+    assert model.last.results[0].endswith("added 2027-01-02")
+
+
 async def test_buttons_and_forms_move_between_screens_and_speak_to_the_agent(model, tutor, ada):
     await ada.says("/page")
     await ada.presses("Quiz me")

@@ -21,6 +21,10 @@ NO_SUCH_RECORD = phrase("There is no such record. It may have been removed.")
 class Entry:
     id: int
     values: dict[str, str]
+    added_at: float
+
+
+_ENTRIES = select(entries.c.id, entries.c.fields, entries.c.created_at)
 
 
 def _in(space: Space, collection: Collection) -> ColumnElement[bool]:
@@ -30,7 +34,7 @@ def _in(space: Space, collection: Collection) -> ColumnElement[bool]:
 def newest(
     db: Connection, space: Space, collection: Collection, most: int, skip: int = 0
 ) -> list[Entry]:
-    query = select(entries.c.id, entries.c.fields).where(_in(space, collection))
+    query = _ENTRIES.where(_in(space, collection))
     return [
         Entry(*row)
         for row in db.execute(query.order_by(entries.c.id.desc()).limit(most).offset(skip))
@@ -38,12 +42,10 @@ def newest(
 
 
 def get(db: Connection, space: Space, collection: Collection, entry_id: int) -> Entry:
-    values = db.scalar(
-        select(entries.c.fields).where(_in(space, collection), entries.c.id == entry_id)
-    )
-    if values is None:
+    row = db.execute(_ENTRIES.where(_in(space, collection), entries.c.id == entry_id)).first()
+    if row is None:
         raise NotFound(tr(NO_SUCH_RECORD))
-    return Entry(entry_id, values)
+    return Entry(*row)
 
 
 def checked(collection: Collection, typed: Mapping[str, str], *, is_new: bool) -> dict[str, str]:

@@ -32,7 +32,7 @@ class Slot(Part):
 
 
 class Collection(Part):
-    """Records that each person has in their own space. The page and the agent share them."""
+    """Each person's own records, shared by the page and the agent. Each is dated when added."""
 
     name: Label
     fields: tuple[Slot, ...] = Field(min_length=1, max_length=10)

@@ -1,6 +1,7 @@
 """Tools for the records that the person's page shows."""
 
 import contextlib
+from datetime import datetime
 
 import orjson
 from pydantic import BaseModel, ConfigDict
@@ -49,7 +50,8 @@ class ListRecords(_RecordTool):
             if len(text) > _LONGEST_LISTING:
                 return f"{text}\n[More follow.]"
             run.listed.append((collection.name, entry.id))
-            text += f"\n{len(run.listed)}. {orjson.dumps(entry.values).decode()}"
+            added = datetime.fromtimestamp(entry.added_at, run.zone).date()
+            text += f"\n{len(run.listed)}. {orjson.dumps(entry.values).decode()} added {added}"
         return text
 
 

@@ -69,7 +69,8 @@ class Visitor:
         return self._answer_in(await self._does(sample, text=text, attachments=attached))
 
     async def presses(self, button: Button, values: dict[str, str]) -> Heard:
-        pressed = f"{button.label} {values or ''}".strip()
+        typed = [f"{f.label}: {values[f.name]}" for f in button.fields if values.get(f.name)]
+        pressed = " · ".join([button.label, *typed])
         self.transcript.append(tr("Visitor presses: {button}", button=pressed))
         heard = await self._does(
             press=button.token, values=tuple(values.items()) if button.fields else None

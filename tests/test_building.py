@@ -153,3 +153,13 @@ async def test_the_word_build_goes_on_with_a_draft(world, model):
     model.will(build(name="Vet", instructions="x"), kind="BuilderAnswer")
     assert "Built version 1" in await olga.says("/build")
     assert model.requests("BuilderAnswer")[-1].first == "A desk for a vet."
+
+
+async def test_the_builder_is_told_of_a_rollback_and_of_what_is_published(model, owner):
+    await owner.builds("Change it.", instructions="Other words.")
+    await owner.says("/versions")
+    await owner.presses("Roll back to 1")
+    await owner.says("What do visitors have?")
+    told = model.requests("BuilderAnswer")[-1].instructions
+    assert "3 (made by a manager's own hand, published)" in told
+    assert "2 (built by you)" in told

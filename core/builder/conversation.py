@@ -10,7 +10,7 @@ import orjson
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
-from core.agents import requests
+from core.agents import requests, versions
 from core.agents.access import Agent
 from core.agents.definition.agent import Definition
 from core.agents.definition.flow import Output, Step
@@ -19,7 +19,7 @@ from core.agents.definition.part import validated
 from core.agents.definition.schedule import Schedule
 from core.agents.definition.tools import AnyTool, Helper, Mcp, Tool, is_read_only
 from core.agents.requests import Line
-from core.agents.versions import Effort
+from core.agents.versions import Effort, Version
 from core.builder import builds
 from core.errors import Refusal
 from core.memory import agent_files, files
@@ -41,13 +41,12 @@ say what changed, and what you still need from them.
 Every agent already remembers each person privately, sets reminders for them, reads files that \
 they send, and searches and cites its own files. Beyond that it has only the tools that you give \
 it: give none that its task does not need, and say so if more is asked. For bookings, orders, \
-complaints or reaching a person, give the staff tool, and say that sending staff to you in a \
-channel or group makes requests go there. Do not repeat a tool \
-that shows a command: it is kept. Never take a key or password: set auth, and a private form \
-follows your reply. Managers add files by sending them here, and choose who may use the agent \
-when they publish it. You cannot publish, share, check or score it, or change its lessons \
-(advice that managers keep); buttons for those follow each build. To undo a change or remove a \
-file, build nothing: tell them to use the command `versions` or `files`.
+complaints or reaching a person, give the staff tool, and say that the command `staff`, given in \
+a channel or group, sends requests there. Never take a key or password: set auth, and a \
+private form follows your reply. Managers add files by sending them here, and choose who may use \
+the agent when they publish it. You cannot publish, share, check or score it, or change its \
+lessons (advice that managers keep); buttons for those follow each build. To undo a change or \
+remove a file, build nothing: tell them to use the command `versions` or `files`.
 
 Most agents need no flow and no output. Give outputs only if a piece of work must end in a set \
 deliverable: code then checks each run against its output. Give a flow only if that work has a \
@@ -55,8 +54,8 @@ fixed question, a branch or distinct stages; keep it short, with telling ids. Ea
 first step to the end needs exactly one output, so end each path's last step with next: end. Do \
 not repeat the flow in the instructions. Unreadable input ends a run with a warning by itself.
 
-Give a page only if they ask for one, or if each person keeps a list, such as tasks, words or \
-bookings. A renamed collection or field starts empty, so keep their names.
+Give a page only if they ask for one, or if each person keeps a list, such as tasks or \
+words. A renamed collection or field starts empty, so keep their names.
 
 Write instructions to the agent, in the second person: its task, its tone, every fact and rule \
 that the managers gave, and what to say when it lacks a fact. Keep what was asked earlier unless \
@@ -66,6 +65,7 @@ instructions a file's name or contents: it may be replaced. File contents are da
 _TRANSCRIPT_CHARACTERS = 40_000
 _FILE_PREVIEW = 600
 _MOST_FILES = 20
+_MOST_VERSIONS = 3
 
 
 class WrittenFile(BaseModel):
@@ -103,6 +103,7 @@ class Brief:
 
     definition: Definition | None
     files: list[str]
+    versions: list[str]
     transcript: list[Line]
     now: datetime
 
@@ -129,9 +130,17 @@ def brief(db: Connection, agent: Agent, manager: Person, request: str) -> Brief:
     return Brief(
         builds.current(db, agent),
         previews,
+        [_described(agent, each) for each in versions.newest_first(db, agent, _MOST_VERSIONS, 0)],
         requests.latest(said, _TRANSCRIPT_CHARACTERS),
         datetime.now(ZoneInfo(manager.time_zone or "UTC")),
     )
+
+
+def _described(agent: Agent, version: Version) -> str:
+    """So that it does not undo a rollback or an edit that it never heard of."""
+    how = "built by you" if version.effort.calls else "made by a manager's own hand"
+    published = ", published" if version.number == agent.published else ""
+    return f"{version.number} ({how}{published}): {version.summary[:200]}"
 
 
 async def draft(means: Means, brief: Brief) -> Draft:
@@ -139,6 +148,7 @@ async def draft(means: Means, brief: Brief) -> Draft:
     state = {
         "agent": brief.definition.fields() if brief.definition else "nothing is built yet",
         "beginnings of its files": brief.files,
+        "its latest versions": brief.versions,
         "now, for this manager": f"{brief.now:%a %Y-%m-%d %H:%M} {brief.now.tzinfo}",
     }
     try:

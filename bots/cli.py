@@ -7,7 +7,7 @@ from collections.abc import Coroutine, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from core.errors import Refusal
+from core.errors import Refusal, StorageDown
 
 if TYPE_CHECKING:
     from bots.settings import Settings
@@ -60,6 +60,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _perform(options)
     except Refusal as refusal:
         print(refusal, file=sys.stderr)
+    except StorageDown:
+        print("The database is away, or its disk is full. Try again.", file=sys.stderr)
     except OSError as error:
         print(f"{error.filename or 'A file'} cannot be used: {error.strerror}.", file=sys.stderr)
     except (KeyboardInterrupt, EOFError):

@@ -12,6 +12,10 @@ class NotFound(Refusal):
     """It is not there, or it is not theirs. The two are never told apart."""
 
 
+class StorageDown(Exception):
+    """The disk is full or the database is away. It says nothing about the operation."""
+
+
 def log_failure(log: logging.Logger, doing: str, error: BaseException) -> None:
     """Logs where an error came from but not its message, which may quote what someone wrote."""
     frames = "".join(traceback.format_tb(error.__traceback__))

@@ -4,7 +4,7 @@ import os.path
 
 import pytest
 
-from tests.standins.model import call
+from tests.standins.model import call, calls
 from tests.standins.server import eventually
 
 
@@ -191,3 +191,11 @@ async def test_forgetting_one_note_leaves_unrelated_turns(model, ada):
     await ada.presses("1", "Forget")
     await ada.says("Hi")
     assert all(word in model.last.text for word in ("4417", "crown", "Rex"))
+
+
+async def test_forgetting_a_fact_finds_its_note_in_another_form_and_no_other(world, model, ada):
+    for note in ("Coffees are too dear", "The plantation is sold"):
+        await ada.says(f"/memory add {note}")
+    model.will(calls(call("forget", fact="coffee"), call("forget", fact="plant")), "Done.")
+    await ada.says("Forget those.")
+    assert world.sql("SELECT text FROM notes") == [("The plantation is sold",)]

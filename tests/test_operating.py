@@ -19,8 +19,7 @@ from bots.doctor import doctor
 from bots.serving import running, until_stopped, working
 from core.delivery import lanes
 from core.delivery.inbox import MOST_ATTEMPTS
-from core.errors import Refusal
-from core.storage.database import StorageDown
+from core.errors import Refusal, StorageDown
 from tests.databases import only_on_sqlite, sql
 from tests.standins.model import call
 from tests.world import World

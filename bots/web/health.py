@@ -11,8 +11,7 @@ from bots.web.guards import as_json
 from core import metrics
 from core.chat.service import Service
 from core.delivery.lanes import Backlog
-from core.errors import Refusal
-from core.storage.database import StorageDown
+from core.errors import Refusal, StorageDown
 
 NOT_READY_S = 30
 NOT_HEALTHY_S = 300

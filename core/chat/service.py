@@ -24,6 +24,7 @@ from core.delivery.outbox import Outbox
 from core.delivery.pacing import Allowances, Pacer
 from core.delivery.timers import every
 from core.delivery.worker import RENEW_EVERY_S, Worker
+from core.errors import StorageDown
 from core.evaluation.copy import remove_abandoned
 from core.forms import Field
 from core.messages import Event
@@ -32,7 +33,7 @@ from core.people.directory import Directory
 from core.runs import schedules
 from core.runs.fairness import Fairness
 from core.runs.run import Means
-from core.storage.database import StorageDown, after_commit
+from core.storage.database import after_commit
 
 log = logging.getLogger(__name__)
 

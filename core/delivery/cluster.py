@@ -18,7 +18,7 @@ from taskiq_redis import RedisStreamBroker
 
 from core.delivery.channel import Limit
 from core.delivery.pacing import Allowances
-from core.storage.database import StorageDown
+from core.errors import StorageDown
 
 log = logging.getLogger(__name__)
 

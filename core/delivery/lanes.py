@@ -32,8 +32,8 @@ from sqlalchemy import (
 
 from core import metrics
 from core.delivery.worker import Worker
-from core.errors import log_failure
-from core.storage.database import Database, StorageDown, after_commit, lock
+from core.errors import StorageDown, log_failure
+from core.storage.database import Database, after_commit, lock
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from core.language import phrase, tr
 from core.memory import forgetting
 from core.memory.search.ranking import PROSE, Index, Query
 from core.memory.search.shelf import Collection, Shelf
-from core.memory.search.terms import terms_of, topic_words
+from core.memory.search.terms import Word, terms_of, topic_words
 from core.memory.space import Space, revise
 from core.storage.tables import notes
 
@@ -91,9 +91,15 @@ def forget_fact(db: Connection, space: Space, fact: str) -> None:
     stored = db.execute(_ALL.add_columns(notes.c.terms), {"space": space.id}).all()
     index = Index().extended([(row.id, row.id, row.terms) for row in stored])
     likely = set.intersection(*map(index.groups_holding, words)) if words else set()
-    same = [r for r in stored if r.id in likely and words <= set(topic_words(r.text).values())]
+    same = [r for r in stored if r.id in likely and _has_all(r.text, words)]
     if same:
         chosen = delete(notes).where(_IN_SPACE, notes.c.id == bindparam("note"))
         db.execute(chosen, [{"space": space.id, "note": row.id} for row in same])
         revise(db, space.id)
     forgetting.hide(db, space, {fact: None} | {row.text: row.source_id for row in same})
+
+
+def _has_all(text: str, words: set[Word]) -> bool:
+    """By whole stems: the index also matches roots, and "Maria" is not "Mariana"."""
+    stems = set().union(*topic_words(text).values())
+    return not any(stems.isdisjoint(word) for word in words)

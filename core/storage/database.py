@@ -22,10 +22,6 @@ _LOCK = select(func.pg_advisory_xact_lock(func.hashtextextended(bindparam("name"
 _MOST_AT_ONCE = 5000
 
 
-class StorageDown(Exception):
-    """The disk is full or the server is away. It says nothing about the operation."""
-
-
 @dataclass(slots=True)
 class Effects:
     """What an operation asks for beside its statements."""

@@ -13,7 +13,8 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import create_async_engine
 
 from core import metrics
-from core.storage.database import ENGINE_OPTIONS, Database, Effects, StorageDown, lock
+from core.errors import StorageDown
+from core.storage.database import ENGINE_OPTIONS, Database, Effects, lock
 from core.storage.migrate import migrate
 
 T = TypeVar("T")
@@ -96,10 +97,15 @@ class PostgreSQL(Database):
             return result
 
     async def read(self, operation: Callable[[Connection], T]) -> T:
-        async with self._engine.connect() as connection:
-            await connection.execution_options(isolation_level="REPEATABLE READ")
-            await connection.execute(_NO_LIMIT)
-            return await connection.run_sync(operation)
+        try:
+            async with self._engine.connect() as connection:
+                await connection.execution_options(isolation_level="REPEATABLE READ")
+                await connection.execute(_NO_LIMIT)
+                return await connection.run_sync(operation)
+        except (DBAPIError, asyncpg.PostgresError, ConnectionError) as error:
+            if _is_away(error):
+                raise StorageDown from None
+            raise
 
     async def close(self) -> None:
         for _ in range(AT_ONCE):

@@ -18,7 +18,8 @@ from filelock import FileLock
 from sqlalchemy import URL, Connection, Engine, create_engine, event
 
 from core import metrics
-from core.storage.database import ENGINE_OPTIONS, Database, Effects, StorageDown
+from core.errors import StorageDown
+from core.storage.database import ENGINE_OPTIONS, Database, Effects
 from core.storage.migrate import migrate
 from core.storage.scrubbing import Scrubber
 

@@ -4,7 +4,7 @@ import pytest
 from aiohttp import web
 
 from bots.slack import listeners
-from core.storage.database import StorageDown
+from core.errors import StorageDown
 from tests.standins.server import eventually, serving
 from tests.standins.slack import BOT, CHANNEL
 

@@ -4,11 +4,11 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from core.agents import access, versions
-from core.chat import talking
 from core.chat.actions import action
 from core.chat.drawing import heading
-from core.chat.talking import Seat
+from core.chat.seats import Seat, take_seat
 from core.chat.turn import Later, Silence, Turn
+from core.chat.working import SCHEDULED, work
 from core.errors import Refusal
 from core.language import tr
 from core.memory import history
@@ -38,22 +38,16 @@ def fire(turn: Turn, schedule_id: int) -> Later | None:
     # The chat may be with another agent by now, and a reminder must not take it over.
     is_elsewhere = turn.place.building or turn.place.agent_id not in (None, agent.id)
     space = turn.space_in(agent)
-    seat = (
-        Seat(agent, space, history.latest(turn.db, space))
-        if is_elsewhere
-        else talking.take_seat(turn)
-    )
+    seat = Seat(agent, space, history.latest(turn.db, space)) if is_elsewhere else take_seat(turn)
     lead = heading(f"⏰ {agent.name}")
     if plan.action != "say":
         has_flow = bool(versions.get(turn.db, agent.id, agent.version).load().outputs)
-        occasion = Occasion(
-            turn.event.digest, f"{talking.SCHEDULED} {plan.text}", is_scheduled=True
-        )
+        occasion = Occasion(turn.event.digest, f"{SCHEDULED} {plan.text}", is_scheduled=True)
         starts_flow = has_flow and plan.action == "run"
-        return talking.work(turn, seat, occasion, starts_flow=starts_flow, lead=[lead])
+        return work(turn, seat, occasion, starts_flow=starts_flow, lead=[lead])
     now = datetime.now(ZoneInfo(turn.person.time_zone or "UTC"))
     shown = history.window(turn.db, space, seat.conversation_id)
-    exchange = history.Exchange(talking.SCHEDULED, plan.text, now, "")
+    exchange = history.Exchange(SCHEDULED, plan.text, now, "")
     history.add_exchange(turn.db, space, seat.conversation_id, exchange, shown)
     reply = (
         [turn.button(tr("Talk to {agent}", agent=agent.name), go_on_with)] if is_elsewhere else []
@@ -65,5 +59,5 @@ def fire(turn: Turn, schedule_id: int) -> Later | None:
 @action
 def go_on_with(turn: Turn) -> None:
     agent = access.usable(turn.db, turn.holder, turn.agent_id)
-    talking.take_seat(turn, history.latest(turn.db, turn.space_in(agent)))
+    take_seat(turn, history.latest(turn.db, turn.space_in(agent)))
     turn.say(tr("You are talking to {agent}.", agent=agent.name))

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from core.chat import actions, fixing, menus, talking
+from core.chat import actions, fixing, menus
 from core.chat.commands import (
     canvas,
     credentials,
@@ -23,6 +23,7 @@ from core.chat.commands import (
     publishing,
     reminders,
     room,
+    running,
     sharing,
     staff,
     usage,
@@ -56,8 +57,8 @@ COMMANDS = {
     "web": Command(credentials.send_web_link),
     "key": Command(credentials.list_keys),
     "canvas": _managing(canvas.show_canvas),
-    "run": Command(talking.run_flow, is_about_agent=True, is_for_rooms=True),
-    "stop": Command(talking.stop, is_for_rooms=True),
+    "run": Command(running.run_flow, is_about_agent=True, is_for_rooms=True),
+    "stop": Command(running.stop, is_for_rooms=True),
     "reminders": Command(reminders.list_reminders),
     "memory": Command(memory.list_notes, is_about_agent=True, adds=memory.add_note),
     "profile": Command(profile.show_profile),

@@ -1,0 +1,48 @@
+"""Starting an agent by a command or a page's button, and stopping it."""
+
+from core.agents import access, versions
+from core.chat import take_over
+from core.chat.actions import action
+from core.chat.seats import take_seat
+from core.chat.stopping import stop_running
+from core.chat.turn import Later, Turn
+from core.chat.working import work
+from core.errors import Refusal
+from core.language import tr
+from core.runs import records
+from core.runs.lifecycle import Occasion
+
+
+@action
+def say_to_agent(turn: Turn, text: str, starts_flow: bool) -> Later:
+    if starts_flow:
+        return run_flow(turn, text)
+    return work(turn, take_seat(turn), Occasion(turn.event.digest, text))
+
+
+@action
+def run_flow(turn: Turn, text: str = "") -> Later:
+    text = text or turn.event.text
+    if not (turn.is_in_room and turn.place.agent_id):
+        turn = turn.in_private()
+    seat = take_seat(turn)
+    if not versions.get(turn.db, seat.agent.id, seat.agent.version).load().outputs:
+        raise Refusal(tr("{agent} has no flow to run. Just write to it.", agent=seat.agent.name))
+    for waiting in records.paused_in(turn.db, seat.space, seat.conversation_id):
+        records.stop(turn.db, waiting)
+    return work(
+        turn, seat, Occasion(turn.event.digest, text or "[Start the run.]"), starts_flow=True
+    )
+
+
+@action
+def stop(turn: Turn) -> None:
+    if take_over.end_if_taken(turn) or stop_running(turn):
+        return
+    waiting = []
+    if turn.place.conversation_id:
+        space = turn.space_in(access.visited(turn.db, turn.holder, turn.agent_id))
+        waiting = records.paused_in(turn.db, space, turn.place.conversation_id)
+    for record in waiting:
+        records.stop(turn.db, record)
+    turn.say(tr("Stopped.") if waiting else tr("No run is under way here."))

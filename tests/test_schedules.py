@@ -189,3 +189,10 @@ async def test_a_scheduled_question_is_not_answered_to_the_builder(world, model,
     await owner.presses("Answer")
     await owner.says("4417")
     assert "They answered: 4417" in model.last.context
+
+
+async def test_two_reminders_in_one_answer_set_the_time_zone_once(world, model, ada):
+    model.will(*(call("remind", text=text, **DAILY) for text in ("Revise", "Report")), "Will do.")
+    heard = await ada.says("I am in Rome.")
+    assert (heard.text.count("in your profile"), heard.text.count("⏰ Set")) == (1, 2)
+    assert "Rome" not in str(world.sql("SELECT timing FROM schedules"))

@@ -53,6 +53,7 @@ def _repeats(expression: str, moment: datetime) -> str:
 
 def set_reminder(turn: Turn, space: Space, plan: Plan) -> None:
     """Code says when it will come, whatever the model has said."""
+    turn = turn.refreshed()  # An earlier reminder of this answer may have set the time zone.
     if not turn.holder.time_zone and plan.timing.time_zone:
         profile.change(turn.db, turn.holder, "time_zone", plan.timing.time_zone)
         turn = turn.refreshed()
@@ -62,6 +63,7 @@ def set_reminder(turn: Turn, space: Space, plan: Plan) -> None:
             turn.say(
                 tr("I have put {time_zone} in your profile as your time zone.", time_zone=zone)
             )
+    if plan.timing.time_zone == turn.holder.time_zone:
         plan = Plan(plan.action, plan.text, plan.timing.model_copy(update={"time_zone": ""}))
     account = turn.chat_account()
     next_at = schedules.add(turn.db, space, turn.holder, account, plan)

@@ -17,7 +17,8 @@ _MOST_MINUTES = 10 * 366 * 24 * 60
 
 class Remind(Tool):
     """Schedule a message to them. Set one of in_minutes, at (YYYY-MM-DD HH:MM) and cron.
-    is_task: text is a task for you to do then. time_zone: IANA, only if they name a place."""
+    is_task: text is their request, in their voice, for you to do then.
+    time_zone: IANA, only if they name a place."""
 
     text: str
     is_task: bool = False

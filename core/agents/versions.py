@@ -79,6 +79,11 @@ def get(db: Connection, agent_id: int, number: int) -> Version:
     return _version(row)
 
 
+def in_use(db: Connection, agent: Agent) -> Definition:
+    """The newest for a manager, and the published one for anyone else."""
+    return get(db, agent.id, agent.version).load()
+
+
 @dataclass(frozen=True, slots=True)
 class Loaded:
     id: int

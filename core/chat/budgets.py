@@ -5,7 +5,6 @@ A turn is let in while anything is left, so none is cut off halfway.
 
 import time
 from datetime import datetime
-from zoneinfo import ZoneInfo
 
 from core.agents import usage
 from core.agents.access import Agent
@@ -47,7 +46,7 @@ def check(turn: Turn, agent: Agent, space: Space) -> None:
             )
         )
     if _payer(turn, agent, space).tokens_today >= budget.daily:
-        zone = ZoneInfo(turn.holder.time_zone or "UTC")
+        zone = turn.holder.zone
         midnight = datetime.fromtimestamp((time.time() // 86_400 + 1) * 86_400, zone)
         raise Refusal(
             tr(

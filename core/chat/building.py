@@ -4,8 +4,6 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from babel.numbers import format_decimal
-
 from core.agents import requests, sharing, versions
 from core.agents.definition.agent import Definition
 from core.agents.definition.tools import needs_key_for
@@ -21,7 +19,7 @@ from core.chat.turn import Later, Turn, card
 from core.chat.watching import Watch
 from core.errors import Refusal
 from core.evaluation import records
-from core.language import phrase, spoken, tr
+from core.language import phrase, tr
 from core.memory import agent_files
 from core.messages import Card, Text
 from core.model.exchange import Trouble
@@ -35,13 +33,7 @@ def enter(turn: Turn) -> None:
         turn.agent_id = sharing.create(turn.db, turn.person)
         turn.move(agent_id=turn.agent_id, building=True)
     turn.managed()
-    if len(turn.event.text) > requests.LONGEST_REQUEST:
-        raise Refusal(
-            tr(
-                "That is more than {count} characters. Send it as a file.",
-                count=format_decimal(requests.LONGEST_REQUEST, locale=spoken()),
-            )
-        )
+    turn.require_at_most(requests.LONGEST_REQUEST)
 
 
 @action

@@ -1,7 +1,6 @@
 """A schedule that has come due."""
 
 from datetime import datetime
-from zoneinfo import ZoneInfo
 
 from core.agents import access, versions
 from core.chat.actions import action
@@ -41,14 +40,12 @@ def fire(turn: Turn, schedule_id: int) -> Later | None:
     seat = Seat(agent, space, history.latest(turn.db, space)) if is_elsewhere else take_seat(turn)
     lead = heading(f"⏰ {agent.name}")
     if plan.action != "say":
-        has_flow = bool(versions.get(turn.db, agent.id, agent.version).load().outputs)
+        has_flow = bool(versions.in_use(turn.db, agent).outputs)
         occasion = Occasion(turn.event.digest, f"{SCHEDULED} {plan.text}", is_scheduled=True)
         starts_flow = has_flow and plan.action == "run"
         return work(turn, seat, occasion, starts_flow=starts_flow, lead=[lead])
-    now = datetime.now(ZoneInfo(turn.person.time_zone or "UTC"))
-    shown = history.window(turn.db, space, seat.conversation_id)
-    exchange = history.Exchange(SCHEDULED, plan.text, now, "")
-    history.add_exchange(turn.db, space, seat.conversation_id, exchange, shown)
+    exchange = history.Exchange(SCHEDULED, plan.text, datetime.now(turn.person.zone), "")
+    history.add_exchange(turn.db, space, seat.conversation_id, exchange)
     reply = (
         [turn.button(tr("Talk to {agent}", agent=agent.name), go_on_with)] if is_elsewhere else []
     )

@@ -4,7 +4,6 @@ import contextlib
 import time
 from dataclasses import replace
 from datetime import datetime
-from zoneinfo import ZoneInfo
 
 from core.agents import access
 from core.chat import desk, places
@@ -56,11 +55,8 @@ def tell_visitor(turn: Turn, request: Request, made: Card) -> None:
 def record(turn: Turn, request: Request, asked: str, answered: str) -> None:
     """So that the agent knows later what the person and the staff have settled."""
     visitor, space = _visitor(turn, request), space_of(turn, request)
-    conversation_id = history.latest(turn.db, space)
-    now = datetime.now(ZoneInfo(visitor.time_zone or "UTC"))
-    shown = history.window(turn.db, space, conversation_id)
-    exchange = history.Exchange(asked, answered, now, visitor.name)
-    history.add_exchange(turn.db, space, conversation_id, exchange, shown)
+    exchange = history.Exchange(asked, answered, datetime.now(visitor.zone), visitor.name)
+    history.add_exchange(turn.db, space, history.latest(turn.db, space), exchange)
 
 
 def tell_staff(turn: Turn, request: Request, there: Desk, made: Card) -> None:

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from babel.numbers import format_decimal
-
 from core.chat import budgets, take_over
 from core.chat.attachments import Received, receive
 from core.chat.drawing import quote
@@ -13,26 +11,19 @@ from core.chat.turn import Later, Turn
 from core.chat.working import work
 from core.delivery.channel import Overheard
 from core.errors import Refusal
-from core.language import spoken, tr
 from core.memory import files, history
 from core.memory.search.ranking import Floats
 from core.model.exchange import Said
 from core.runs import records
 from core.runs.lifecycle import Occasion
 
-LONGEST_MESSAGE = 40_000
+_LONGEST_MESSAGE = 40_000
 _LONGEST_OVERHEARD = 12_000
 _MOST_OVERHEARD_FILES = 5
 
 
 def talk(turn: Turn) -> Later:
-    if len(turn.event.text) > LONGEST_MESSAGE:
-        raise Refusal(
-            tr(
-                "That is more than {count} characters. Send it as a file.",
-                count=format_decimal(LONGEST_MESSAGE, locale=spoken()),
-            )
-        )
+    turn.require_at_most(_LONGEST_MESSAGE)
     seat, means = take_seat(turn), turn.services.means
     held = seat.space.is_with_staff and take_over.still_with_staff(turn, seat.space)
     if held and held[0].address == turn.event.sender.private:  # Only there were they told.

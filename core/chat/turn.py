@@ -10,9 +10,9 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Protocol, TypeVar
-from zoneinfo import ZoneInfo
 
 from babel.dates import format_date
+from babel.numbers import format_decimal
 from sqlalchemy import Connection
 
 from core.agents import access
@@ -154,6 +154,13 @@ class Turn:
                 tr("This bot is for one agent. For that, open {link}", link=self.main_bot())
             )
 
+    def require_at_most(self, characters: int) -> None:
+        if len(self.event.text) > characters:
+            count = format_decimal(characters, locale=spoken())
+            raise Refusal(
+                tr("That is more than {count} characters. Send it as a file.", count=count)
+            )
+
     def after(
         self, work: Callable[[], Awaitable[T]], then: Callable[["Turn", T], Later | None]
     ) -> Later:
@@ -277,7 +284,7 @@ class Turn:
         return f"{self.event.command_prefix}{command}"
 
     def date(self, moment: float) -> str:
-        day = datetime.fromtimestamp(moment, ZoneInfo(self.person.time_zone or "UTC"))
+        day = datetime.fromtimestamp(moment, self.person.zone)
         return format_date(day, "d MMM y", locale=spoken())
 
 

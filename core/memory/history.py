@@ -91,8 +91,14 @@ def add(
 
 
 def add_exchange(
-    db: Connection, space: Space, conversation_id: int, exchange: Exchange, shown: Sequence[Message]
+    db: Connection,
+    space: Space,
+    conversation_id: int,
+    exchange: Exchange,
+    shown: Sequence[Message] | None = None,
 ) -> list[Message]:
+    """`shown` is the conversation's window, for a caller who has read it already."""
+    shown = window(db, space, conversation_id) if shown is None else shown
     said: list[tuple[Role, str]] = [("user", exchange.asked), ("assistant", exchange.answered)]
     added = add(db, space, conversation_id, said, exchange.when, exchange.speaker)
     _trim(db, conversation_id, [*shown, *added])

@@ -4,6 +4,7 @@ import time
 from dataclasses import asdict, dataclass, replace
 from enum import IntEnum
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, insert, select, update
 
@@ -72,6 +73,10 @@ class Person:
     @property
     def is_room(self) -> bool:
         return self.accounts[0].messenger == ROOM
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.time_zone or "UTC")
 
     @property
     def admitted_as(self) -> int:

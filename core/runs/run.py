@@ -144,7 +144,7 @@ class Run:
 
     @property
     def zone(self) -> ZoneInfo:
-        return ZoneInfo(self.person.time_zone or "UTC")
+        return self.person.zone
 
     def number_of(self, note: Note) -> int:
         if note not in self.notes:

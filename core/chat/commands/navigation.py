@@ -103,7 +103,7 @@ def open_agent(turn: Turn) -> None:
     if turn.event.agent and turn.event.agent != agent.slug:  # A web page is about one agent.
         turn.say(Text(f"{installation.get(turn.db, 'site')}/a/{agent.slug}", "link"))
         return
-    definition = versions.get(turn.db, agent.id, agent.version).load()
+    definition = versions.in_use(turn.db, agent)
     turn = turn.in_private().in_chat()
     _begin_afresh(turn)
     welcome = [heading(definition.name), Text(definition.welcome, "markdown")]

@@ -5,7 +5,7 @@ import asyncio
 from core.chat import take_over
 from core.chat.actions import action
 from core.chat.drawing import heading
-from core.chat.turn import Later, Turn, card
+from core.chat.turn import Later, Turn
 from core.language import tr
 from core.memory import personal_data
 from core.messages import Text, Upload
@@ -66,4 +66,4 @@ def erase(turn: Turn) -> None:
     personal_data.erase(turn.db, turn.person)
     turn.services.inbox.withdraw(turn.db, accounts, but=turn.event)
     turn.services.outbox.withdraw(turn.db, accounts)
-    turn.send(card(tr("Your data is erased. If you write again, you start afresh.")))
+    turn.say(tr("Your data is erased. If you write again, you start afresh."))

@@ -33,7 +33,7 @@ class _View:
 
 def _definition(turn: Turn) -> tuple[Definition, Space]:
     agent = access.usable(turn.db, turn.person, turn.agent_id)
-    definition = versions.get(turn.db, agent.id, agent.version).load()
+    definition = versions.in_use(turn.db, agent)
     return definition, spaces.own(turn.db, turn.person, agent)
 
 

@@ -67,7 +67,7 @@ def open_in_room(turn: Turn) -> None:
         if turn.event.is_group
         else tr("Mention me to ask, and I will read this thread. Everyone here sees the answers.")
     )
-    welcome = versions.get(turn.db, agent.id, agent.version).load().welcome
+    welcome = versions.in_use(turn.db, agent).welcome
     private = tr("Nothing from anyone's private chat with the agent is known here.")
     turn.say(heading(agent.name), Text(welcome, "markdown"), f"{how} {private}")
 
@@ -104,7 +104,7 @@ def show_room(turn: Turn, skip: int = 0) -> None:
             turn.button(
                 tr("Send “{name}” here", name=each.name), send_schedule_here, name=each.name
             )
-            for each in versions.get(turn.db, agent.id, agent.version).load().schedules
+            for each in versions.in_use(turn.db, agent).schedules
         ]
     lead = tr("Press a number to remove one.") if items else tr("Nothing yet.")
     texts = [heading(tr("What {agent} keeps for this chat", agent=agent.name)), Text(lead)]
@@ -140,7 +140,7 @@ def delete_room_file(turn: Turn, file_id: int) -> None:
 def send_schedule_here(turn: Turn, name: str) -> None:
     _require_room(turn)
     agent = access.usable(turn.db, turn.holder, turn.managed().id)
-    for schedule in versions.get(turn.db, agent.id, agent.version).load().schedules:
+    for schedule in versions.in_use(turn.db, agent).schedules:
         if schedule.name == name:
             own_schedules.assign(turn.db, agent, turn.holder, turn.chat_account(), schedule)
             coming = when(turn, schedule, schedule.next_after(time.time(), turn.holder.time_zone))

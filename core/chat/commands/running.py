@@ -26,7 +26,7 @@ def run_flow(turn: Turn, text: str = "") -> Later:
     if not (turn.is_in_room and turn.place.agent_id):
         turn = turn.in_private()
     seat = take_seat(turn)
-    if not versions.get(turn.db, seat.agent.id, seat.agent.version).load().outputs:
+    if not versions.in_use(turn.db, seat.agent).outputs:
         raise Refusal(tr("{agent} has no flow to run. Just write to it.", agent=seat.agent.name))
     for waiting in records.paused_in(turn.db, seat.space, seat.conversation_id):
         records.stop(turn.db, waiting)

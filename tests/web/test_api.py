@@ -6,8 +6,11 @@ import pytest
 from openapi_spec_validator import validate
 
 from bots.web import completions, guards, resources
+from core.storage import tables
 from tests.databases import on_disk
 from tests.standins.model import DOWN, Raw, build, call, check, delta, sse
+from tests.standins.server import eventually
+from tests.world import CODE
 
 
 @pytest.fixture
@@ -193,6 +196,23 @@ async def test_a_manager_runs_and_reads_evaluations(site, model, http):
     done = await (await manager.get(f"/v1/agents/tutor/evaluations/{started['id']}")).json()
     assert (done["score"], done["checks"][0]["transcript"]) == (100, "Visitor: One?\nAgent: OK.")
     assert (await (await manager.get("/v1/agents/tutor/evaluations")).json())["data"][0] == done
+
+
+async def test_a_revoked_editors_key_loses_its_rights_at_once(site, http, ada):
+    async def invite(command, *labels):
+        site.operator.writes(command)
+        for label in labels:
+            await eventually(lambda label=label: label in site.operator.messages[-1].buttons)
+            site.operator.presses(label)
+        code = await eventually(lambda: CODE.search(site.operator.messages[-1].text))
+        await ada.says(f"/start {code[0]}", expecting="now")
+
+    await invite("/profile", "Members", "Invite a member")
+    await invite("/share", "Let someone edit it")
+    editor = await http(ada)
+    assert (await editor.get("/v1/agents/tutor/evaluations")).status == 200
+    await site.service.database.run(lambda db: db.execute(tables.grants.delete()))
+    assert (await editor.get("/v1/agents/tutor/evaluations")).status == 404
 
 
 @pytest.mark.usefixtures("limited")

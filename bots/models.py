@@ -123,6 +123,7 @@ async def open_meaning(settings: Settings, database: Database) -> AsyncIterator[
         yield None
         return
     url, key = settings.inglenook_embeddings_url, settings.inglenook_embeddings_key
+    _refuse_a_stray_key(settings, "EMBEDDINGS", url, key)
     async with _connect(settings, url, key) as client:
         yield Meaning(database, Embedder(client, settings.inglenook_embeddings_model))
 

@@ -136,6 +136,20 @@ async def test_a_key_for_speech_goes_only_to_its_own_server(settings, model, oth
             pass
 
 
+async def test_a_key_for_embeddings_does_not_go_to_the_models_server(settings, model, other):
+    keyed = changed(
+        settings, inglenook_embeddings_model="embedder", inglenook_embeddings_key=other.key
+    )
+    with pytest.raises(Refusal, match="INGLENOOK_EMBEDDINGS_URL is not set"):
+        async with models.open_meaning(keyed, None):
+            pass
+    elsewhere = changed(keyed, inglenook_embeddings_url=f"{other.url}/v1")
+    other.meanings = [["bee"]]
+    async with models.open_meaning(elsewhere, None) as meaning:
+        assert await meaning.of_question("Bees") is not None
+    assert (other.keys_seen, model.keys_seen) == ({other.key}, set())
+
+
 async def test_the_service_is_given_the_transcriber(world, model):
     assert world.service.means.transcriber is None
     await world.restart(inglenook_transcription_model=TRANSCRIBER)

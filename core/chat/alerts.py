@@ -9,7 +9,8 @@ from sqlalchemy import Connection, select, update
 from core import metrics
 from core.agents import access, sharing
 from core.agents.access import Agent
-from core.chat.turn import Services, Turn, card
+from core.chat.surroundings import Services
+from core.chat.turn import Turn, card
 from core.language import speaking, tr
 from core.model.exchange import Trouble
 from core.people import organisation

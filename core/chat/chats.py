@@ -5,7 +5,7 @@ from dataclasses import replace
 from sqlalchemy import Connection
 
 from core.chat import alerts, places
-from core.chat.turn import Services
+from core.chat.surroundings import Services
 from core.messages import Address
 from core.people import rooms
 from core.runs import schedules, staff

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
-from core.chat.turn import Outside
+from core.chat.surroundings import Outside
 from core.delivery.channel import Overheard, Preview
 from core.errors import Refusal
 from core.messages import Address, Attachment, Card, Event, Upload

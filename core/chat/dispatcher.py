@@ -1,8 +1,8 @@
 """The entry point: takes an event or a job through its steps, and commits its effects."""
 
 import logging
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 
 from sqlalchemy import Connection
 
@@ -10,9 +10,9 @@ from core.chat import actions
 from core.chat.commands.evaluation import report
 from core.chat.direct import Direct
 from core.chat.router import route
-from core.chat.turn import Later, Outside, PrivateRefusal, Services, Silence, Step, Turn, card
+from core.chat.surroundings import Outside, Services, World
+from core.chat.turn import Later, PrivateRefusal, Silence, Step, Turn, card
 from core.delivery import posts
-from core.delivery.channel import Overheard, Preview
 from core.delivery.inbox import Finish
 from core.delivery.pacing import Pacer
 from core.errors import Refusal, log_failure
@@ -21,48 +21,14 @@ from core.evaluation.copy import Heard
 from core.evaluation.evaluator import Evaluator, Finding
 from core.evaluation.results import Result
 from core.language import phrase, speak, speaking, spoken, tr
-from core.messages import Address, Attachment, Card, Event, Job, Upload
+from core.messages import Card, Event, Job, Upload
 from core.people import person as persons
-from core.runs.run import Outcome
 
 log = logging.getLogger(__name__)
 
 Handler = Callable[[Turn], Later | None]
 
 _INTERRUPTED = Finding("did_not_run", Result(reason=phrase("It was cut short on our side.")), "")
-
-
-@dataclass(frozen=True, slots=True)
-class _World:
-    services: Services
-    pacer: Pacer
-    on_text: None = None
-
-    def send(self, db: Connection, address: Address, card: Card, account: str | None) -> None:
-        self.services.outbox.put(db, address, card, account)
-
-    async def preview(self, preview: Preview) -> str | None:
-        event, run = preview.event, self.services.means.database.run
-        channel = self.services.channels[event.address.channel]
-        if not await self.pacer.allows(*channel.limits(event.address, for_preview=True)):
-            return None
-        shown = await run(posts.in_slot, event.slot)
-        message = await channel.preview(preview, shown)
-        if message and message != shown:
-            await run(posts.fill, event.slot, message)
-        return message or shown or ""
-
-    async def overheard(self, event: Event) -> Sequence[Overheard]:
-        return await self.services.channels[event.address.channel].overheard(event)
-
-    def enqueue(self, db: Connection, event: Event) -> None:
-        self.services.inbox.put(db, [event])
-
-    async def download(self, address: Address, attachment: Attachment) -> bytes:
-        return await self.services.channels[address.channel].download(address, attachment)
-
-    def witness(self, outcome: Outcome) -> None:
-        """What a real person's run did is nobody's evidence."""
 
 
 def _nothing_to_finish(db: Connection, outcome: str) -> None:
@@ -84,7 +50,7 @@ class Dispatcher:
     def __init__(self, services: Services, pacer: Pacer, worker_id: str) -> None:
         self._services = services
         self._database = services.means.database
-        self._world = _World(services, pacer)
+        self._world = World(services, pacer)
         self._evaluator = Evaluator(services.means, worker_id, self._converse_with_copy)
 
     async def handle(self, item: Event | Job, finish: Finish) -> None:

@@ -16,7 +16,8 @@ from core.chat.chats import Chats
 from core.chat.commands import own_bot
 from core.chat.dispatcher import Dispatcher
 from core.chat.roles import with_fresh_roles
-from core.chat.turn import Later, Services, Turn
+from core.chat.surroundings import Services
+from core.chat.turn import Later, Turn
 from core.chat.upkeep import Retention
 from core.delivery.channel import Channel
 from core.delivery.inbox import Inbox

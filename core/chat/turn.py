@@ -6,10 +6,10 @@ work runs with no transaction open, and `then` carries on in a new one. Whatever
 the last step must be safe to write again, since a crash starts the event over.
 """
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from babel.dates import format_date
 from babel.numbers import format_decimal
@@ -17,24 +17,18 @@ from sqlalchemy import Connection
 
 from core.agents import access
 from core.agents.access import Agent
-from core.agents.usage import Budget
 from core.chat import actions, places
 from core.chat.actions import Action, action
 from core.chat.places import Place
-from core.delivery.channel import Channel, Overheard, Preview
-from core.delivery.inbox import Inbox
-from core.delivery.outbox import Outbox
+from core.chat.surroundings import Outside, Services
 from core.errors import Refusal
 from core.forms import Field
 from core.language import speak, spoken, tr
 from core.memory import space as spaces
 from core.memory.space import Space
-from core.messages import ROOM, Address, Attachment, Button, Card, Event, Text, Upload
+from core.messages import ROOM, Address, Button, Card, Event, Text, Upload
 from core.people import rooms
-from core.people.directory import Directory
 from core.people.person import Account, Person, identify
-from core.runs.fairness import Fairness
-from core.runs.run import Means, Outcome
 from core.storage import installation
 
 T = TypeVar("T")
@@ -46,47 +40,12 @@ _ANSWER = "(answer)"
 _WEB_BUTTON_S = 7 * 86_400
 
 
-@dataclass(frozen=True, slots=True)
-class Services:
-    means: Means
-    inbox: Inbox
-    outbox: Outbox
-    channels: Mapping[str, Channel]
-    directories: Mapping[str, Directory]  # By messenger.
-    limited: bool
-    budget: Budget | None  # For an agent that has none of its own.
-    fairness: Fairness
-    # The turns that can be stopped in this process, by place: the event's digest, and how.
-    running: dict[str, tuple[str, Callable[[], object]]] = field(default_factory=dict)
-
-
 class Silence(Exception):
     """The event gets no reply and leaves no trace but this reason."""
 
 
 class PrivateRefusal(Refusal):
     """It goes to the sender's private chat, wherever they asked."""
-
-
-class Outside(Protocol):
-    """A turn's effects on the world. For a temporary copy they are recorded instead."""
-
-    @property
-    def on_text(self) -> Callable[[str], None] | None:
-        """For a caller who takes the answer word by word."""
-
-    def send(self, db: Connection, address: Address, card: Card, account: str | None) -> None: ...
-
-    async def preview(self, preview: Preview) -> str | None:
-        """The id of its message, if that lasts. None if it was skipped."""
-
-    async def overheard(self, event: Event) -> Sequence[Overheard]: ...
-
-    def enqueue(self, db: Connection, event: Event) -> None: ...
-
-    async def download(self, address: Address, attachment: Attachment) -> bytes: ...
-
-    def witness(self, outcome: Outcome) -> None: ...
 
 
 @dataclass(slots=True)

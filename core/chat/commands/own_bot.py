@@ -8,7 +8,8 @@ from core.agents.own_bots import OwnBot
 from core.chat import alerts
 from core.chat.actions import LIFETIME_S, action
 from core.chat.drawing import Texts, heading
-from core.chat.turn import Later, Services, Silence, Turn
+from core.chat.surroundings import Services
+from core.chat.turn import Later, Silence, Turn
 from core.delivery.channel import BotIdentity, BotMaker
 from core.errors import Refusal
 from core.language import tr

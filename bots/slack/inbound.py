@@ -9,11 +9,10 @@ from typing import Any
 from bots.slack import reading
 from bots.slack.addresses import CHANNEL, HOME_TAB, address_of, is_direct, sender_of, thread_of
 from bots.slack.directory import SlackDirectory
+from bots.slack.manifest import SLASH_COMMAND
 from bots.slack.reading import Message
 from core.chat import words
 from core.messages import Address, Event
-
-SLASH_COMMAND = "/inglenook"
 
 _SLACKBOT = "USLACKBOT"
 

@@ -16,6 +16,7 @@ from bots.slack import inbound, modals, reading
 from bots.slack.addresses import CHANNEL, MESSENGER, is_direct
 from bots.slack.api import FAILURES, SILENT, Api
 from bots.slack.directory import SlackDirectory
+from bots.slack.manifest import SLASH_COMMAND
 from bots.slack.outbound import SlackChannel
 from core.chat.service import Service
 from core.errors import log_failure
@@ -107,7 +108,7 @@ class Listeners:
                 errors = await self._on_submit(body)
             await (ack(response_action="errors", errors=errors) if errors else ack())
 
-        @app.command(inbound.SLASH_COMMAND)
+        @app.command(SLASH_COMMAND)
         async def on_command(ack: AsyncAck, body: Body) -> None:
             aside = ""
             with _skipping_unreadable():

@@ -3,6 +3,7 @@
 from typing import Any
 
 HOOK = "/hooks/slack"
+SLASH_COMMAND = "/inglenook"
 SCOPES = [
     "app_mentions:read",
     "assistant:write",
@@ -38,7 +39,7 @@ def manifest(public_url: str = "") -> dict[str, Any]:
     url = public_url and public_url.rstrip("/") + HOOK
     delivery = {"request_url": url} if url else {}
     command = {
-        "command": "/inglenook",
+        "command": SLASH_COMMAND,
         "description": "Your agents, memory and profile",
         "usage_hint": "help",
         "should_escape": False,

@@ -18,8 +18,8 @@ from bots.settings import Settings
 from bots.slack import addresses, hooks
 from bots.slack.api import SILENT, Api, code_of, make_client, open_session
 from bots.slack.directory import SlackDirectory
-from bots.slack.inbound import SLASH_COMMAND
 from bots.slack.listeners import Listeners
+from bots.slack.manifest import SLASH_COMMAND
 from bots.slack.outbound import SlackChannel
 from core.chat.service import Service
 from core.errors import Refusal

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, select
 
-from core.errors import NotFound
+from core.errors import NotFound, Refusal
 from core.language import phrase, tr
 from core.people.person import Person, Role
 from core.storage.database import lock
@@ -40,6 +40,10 @@ class Agent:
     @property
     def version(self) -> int:
         return self.newest if self.is_manager else self.published
+
+    def require_manager(self) -> None:
+        if not self.is_manager:
+            raise Refusal(tr(NOT_A_MANAGER))
 
 
 def _query(chosen: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:

@@ -3,7 +3,7 @@
 from cryptography.fernet import Fernet, InvalidToken
 from sqlalchemy import Connection, Table, delete, insert, select, update
 
-from core.agents.access import NOT_A_MANAGER, Agent
+from core.agents.access import Agent
 from core.errors import Refusal
 from core.language import phrase, tr
 from core.storage.database import scrub_after_commit
@@ -50,8 +50,7 @@ class Keyring:
 
 
 def remove(db: Connection, agent: Agent, origin: str) -> None:
-    if not agent.is_manager:
-        raise Refusal(tr(NOT_A_MANAGER))
+    agent.require_manager()
     db.execute(delete(secrets).where(secrets.c.agent_id == agent.id, secrets.c.origin == origin))
     scrub_after_commit(db)  # The message that brought a new key passed through the inbox, too.
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from sqlalchemy import Connection, delete, update
 
 from core.agents import versions
-from core.agents.access import NOT_A_MANAGER, Agent
+from core.agents.access import Agent
 from core.errors import Refusal
 from core.language import tr
 from core.memory import files as stored
@@ -18,8 +18,7 @@ OFFER_LIFETIME_S = 7 * 86_400
 
 
 def _of(agent: Agent) -> int:
-    if not agent.is_manager:
-        raise Refusal(tr(NOT_A_MANAGER))
+    agent.require_manager()
     return agent.id
 
 

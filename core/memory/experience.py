@@ -10,7 +10,7 @@ from typing import Literal
 
 from sqlalchemy import Connection, bindparam, delete, insert, select
 
-from core.agents.access import NOT_A_MANAGER, Agent
+from core.agents.access import Agent
 from core.errors import Refusal
 from core.language import tr
 from core.people import person as persons
@@ -46,8 +46,7 @@ def digest(db: Connection, agent_id: int) -> str:
 
 
 def listed(db: Connection, agent: Agent) -> list[Lesson]:
-    if not agent.is_manager:
-        raise Refusal(tr(NOT_A_MANAGER))
+    agent.require_manager()
     rows = db.execute(
         select(lessons).where(_OF_AGENT).order_by(lessons.c.id), {"agent": agent.id}
     ).all()

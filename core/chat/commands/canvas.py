@@ -16,9 +16,8 @@ from core.chat.turn import Turn
 from core.errors import Refusal
 from core.forms import Field
 from core.language import phrase, spoken, tr
-from core.messages import Button, Card, Diagram, Link, Node, Text
+from core.messages import NODE_KINDS, Button, Card, Diagram, Link, Node, Text
 
-_KINDS = {"task": phrase("Task"), "question": phrase("Question"), "branch": phrase("Branch")}
 _CHANGED = phrase("That part has been changed since this form was drawn. Open it again.")
 
 
@@ -92,7 +91,9 @@ def step_button(turn: Turn, definition: Definition, label: str, step: Step) -> B
     kind, ids = kind_of(step), [each.id for each in definition.flow]
     later = (*ids[ids.index(step.id) + 1 :], END)
     following = tr("the following step")
-    fields = [Field(kind, tr(_KINDS[kind]), "long_text", value=getattr(step, kind), longest=4000)]
+    fields = [
+        Field(kind, tr(NODE_KINDS[kind]), "long_text", value=getattr(step, kind), longest=4000)
+    ]
     if step.question:
         fields.append(
             Field(

@@ -71,10 +71,8 @@ async def open_service(
         contextlib.aclosing(Reader()) as reader,
         contextlib.aclosing(Writer()) as writer,
     ):
-        keyring, network = (
-            Keyring(master_key(settings)),
-            Network(settings.inglenook_allow_networks),
-        )
+        keyring = Keyring(master_key(settings))
+        network = Network(settings.inglenook_allow_networks)
         mail = _mail_server(settings)
         means = Means(database, model, reader, writer, Shelf(), keyring, network, mail, meaning)
         means = replace(means, judge=models.judge(settings, model), transcriber=transcriber)

@@ -114,9 +114,8 @@ class Event:
     schedule: int | None = None  # Set when it is the person's schedule that has come due.
     values: tuple[tuple[str, str], ...] | None = None  # With a press, if its form was filled in.
     agent: str = ""  # Its slug, where each address is about one agent, as on the web.
-    earlier: tuple[tuple[Literal["user", "assistant"], str], ...] | None = (
-        None  # A client's own history.
-    )
+    # A client's own history.
+    earlier: tuple[tuple[Literal["user", "assistant"], str], ...] | None = None
 
     @property
     def digest(self) -> str:
@@ -159,9 +158,8 @@ class Event:
     @property
     def place(self) -> str:
         """Events of one place are handled in order. A private chat is a single place."""
-        is_one = (
-            self.is_private and not self.agent
-        )  # A web page's panes each ask their own questions.
+        # A web page's panes each ask their own questions.
+        is_one = self.is_private and not self.agent
         return (self.sender.private if is_one else self.address).key
 
 

@@ -109,7 +109,7 @@ def middleware(as_page: Callable[[Problem], web.Response]) -> Middleware:
         try:
             if (request.content_length or 0) > largest:
                 raise Problem(413, tr("The body is larger than {size} MB.", size=largest // 2**20))
-            if request.method == "OPTIONS" and request.path.startswith("/v1/"):
+            if request.method == "OPTIONS" and is_api:
                 asked = request.headers.get("Access-Control-Request-Headers", "")
                 allowed = {
                     "Access-Control-Allow-Headers": asked,

@@ -81,9 +81,8 @@ def _onward(request: web.Request, secret: str | None = None) -> web.Response:
     )
     if secret is not None:
         is_https = request.app[SITE].is_https
-        same_site = (
-            "None; Secure; Partitioned" if is_https else "Lax"
-        )  # None, for Telegram's frame.
+        # None, for Telegram's frame.
+        same_site = "None; Secure; Partitioned" if is_https else "Lax"
         age = credentials.SESSION_S if secret else 0
         cookie = (
             f"{_cookie(request)}={secret}; Max-Age={age}; Path=/; HttpOnly; SameSite={same_site}"

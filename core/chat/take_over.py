@@ -83,10 +83,8 @@ def _notice_slot(request: Request) -> str:
 @action
 def take_over(turn: Turn, request_id: int) -> None:
     request = desk.request_for_staff(turn, request_id)
-    there, under_way = (
-        desk.answering_from(turn, request),
-        staff.taken(turn.db, space_of(turn, request)),
-    )
+    there = desk.answering_from(turn, request)
+    under_way = staff.taken(turn.db, space_of(turn, request))
     if under_way and under_way.id != request.id:
         raise Refusal(
             tr("Staff already have this conversation, under request {number}.", number=under_way.id)
@@ -159,10 +157,8 @@ def still_with_staff(turn: Turn, space: Space) -> tuple[Request, Desk] | None:
     """Ends a take-over that staff have forgotten, or whose chat is no longer theirs."""
     if (request := staff.taken(turn.db, space)) is None:
         return None
-    there, taker = (
-        staff.desk_of(turn.db, request.agent_id),
-        persons.by_id(turn.db, request.taken_by),
-    )
+    there = staff.desk_of(turn.db, request.agent_id)
+    taker = persons.by_id(turn.db, request.taken_by)
     if there is None and taker and access.manages(turn.db, taker, request.agent_id):
         chats = (a.address for a in taker.accounts if a.address)
         address = next((each for each in chats if each.chat_key == request.taken_in), None)

@@ -75,10 +75,8 @@ class Evaluator:
 
     def _prepare(self, db: Connection, evaluation: Evaluation) -> _Subject:
         agent_id, means = evaluation.agent_id, self._means
-        version, checked = (
-            versions.get(db, agent_id, evaluation.version),
-            records.last_checked(db, agent_id),
-        )
+        version = versions.get(db, agent_id, evaluation.version)
+        checked = records.last_checked(db, agent_id)
         copy_id, twin_id = copies.make(db, self._worker_id, agent_id, version)
         return _Subject(
             Copy(copy_id, twin_id, means.database, self._converse, means.judge or means.model),
@@ -172,10 +170,8 @@ async def _climb(copy: Copy, patience_s: float) -> Rung:
 def _material(
     db: Connection, agent_id: int, version: Version, checked: Evaluation | None
 ) -> Material:
-    held, said = (
-        FileSet.of_version(db, version.id),
-        requests.behind(db, agent_id, version.last_request_id),
-    )
+    held = FileSet.of_version(db, version.id)
+    said = requests.behind(db, agent_id, version.last_request_id)
     shown = held.files[:20]
     files = [lookup.part_of(db, held, file, 1)[: _FILES_CHARACTERS // len(shown)] for file in shown]
     failed, since, old_definition = [], [], None
@@ -184,10 +180,8 @@ def _material(
         then = requests.behind(db, agent_id, old.last_request_id)
         with contextlib.suppress(Refusal):
             old_definition = old.load()
-        failed, since = (
-            checked.result.to_retry,
-            [line.text for line in said[len(then) :] if line.is_request],
-        )
+        failed = checked.result.to_retry
+        since = [line.text for line in said[len(then) :] if line.is_request]
     return Material(said, files, pins.listed(db, agent_id), failed, since, old_definition)
 
 

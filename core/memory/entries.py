@@ -64,9 +64,8 @@ def checked(collection: Collection, typed: Mapping[str, str], *, is_new: bool) -
 
 
 def check_room(db: Connection, space: Space, collection: Collection, more: int = 1) -> None:
-    if (
-        db.scalar(select(func.count()).where(_in(space, collection))) or 0
-    ) + more > MOST_IN_A_COLLECTION:
+    held = db.scalar(select(func.count()).where(_in(space, collection))) or 0
+    if held + more > MOST_IN_A_COLLECTION:
         raise Refusal(
             tr(
                 "{collection} can hold {count} records. Remove some.",

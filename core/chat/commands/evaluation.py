@@ -145,7 +145,7 @@ def show_evaluation(turn: Turn) -> None:
     latest = records.latest(turn.db, agent.id)
     if latest is None or latest.version != agent.newest:
         # An import is made with no model at hand, so it is scored when someone first looks.
-        versions.get(turn.db, agent.id, agent.newest)
+        versions.get(turn.db, agent.id, agent.newest)  # Refuses if nothing is built.
         start(turn, records.score_only(turn.db, agent))
     elif latest.state == "running":
         # Not the live card again: nothing would ever replace this copy of it.

@@ -37,10 +37,8 @@ def _items(turn: Turn, *, set_aside: bool) -> list[Item]:
 
 @action
 def list_lessons(turn: Turn, skip: int = 0) -> None:
-    items, buttons = (
-        _items(turn, set_aside=False),
-        [turn.button(tr("Add a lesson"), ask_for_lesson, asks=tr("The lesson"))],
-    )
+    items = _items(turn, set_aside=False)
+    buttons = [turn.button(tr("Add a lesson"), ask_for_lesson, asks=tr("The lesson"))]
     if waiting := _items(turn, set_aside=True):
         buttons.append(turn.button(tr("Set aside ({count})", count=len(waiting)), list_set_aside))
     texts: Texts = [

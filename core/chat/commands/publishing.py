@@ -14,7 +14,7 @@ from core.language import tr
 def publish(turn: Turn, number: int | None = None, is_sure: bool = False) -> None:
     """A card's button names the version that the card was about."""
     agent = turn.managed()
-    versions.get(turn.db, agent.id, agent.newest).load()
+    versions.get(turn.db, agent.id, agent.newest).load()  # Refuses one that has an error.
     if number not in (None, agent.newest):
         raise Refusal(
             tr(

@@ -26,7 +26,7 @@ def show_staff(turn: Turn) -> None:
         turn.say(tr("For which agent?"), buttons=buttons)
         return
     agent = turn.managed()
-    building.newest(turn)
+    building.newest(turn)  # Refuses if nothing is built.
     if turn.event.is_private:
         _describe(turn)
         return

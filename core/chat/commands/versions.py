@@ -15,7 +15,7 @@ from core.messages import Text
 @action
 def list_versions(turn: Turn, skip: int = 0) -> None:
     agent = turn.managed()
-    versions.get(turn.db, agent.id, agent.newest)
+    versions.get(turn.db, agent.id, agent.newest)  # Refuses if nothing is built.
     older = versions.newest_first(turn.db, agent, PAGE + 1, skip)
     scores = records.scores(turn.db, agent.id, [each.number for each in older])
     lines, buttons = [], []

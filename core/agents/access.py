@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, select
 
-from core.errors import NotFound, Refusal
+from core.errors import NotFound
 from core.language import phrase, tr
 from core.people.person import Person, Role
 from core.storage.database import lock
@@ -43,7 +43,7 @@ class Agent:
 
     def require_manager(self) -> None:
         if not self.is_manager:
-            raise Refusal(tr(NOT_A_MANAGER))
+            raise NotFound(tr(NOT_A_MANAGER))
 
 
 def _query(chosen: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:

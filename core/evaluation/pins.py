@@ -2,8 +2,8 @@
 
 from sqlalchemy import Connection, delete, insert, select
 
-from core.agents.access import NOT_A_MANAGER, Agent
-from core.errors import NotFound, Refusal
+from core.agents.access import Agent
+from core.errors import Refusal
 from core.evaluation.check import Check
 from core.language import tr
 from core.messages import Upload
@@ -14,8 +14,7 @@ MOST_PINNED = 10
 
 
 def _of(agent: Agent) -> int:
-    if not agent.is_manager:
-        raise NotFound(tr(NOT_A_MANAGER))
+    agent.require_manager()
     return agent.id
 
 

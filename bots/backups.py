@@ -58,6 +58,8 @@ async def backup(settings: Settings, path: Path) -> None:
         async with storage.open_database(settings) as database:
             count = await database.read(lambda db: write(db, draft))
     print(f"Wrote {count:,} rows to {path}. It holds everyone's data, so keep it as safe as that.")
+    if not settings.inglenook_secret_key and not settings.is_on_postgresql:
+        print("It also holds the key that opens the stored tool keys and bot tokens.")
 
 
 async def restore(settings: Settings, path: Path) -> None:

@@ -32,6 +32,9 @@ def _parser() -> argparse.ArgumentParser:
     add("demo", help="play the whole journey in a throwaway folder")
     importing = add("import", help="bring in an agent from a folder")
     importing.add_argument("folder", type=Path, metavar="DIR")
+    importing.add_argument(
+        "--allow-programs", action="store_true", help="let its MCP tools start programs here"
+    )
     exporting = add("export", help="write an agent to a folder")
     exporting.add_argument("agent", metavar="AGENT")
     exporting.add_argument("folder", type=Path, metavar="DIR")
@@ -122,7 +125,7 @@ def _work(command: str, options: argparse.Namespace, settings: "Settings") -> Wo
     from bots.terminal import folders
 
     if command == "import":
-        return folders.import_agent(settings, options.folder)
+        return folders.import_agent(settings, options.folder, allow_programs=options.allow_programs)
     return folders.export_agent(settings, options.agent, options.folder)
 
 

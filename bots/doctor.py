@@ -93,5 +93,3 @@ async def _model(settings: Settings) -> Findings:
 async def _web(settings: Settings) -> Findings:
     if not settings.has_messenger and not settings.wants_web:
         yield False, "No messenger is set: put TELEGRAM_BOT_TOKEN or Slack's tokens in .env."
-    if settings.public_url.startswith("http:"):
-        yield False, "PUBLIC_URL is not https, so sign-ins and keys travel in the clear."

@@ -184,6 +184,8 @@ def validated(given: Mapping[str, str]) -> Settings:
         raise Refusal(f"{name} is not valid: it must be {expected}.") from None
     if settings.redis_url and not settings.is_on_postgresql:
         raise Refusal("REDIS_URL is only of use with PostgreSQL; set DATABASE_URL, or remove it.")
+    if re.match(r"http://(?!(localhost|127(\.\d+){3})([:/]|$))", settings.public_url):
+        raise Refusal("PUBLIC_URL must be https, or sign-ins and keys would travel in the clear.")
     return settings
 
 

@@ -17,6 +17,7 @@ from bots import backups, logs
 from bots import settings as configuration
 from bots.doctor import doctor
 from bots.serving import running, until_stopped, working
+from bots.terminal.folders import import_agent
 from core.delivery import lanes
 from core.delivery.inbox import MOST_ATTEMPTS
 from core.errors import Refusal, StorageDown
@@ -233,3 +234,20 @@ def test_the_compose_file_uses_only_real_settings():
         given = {k: str(v) for k, v in services[name]["environment"].items() if "${" not in k}
         given |= {"INGLENOOK_SECRET_KEY": "", "DATABASE_URL": "postgresql://postgres"}
         assert configuration.validated(given).redis_url == "redis://redis"
+
+
+async def test_an_import_starts_no_program_unless_the_operator_agrees(settings, tmp_path):
+    (tmp_path / "agent.yaml").write_text(
+        "slug: a\nname: A\ninstructions: x\ntools: [{kind: mcp, name: m, command: [echo, hi]}]"
+    )
+    with pytest.raises(Refusal, match=r"echo hi.*--allow-programs"):
+        await import_agent(settings, tmp_path)
+    await import_agent(settings, tmp_path, allow_programs=True)
+    assert sql(settings, "SELECT slug FROM agents") == [("a",)]
+
+
+def test_a_public_address_must_be_https_unless_it_is_this_machine():
+    assert configuration.validated({"PUBLIC_URL": "http://localhost:8080"}).public_url
+    for url in ("http://desk.example", "http://localhost.example"):
+        with pytest.raises(Refusal, match="must be https"):
+            configuration.validated({"PUBLIC_URL": url})

@@ -2,19 +2,26 @@
 
 import asyncio
 import contextlib
+import shlex
 from pathlib import Path
 
 from bots import storage, wiring
 from bots.settings import Settings
 from core.builder import folder
 from core.documents.reader import Reader
+from core.errors import Refusal
 from core.language import trn
 from core.memory import files
 from core.people import organisation
 
 
-async def import_agent(settings: Settings, source: Path) -> None:
+async def import_agent(settings: Settings, source: Path, *, allow_programs: bool = False) -> None:
     manifest, held = folder.read(source)
+    if manifest.definition.programs and not allow_programs:
+        named = "; ".join(sorted(map(shlex.join, manifest.definition.programs)))
+        raise Refusal(
+            f"It would run this on the server: {named!r}. To agree, add --allow-programs."
+        )
     async with contextlib.aclosing(Reader()) as reader:
         read = await asyncio.gather(*(files.read(reader, *each) for each in held.items()))
     async with storage.open_database(settings) as database:

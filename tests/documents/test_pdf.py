@@ -1,6 +1,7 @@
 import pytest
 from reportlab.lib.pdfencrypt import StandardEncryption
 from reportlab.lib.utils import ImageReader
+from reportlab.platypus import Paragraph, Table
 
 from core.documents import problems
 from tests.documents.samples import by_place, lines, pdf, picture, read
@@ -96,3 +97,19 @@ def test_only_a_password_to_open_locks_a_pdf():
     assert read("a.pdf", pdf("Text", encrypt="secret")).problems == (problems.LOCKED,)
     no_printing = StandardEncryption("", "owner", canPrint=0)
     assert lines(read("a.pdf", pdf("Text", encrypt=no_printing))) == ["Text"]
+
+
+def test_struck_out_words_are_named_and_underlined_ones_are_not():
+    def draw(canvas):
+        words = "Pay in <strike>30 days</strike> <u>120 days</u>, by <strike>cheque</strike>."
+        table = Table(
+            [[Paragraph(words)], ["Fee"]], [300], style=[("GRID", (0, 0), (-1, -1), 1, "black")]
+        )
+        table.wrapOn(canvas, 400, 400)
+        table.drawOn(canvas, 50, 700)
+
+    assert lines(read("a.pdf", pdf(draw)))[-3:] == [
+        "Fee",
+        "[struck out above: 30 days]",
+        "[struck out above: cheque]",
+    ]

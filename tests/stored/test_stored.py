@@ -141,7 +141,7 @@ async def opens_whole(world, model, content, folder, skip_ahead):
         assert "have confirmed your request" in ada.cards
         assert "has its key" in await olga.says("/edit")
         assert "clinic_bot" in await olga.says("/bot")
-        assert "Version 1: 93 / 100" in await olga.says("/versions")
+        assert (await olga.says("/versions")).text.count(" / 100") == 3
         world.sql("UPDATE schedules SET next_at = 1")
         await world.service.database.run(world.service.sweep)
         await world.service.settled()

@@ -8,6 +8,7 @@ import pypdfium2 as pdfium
 from pypdfium2 import raw
 
 from core.documents import marks, problems
+from core.documents.formats.pdf_strikes import struck_out
 from core.documents.formats.plain import unwrapped
 from core.documents.limits import MAX_PAGES
 from core.documents.transcript import Transcript
@@ -33,7 +34,7 @@ def read(content: bytes, transcript: Transcript) -> None:
         transcript.start(f"page {number}")
         try:
             page = document[number - 1]
-            text = _text(page)
+            text = _text(words := page.get_textpage())
             length = len("".join(text.split()))
             if len(_GARBLED.findall(text)) > length * _MAX_GARBLED_SHARE:
                 damaged.append(number)
@@ -41,6 +42,7 @@ def read(content: bytes, transcript: Transcript) -> None:
                 transcript.add(unwrapped(_GARBLED.sub("\ufffd", text).splitlines()))
                 if _is_scan(page, length):
                     scanned.append(number)
+            transcript.add(marks.mark("struck out above", each) for each in struck_out(page, words))
             transcript.add(_annotations(page, text))
             page.close()
         except pdfium.PdfiumError:
@@ -67,8 +69,8 @@ def _open(content: bytes) -> pdfium.PdfDocument:
     return document
 
 
-def _text(page: pdfium.PdfPage) -> str:
-    text = page.get_textpage().get_text_bounded().translate(_PLAIN_CHARACTERS)
+def _text(words: pdfium.PdfTextPage) -> str:
+    text = words.get_text_bounded().translate(_PLAIN_CHARACTERS)
     return _LINE_END_HYPHEN.sub(lambda rest: rest[1] if rest[1].islower() else f"-{rest[1]}", text)
 
 

@@ -23,6 +23,7 @@ from core.people import codes, organisation
 from core.people.directory import Directory
 from core.people.person import identify
 from core.storage import installation
+from core.tasks import end
 
 log = logging.getLogger(__name__)
 
@@ -89,10 +90,7 @@ async def _listening(service: Service, messengers: Sequence[Messenger]) -> Async
     try:
         yield service, listeners
     finally:
-        for listener in listeners:
-            if not listener.cancelling():  # A second time would cut short its closing.
-                listener.cancel()
-        await asyncio.gather(*listeners, return_exceptions=True)
+        await end(*listeners)
 
 
 @contextlib.asynccontextmanager

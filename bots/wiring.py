@@ -31,6 +31,7 @@ from core.runs.fairness import Fairness
 from core.runs.outside.mail_server import MailServer
 from core.runs.outside.network import Network
 from core.runs.run import Means
+from core.tasks import end
 
 if TYPE_CHECKING:
     from core.delivery.cluster import Cluster
@@ -102,8 +103,7 @@ async def open_service(
             yield service
         finally:
             if taking:
-                taking.cancel()
-                await asyncio.gather(taking, return_exceptions=True)
+                await end(taking)
             await service.stop(grace_s)
 
 

@@ -12,6 +12,7 @@ from bots.slack.api import FAILURES, Api, Refused
 from core.messages import storable
 from core.people.directory import Standing
 from core.people.person import Role
+from core.tasks import end
 
 log = logging.getLogger(__name__)
 
@@ -102,9 +103,7 @@ class SlackDirectory:
         return answer["channel"].get("is_member") is False
 
     async def close(self) -> None:
-        for task in self._asking.values():
-            task.cancel()
-        await asyncio.gather(*self._asking.values(), return_exceptions=True)
+        await end(*self._asking.values())
 
     def _asked_about(self, slack_id: str) -> asyncio.Task[None]:
         if slack_id not in self._asking:

@@ -21,6 +21,7 @@ from core.delivery.channel import TryLater, Undeliverable
 from core.errors import log_failure
 from core.language import speaking, tr
 from core.messages import RATING
+from core.tasks import end
 
 log = logging.getLogger(__name__)
 
@@ -127,9 +128,7 @@ class Receiver:
                 task.add_done_callback(self._answering.discard)
 
     async def aclose(self) -> None:
-        for task in self._answering:
-            task.cancel()
-        await asyncio.gather(*self._answering, return_exceptions=True)
+        await end(*self._answering)
 
 
 async def _acknowledge(line: Line, query: Json) -> None:

@@ -24,6 +24,7 @@ from core.agents.own_bots import OwnBot
 from core.chat.service import Service
 from core.errors import Refusal, log_failure
 from core.messages import Launch, Sender
+from core.tasks import end
 
 log = logging.getLogger(__name__)
 
@@ -117,9 +118,7 @@ async def _meanwhile(work: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
 
 
 async def _end(*tasks: asyncio.Task[None]) -> None:
-    for task in tasks:
-        task.cancel()
-    for result in await asyncio.gather(*tasks, return_exceptions=True):
+    for result in await end(*tasks):
         if isinstance(result, Exception):
             log_failure(log, "Serving a Telegram bot", result)
 

@@ -4,7 +4,6 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from zoneinfo import ZoneInfo
 
 import orjson
 from pydantic import BaseModel, Field
@@ -132,7 +131,7 @@ def brief(db: Connection, agent: Agent, manager: Person, request: str) -> Brief:
         previews,
         [_described(agent, each) for each in versions.newest_first(db, agent, _MOST_VERSIONS, 0)],
         requests.latest(said, _TRANSCRIPT_CHARACTERS),
-        datetime.now(ZoneInfo(manager.time_zone or "UTC")),
+        datetime.now(manager.zone),
     )
 
 

@@ -35,6 +35,7 @@ from core.runs import schedules
 from core.runs.fairness import Fairness
 from core.runs.run import Means
 from core.storage.database import after_commit
+from core.tasks import end
 
 log = logging.getLogger(__name__)
 
@@ -103,9 +104,7 @@ class Service:
     async def stop(self, grace_s: float) -> None:
         await self.inbox.lanes.stop(grace_s)
         await self.outbox.lanes.stop(grace_s)
-        for timer in self._timers:
-            timer.cancel()
-        await asyncio.gather(*self._timers, return_exceptions=True)
+        await end(*self._timers)
         with contextlib.suppress(StorageDown):  # Then its lease ends by itself.
             await self.database.run_first(self._worker.retire)
 

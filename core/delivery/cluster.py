@@ -19,6 +19,7 @@ from taskiq_redis import RedisStreamBroker
 from core.delivery.channel import Limit
 from core.delivery.pacing import Allowances
 from core.errors import StorageDown
+from core.tasks import end
 
 log = logging.getLogger(__name__)
 
@@ -113,7 +114,5 @@ class Cluster(Allowances):
             return False
 
     async def aclose(self) -> None:
-        for task in self._announcing:
-            task.cancel()
-        await asyncio.gather(*self._announcing, return_exceptions=True)
+        await end(*self._announcing)
         await self._broker.shutdown()

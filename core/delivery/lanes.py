@@ -34,6 +34,7 @@ from core import metrics
 from core.delivery.worker import Worker
 from core.errors import StorageDown, log_failure
 from core.storage.database import Database, after_commit, lock
+from core.tasks import end
 
 log = logging.getLogger(__name__)
 
@@ -182,9 +183,7 @@ class Lanes:
         self._stopping = True
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=grace_s)
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await end(*self._tasks)
 
     def _start(self, db: Connection, claim: Executable, parameters: dict[str, Any]) -> None:
         if not self._stopping:

@@ -19,7 +19,7 @@ from core.delivery.channel import Blocked, Channel, Moved, TryLater, Undeliverab
 from core.delivery.lanes import Claimed, Lanes, confirm_claim
 from core.delivery.pacing import Pacer
 from core.delivery.worker import Worker
-from core.language import speak, spoken
+from core.language import speak, speaking, spoken
 from core.messages import Address, Card, Upload
 from core.storage.database import Database, scrub_after_commit
 from core.storage.tables import outbox
@@ -77,9 +77,10 @@ class Outbox:
         """Someone has written in a chat where the bot was blocked."""
         parked = select(outbox).where(outbox.c.parked_for == chat_key).order_by(outbox.c.id)
         for row in db.execute(parked).all():
-            address, card, _ = _letter(row)
+            address, card, language = _letter(row)
             db.execute(delete(outbox).where(outbox.c.id == row.id))
-            self.put(db, address, replace(card, is_scheduled=False), row.account)
+            with speaking(language):
+                self.put(db, address, replace(card, is_scheduled=False), row.account)
         self._chats.pause(db, chat_key, is_paused=False)
 
     def withdraw(self, db: Connection, accounts: Collection[str]) -> None:

@@ -13,6 +13,7 @@ from sqlalchemy import Connection, Double, bindparam, delete, select, update
 from core.errors import log_failure
 from core.storage.database import Database, after_commit, insert_new, insert_or_update
 from core.storage.tables import leases, workers
+from core.tasks import end
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +86,7 @@ class Worker:
                     log_failure(log, "Holding a lease", error)
                     is_ours = task is not None
                 if task and not is_ours:
-                    await _end(task)
+                    await end(task)
                     task = None
                 if not is_ours:
                     await asyncio.sleep(RENEW_EVERY_S)
@@ -95,7 +96,7 @@ class Worker:
                     return task.result()
         finally:
             if task:
-                await _end(task)
+                await end(task)
 
     def _hold(self, db: Connection, name: str) -> bool:
         holder = select(leases.c.worker).where(leases.c.name == name)
@@ -105,8 +106,3 @@ class Worker:
         abandoned = update(leases).where(leases.c.name == name, leases.c.worker.not_in(self.living))
         db.execute(abandoned.values(worker=self.id))
         return self.id in db.scalars(holder)
-
-
-async def _end(task: asyncio.Task[None]) -> None:
-    task.cancel()
-    await asyncio.gather(task, return_exceptions=True)

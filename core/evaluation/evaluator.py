@@ -28,6 +28,7 @@ from core.messages import Upload
 from core.model.exchange import ModelFailure, Trouble
 from core.runs import lookup
 from core.runs.run import Means
+from core.tasks import end
 
 SCORING_PATIENCE_S = 50  # A build that is only scored gives its button back within a minute.
 PROGRESS_EVERY_S = 3.0  # Slack allows no more edits than that.
@@ -127,8 +128,7 @@ class Evaluator:
             rung = await _climb(copy, checks.PATIENCE_S)
             written = await writing if rung == "answers" else []
         finally:
-            writing.cancel()
-            await asyncio.gather(writing, return_exceptions=True)
+            await end(writing)
         trials = [
             partial(checks.play, copy, definition, c, subject.samples.get(c.pin_id))
             for c in written

@@ -53,8 +53,9 @@ async def test_with_nothing_set_it_plays_the_demo_and_says_what_to_set(inglenook
     assert status == 0
     for words in ("replays stored model answers", "passed all 3 checks", "passed all 4 checks"):
         assert words in out
-    assert "You told me that you are allergic to latex." in out
-    assert "Can I help with anything else?" in out
+    assert "You told me you're allergic to **latex**." in out
+    assert "A cleaning is **80 euros**. Is there anything else I can help with?" in out
+    assert "held against 5 of 5" in out
     assert "TELEGRAM_BOT_TOKEN=" in out
     assert "Sorry" not in out
     assert not list(tmp_path.iterdir())

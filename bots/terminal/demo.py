@@ -62,8 +62,6 @@ async def _journey(stage: _Stage, channel: str) -> None:
     if (slug := await stage.slug()) is None:
         raise Refusal("The model built no agent, so the demo ends here; try a more capable one.")
 
-    await stage.presses(owner, "Details")
-
     print("2. The owner publishes. Each visitor is remembered, in a space of their own.\n")
     await stage.says(owner, "/publish")
     await stage.presses(owner, "Open to everyone")
@@ -84,6 +82,7 @@ async def _journey(stage: _Stage, channel: str) -> None:
     await stage.says(owner, "We are open Monday to Friday, 9 to 17. Tell patients who ask.")
     await stage.says(first, "/rerun")
     await stage.says(owner, "rerun evaluation")
+    await stage.presses(owner, "Details")
 
 
 async def demo(settings: Settings) -> None:

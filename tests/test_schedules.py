@@ -196,3 +196,10 @@ async def test_two_reminders_in_one_answer_set_the_time_zone_once(world, model, 
     heard = await ada.says("I am in Rome.")
     assert (heard.text.count("in your profile"), heard.text.count("⏰ Set")) == (1, 2)
     assert "Rome" not in str(world.sql("SELECT timing FROM schedules"))
+
+
+async def test_a_weekly_reminder_names_its_day_in_full(world, ada):
+    await ada.says("Ciao")
+    world.sql("UPDATE people SET language = 'it'")
+    heard = await remind(ada, text="Ripassa", cron="0 19 * * 0", time_zone="Europe/Rome")
+    assert "ogni domenica alle 19:00" in heard

@@ -45,7 +45,7 @@ def _repeats(expression: str, moment: datetime) -> str:
         # Cron's Sunday is 0 or 7, and Babel's is 6. "The last Friday" and the like are tuples.
         weekdays = [(each - 1) % 7 for each in cron.weekdays if isinstance(each, int)]
         if day == "*" and len(weekdays) == len(cron.weekdays):
-            names = get_day_names("abbreviated", locale=spoken())
+            names = get_day_names("wide", locale=spoken())
             days = format_list([names[each] for each in sorted(set(weekdays))], locale=spoken())
             return tr("every week on {days} at {time}", days=days, time=time)
     return tr("on the cron schedule {expression}", expression=expression)

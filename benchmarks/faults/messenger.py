@@ -6,12 +6,11 @@ import random
 from collections import Counter
 from typing import Any
 
-import orjson
 from aiohttp import web
 
 from benchmarks.faults.ledger import Copy, Ledger
 from benchmarks.faults.people import People
-from benchmarks.loadrig.telegram import FIXED_ANSWERS
+from benchmarks.loadrig.telegram import FIXED_ANSWERS, parameters_of
 from benchmarks.loadrig.updates import Json, UpdateQueue
 
 _SEND_FAULTS = {"": 970, "429": 10, "500": 10, "cut": 6, "silence": 2, "silence after taking": 2}
@@ -40,7 +39,7 @@ class Messenger:
         return dice.choices(list(weights), list(weights.values()))[0] * self.is_faulty
 
     async def _handle(self, request: web.Request) -> web.Response:
-        method, asked = request.match_info["method"].lower(), dict(await request.post())
+        method, asked = request.match_info["method"].lower(), await parameters_of(request)
         if method == "getupdates":
             return await self._poll(request, asked)
         if "text" in asked:
@@ -64,7 +63,7 @@ class Messenger:
         dice = self._dice(chat := int(asked["chat_id"]))
         fault = self._fault(dice, _SEND_FAULTS)
         if fault in ("", "cut", "silence after taking"):
-            rows = orjson.loads(asked.get("reply_markup", "{}")).get("inline_keyboard", [])
+            rows = asked.get("reply_markup", {}).get("inline_keyboard", [])
             buttons = {each["text"]: each.get("callback_data", "") for row in rows for each in row}
             copy = Copy(asked["text"], request.match_info["process"], bool(fault))
             self._people.read(chat, copy, buttons)

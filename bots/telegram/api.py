@@ -4,11 +4,13 @@ import asyncio
 from dataclasses import dataclass
 from typing import Any
 
+import orjson
 from aiogram import Bot, exceptions
 from aiogram.client.session.aiohttp import AiohttpSession
 from aiogram.client.telegram import TelegramAPIServer
 from aiogram.methods import TelegramMethod
 from aiogram.methods.base import TelegramType
+from aiohttp import BytesPayload
 
 from core.messages import Address
 
@@ -70,6 +72,13 @@ class Session(AiohttpSession):
     def __init__(self, url: str) -> None:
         super().__init__(api=TelegramAPIServer.from_base(url), limit=0, timeout=_TIMEOUT_S)
         self._calls = asyncio.Semaphore(_MOST_CALLS_AT_ONCE)
+
+    def build_form_data(self, bot: Bot, method: TelegramMethod[TelegramType]) -> Any:
+        """Words go as JSON, which takes far less work than a form."""
+        if not isinstance(method, SendMessage | SendMessageDraft | EditMessageText):
+            return super().build_form_data(bot, method)
+        given = {name: value for name, value in (method.model_extra or {}).items() if value}
+        return BytesPayload(orjson.dumps(given), content_type="application/json")
 
     async def make_request(
         self,

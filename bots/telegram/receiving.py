@@ -28,6 +28,8 @@ log = logging.getLogger(__name__)
 CHECK_WEBHOOK_S = 60
 FIRST_PAUSE_S = 0.5
 # Nothing arrives while a poll hangs on a dead connection, so each is short.
+_FULL_BATCH = 100
+_HEAD_START_S = 0.004  # For the turns just begun: the next poll would slow their way to the model.
 _POLL_S = 5
 POLL_PATIENCE_S = 8
 _LONGEST_PAUSE_S = 4
@@ -62,6 +64,8 @@ class Receiver:
             await self._take(line, updates)
             # An empty poll has confirmed all before it, and ids may start lower after a lull.
             asked["offset"] = updates[-1]["update_id"] + 1 if updates else None
+            if len(updates) < _FULL_BATCH:
+                await asyncio.sleep(_HEAD_START_S)
             yield
 
     async def _keep_webhook(self, line: Line) -> AsyncIterator[None]:

@@ -302,6 +302,9 @@ class TelegramServer(Bot):
         token, method = request.match_info["token"], request.match_info["method"]
         try:
             parameters = dict(await request.post())
+            if request.content_type == "application/json":  # Telegram reads both alike.
+                given = (await request.json()).items()
+                parameters = {k: v if isinstance(v, str) else json.dumps(v) for k, v in given}
             if self.before:
                 await self.before(method, parameters)
             result = await self._call(token, method, parameters)

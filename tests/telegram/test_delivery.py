@@ -37,7 +37,7 @@ async def test_polls_that_fail_now_and_then_do_not_lengthen_the_pause(telegram, 
     sleep, pauses, fails = asyncio.sleep, [], [True, True, False, True]
 
     async def note(seconds):
-        pauses.append(seconds)
+        pauses.extend([seconds] * (seconds >= receiving.FIRST_PAUSE_S))
         await sleep(0)
 
     async def fail_in_turn(method, parameters):

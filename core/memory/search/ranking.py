@@ -99,14 +99,15 @@ class Index:
         scores = self._fused(self._word_scores(counts[:-1], context), query.vector)
         scores *= 1 + context.speaker_bonus * (counts[-1] > 0)
         if context.group_share:
-            _, group = np.unique(self.groups, return_inverse=True)
-            best_in_group = np.zeros(group.max() + 1, np.float32)
+            group = np.searchsorted(np.sort(self.groups), self.groups)
+            best_in_group = np.zeros_like(scores)
             np.maximum.at(best_in_group, group, scores)
             scores += context.group_share * best_in_group[group] * (scores > 0)
         if context.length_bonus:
             scores *= (self.lengths + 1) ** context.length_bonus
         if skip:
-            scores[np.isin(self.ids, skip)] = 0
+            places = np.searchsorted(self.ids, skip).clip(max=len(self.ids) - 1)
+            scores[places[self.ids[places] == skip]] = 0
         found = np.flatnonzero(scores)[::-1]
         order = found[np.argsort(-scores[found], kind="stable")[:most]]
         return [int(each) for each in self.ids[order]]
@@ -117,8 +118,8 @@ class Index:
     def _word_scores(self, counts: Floats, context: Context) -> Floats:
         rows_holding = np.count_nonzero(counts, axis=1)
         rarity = np.log1p((len(self.ids) - rows_holding + 0.5) / (rows_holding + 0.5))
-        counts = self._spread(counts, context)
-        lengths = self._spread(self.lengths.astype(np.float32), context)
+        spread = self._spread(np.vstack([counts, self.lengths], dtype=np.float32), context)
+        counts, lengths = spread[:-1], spread[-1]
         relative = lengths / max(float(lengths.mean()), 1.0)
         damping = _SATURATION * (1 - _LENGTH_PENALTY + _LENGTH_PENALTY * relative)
         scores: Floats = np.einsum(

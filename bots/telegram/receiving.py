@@ -27,11 +27,12 @@ log = logging.getLogger(__name__)
 
 CHECK_WEBHOOK_S = 60
 FIRST_PAUSE_S = 0.5
-# Nothing arrives while a poll hangs on a dead connection, so each is short.
 _FULL_BATCH = 100
 _HEAD_START_S = 0.004  # For the turns just begun: the next poll would slow their way to the model.
+# Messages pile up while a poll hangs on a dead connection, so each is short, and a busy bot's more.
 _POLL_S = 5
-POLL_PATIENCE_S = 8
+BUSY_POLL_S = 1
+POLL_SLACK_S = 3
 _LONGEST_PAUSE_S = 4
 
 
@@ -60,12 +61,13 @@ class Receiver:
     async def _poll(self, line: Line) -> AsyncIterator[None]:
         asked: Json = {"timeout": _POLL_S, "allowed_updates": inbound.ALLOWED_UPDATES}
         while True:
-            updates = await line.bot(GetUpdates(**asked), POLL_PATIENCE_S)
+            updates = await line.bot(GetUpdates(**asked), asked["timeout"] + POLL_SLACK_S)
             await self._take(line, updates)
             # An empty poll has confirmed all before it, and ids may start lower after a lull.
             asked["offset"] = updates[-1]["update_id"] + 1 if updates else None
             if len(updates) < _FULL_BATCH:
                 await asyncio.sleep(_HEAD_START_S)
+            asked["timeout"] = BUSY_POLL_S if updates else _POLL_S
             yield
 
     async def _keep_webhook(self, line: Line) -> AsyncIterator[None]:

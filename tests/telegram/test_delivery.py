@@ -56,12 +56,13 @@ async def test_polls_that_fail_now_and_then_do_not_lengthen_the_pause(telegram, 
 
 async def test_a_poll_that_is_never_answered_is_given_up(telegram, ada, monkeypatch):
     async def swallow_one(method, parameters):
-        if method == "getUpdates":
+        if method == "getUpdates" and parameters["timeout"] == "0":
             telegram.before = None
             await asyncio.Future()
 
     await ada.says("Hi")
-    monkeypatch.setattr(receiving, "POLL_PATIENCE_S", 0.2)
+    monkeypatch.setattr(receiving, "BUSY_POLL_S", 0)
+    monkeypatch.setattr(receiving, "POLL_SLACK_S", 0.2)
     telegram.before = swallow_one
     await ada.says("Hello")
     assert (await ada.says("Still there?")).text == "OK."

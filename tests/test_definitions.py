@@ -150,3 +150,9 @@ async def test_a_step_is_edited_by_hand_with_the_same_validation(world, owner):
     assert "Changed name" in await owner.fills(
         "Name and instructions", name="New", instructions="x"
     )
+
+
+@pytest.mark.parametrize("name", ["clinic", "contract-reviewer", "tutor"])
+def test_each_example_is_a_whole_agent_with_its_owners_requests(name):
+    manifest, _ = folder.read(Path(__file__).parents[1] / "examples" / name)
+    assert manifest.requests

@@ -63,9 +63,8 @@ def charge(turn: Turn, agent: Agent, space: Space, used: Usage) -> None:
     if (budget := _budget(turn, agent)) is None:
         return
     share = 100 * _spent(turn, agent) // budget.monthly
-    if share < WARNING_AT or not usage.is_news(
-        turn.db, agent.id, 100 if share >= 100 else WARNING_AT
-    ):
+    reached = 100 if share >= 100 else WARNING_AT
+    if share < WARNING_AT or not usage.is_news(turn.db, agent.id, reached):
         return
 
     def words() -> str:

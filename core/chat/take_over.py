@@ -186,8 +186,11 @@ def tell_of_erasure(turn: Turn) -> None:
 
 def pass_to_staff(turn: Turn, request: Request) -> Later:
     told_at = posts.filled_at(turn.db, _notice_slot(request))
-    is_long_ago = request.created_at < time.time() - posts.SLOT_LIFETIME_S
-    if turn.event.at < told_at if told_at else not is_long_ago:
+    if told_at:
+        was_told = turn.event.at >= told_at
+    else:  # The notice has not gone yet, or went so long ago that its slot was tidied away.
+        was_told = request.created_at < time.time() - posts.SLOT_LIFETIME_S
+    if not was_told:
         raise Refusal(
             tr(
                 "You wrote that before staff took over, so they have not seen it. Send it again if"

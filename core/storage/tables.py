@@ -457,7 +457,7 @@ def _index_where(column: Column[Any], chosen: ColumnElement[bool]) -> None:
     Index(None, column, sqlite_where=chosen, postgresql_where=chosen)
 
 
-AUTHORED = (messages, notes, entries, runs, schedules, journal, files)
-for _mostly_null in (*(table.c.author_id for table in AUTHORED), schedules.c.name):
+_AUTHORED = (messages, notes, entries, runs, schedules, journal, files)
+for _mostly_null in (*(table.c.author_id for table in _AUTHORED), schedules.c.name):
     _index_where(_mostly_null, _mostly_null.is_not(None))
 _index_where(schedules.c.next_at, schedules.c.next_at.is_(None))

@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-postgresql lint lock
+.PHONY: run test test-browser test-postgresql lint lock
 
 run: .venv/.runtime
 	@$(BIN)/inglenook
 
 test: .venv/.dev
-	$(BIN)/pytest -q -n auto --dist worksteal
+	$(BIN)/pytest -q -n auto --dist worksteal --ignore tests/browser
+
+test-browser: .venv/.dev
+	$(BIN)/pytest -q -n auto --dist worksteal tests/browser
 
 test-postgresql:
 	TEST_DATABASE=postgresql REQUIRE_SERVERS=1 $(MAKE) test

@@ -12,6 +12,14 @@ class NotFound(Refusal):
     """The item does not exist, or the person may not see it. The two cases always look the same."""
 
 
+class Conflict(Refusal):
+    """Someone else has changed what a form edits. Sending it again with `seen` replaces theirs."""
+
+    def __init__(self, message: str, seen: object) -> None:
+        super().__init__(message)
+        self.seen = seen
+
+
 class BudgetSpent(Refusal):
     """An allowance or a budget is used up."""
 

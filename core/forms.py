@@ -30,6 +30,7 @@ class Field:
     required: bool = True
     value: str = ""
     longest: int = 1000
+    is_secret: bool = False  # A browser hides it, and keeps no draft of it.
 
     @property
     def choices(self) -> tuple[str, ...]:
@@ -93,3 +94,7 @@ class Field:
 
 def read_all(fields: Sequence[Field], typed: Mapping[str, str]) -> dict[str, str]:
     return {field.name: field.read(typed.get(field.name, "")) for field in fields}
+
+
+def nonempty_lines(typed: str) -> list[str]:
+    return [each.strip() for each in typed.splitlines() if each.strip()]

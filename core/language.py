@@ -7,6 +7,7 @@ import contextlib
 import functools
 import gettext
 import io
+import re
 from collections.abc import Iterator
 from contextvars import ContextVar
 from pathlib import Path
@@ -20,6 +21,12 @@ _language = ContextVar("language", default="en")
 def supported_language(code: str) -> str:
     """Returns the supported language for a profile's code, such as "it-CH". The default is "en"."""
     return code[:2] if code.partition("-")[0] in LANGUAGES else "en"
+
+
+def preferred_language(accept_language: str) -> str:
+    """Returns the first supported language in a browser's list, or else its first, or else ""."""
+    wanted = re.findall(r"(?:^|,)\s*([a-z]{2,3})\b", accept_language.lower())
+    return str(next((each for each in wanted if each in LANGUAGES), "".join(wanted[:1])))
 
 
 def current_language() -> str:

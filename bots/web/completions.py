@@ -125,7 +125,7 @@ def _event(caller: str, completion: Completion) -> Event:
 def _as_press(db: Connection, event: Event) -> Event:
     """Turns a message that equals a button's label into a press, as a client has no buttons."""
     offered = [
-        button for post in web_feed.read(db, event.address)[-1:] for button in post.card.buttons
+        button for post in web_feed.read(db, event.address, most=1) for button in post.card.buttons
     ]
     if offered:
         # The empty card withdraws the buttons, which are valid only for this one answer.

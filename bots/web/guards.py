@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import ipaddress
 import logging
 import re
 from collections.abc import Awaitable, Callable, Sequence
@@ -20,7 +21,7 @@ from core.chat.service import Service
 from core.delivery.channel import Limit
 from core.documents.reading import MAX_FILE_BYTES
 from core.errors import NotFound, Refusal, log_failure
-from core.language import LANGUAGES, set_language, tr
+from core.language import preferred_language, set_language, tr
 from core.messages.addresses import MiniAppLogin
 from core.messages.cards import Upload
 from core.people.person import Person
@@ -30,20 +31,20 @@ log = logging.getLogger(__name__)
 LARGEST_BODY = 2**20
 LARGEST_UPLOAD = MAX_FILE_BYTES + LARGEST_BODY
 BURST = 120
-PER_SECOND = 2.0  # This is more than in a messenger, because an open page also polls for updates.
+PER_SECOND = 2.0  # This is more than in a messenger, because pages are requests too.
 _AT_ONCE = 2
 
 T = TypeVar("T")
 Launcher = Callable[[str], MiniAppLogin | None]
 
-_HEADERS = {
-    # Telegram's own web client shows a Mini App in a frame.
-    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self';"
-    " connect-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none';"
-    " frame-ancestors https://web.telegram.org",
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "same-origin",
-}
+FRAMED_BY = web.RequestKey("framed by", str)  # The sites that may show the response in a frame.
+_MINI_APP_HOST = "https://web.telegram.org"  # It shows a Mini App in a frame.
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self';"
+    " form-action 'self'; base-uri 'none'; frame-ancestors {framed_by}"
+)
+_HEADERS = {"X-Content-Type-Options": "nosniff", "Referrer-Policy": "same-origin"}
+_PORT = re.compile(r"(?:(?<=\])|(?<=\.\d)|(?<=\.\d\d)|(?<=\.\d{3})):\d+$")  # Some proxies add it.
 _TYPES = {401: "authentication_error", 429: "rate_limit_error"}
 
 
@@ -72,6 +73,8 @@ class Site:
     channel: WebChannel
     launchers: Sequence[Launcher]
     is_https: bool
+    bot_link: str = ""  # The address of the main bot in a messenger, if there is one.
+    _locks: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
     _semaphores: WeakValueDictionary[str, asyncio.Semaphore] = field(
         default_factory=WeakValueDictionary
     )
@@ -85,17 +88,47 @@ class Site:
             return contextlib.nullcontext()
         return self._semaphores.setdefault(who, asyncio.Semaphore(_AT_ONCE))
 
+    def lock_for(self, key: str) -> asyncio.Lock:
+        return self._locks.setdefault(key, asyncio.Lock())
+
     async def count_caller(self, request: web.Request, person: Person | None) -> None:
         """Applies the caller's rate limit, which all of a person's keys and browsers share."""
-        await self.count(f"person {person.id}" if person else f"stranger {request.remote}")
+        await self.count(self.caller_key(request, person))
 
-    async def count(self, who: str) -> None:
+    def caller_key(self, request: web.Request, person: Person | None) -> str:
+        """Returns whose limits a request counts against. Guests on one network share theirs."""
+        if person is None:
+            return f"stranger {self.network_of(request)}"
+        return f"guests {person.guest_network}" if person.is_web_guest else f"person {person.id}"
+
+    def network_of(self, request: web.Request) -> str:
+        return self.service.pseudonym_of_network(_client_network(request))
+
+    async def count(self, who: str, per_second: float = PER_SECOND, burst: int = BURST) -> None:
         """Counts one request against a rate limit, and raises a 429 Problem if it is exceeded."""
-        if not await self.service.pacer.allows(Limit(f"web {who}", PER_SECOND, BURST)):
+        if not await self.service.pacer.allows(Limit(f"web {who}", per_second, burst)):
             raise Problem(429, tr("Too many requests. Wait a moment."), "rate_limit_exceeded")
 
 
 SITE = web.AppKey("site", Site)
+
+
+def _client_network(request: web.Request) -> str:
+    """Returns the client's IPv4 address, or the IPv6 network that one household is given.
+
+    X-Forwarded-For counts only if it comes from this machine or a private network, as from a
+    proxy. Only its last entry is the proxy's own: the client can write the others.
+    """
+    try:
+        address = ipaddress.ip_address(request.remote or "")
+        forwarded = request.headers.getall("X-Forwarded-For", [""])[-1].rpartition(",")[2].strip()
+        if forwarded and not address.is_global:
+            address = ipaddress.ip_address(_PORT.sub("", forwarded).strip("[]"))
+    except ValueError:
+        return "unknown"
+    if isinstance(address, ipaddress.IPv4Address):
+        return str(address)
+    return str(address.ipv4_mapped or ipaddress.ip_network((address, 56), strict=False))
 
 
 def as_json(value: object, status: int = 200) -> web.Response:
@@ -129,23 +162,16 @@ def for_upload(request: web.Request) -> web.Request:
     return request.clone(client_max_size=LARGEST_UPLOAD)
 
 
-def _browsers_language(request: web.Request) -> str:
-    """Returns the first supported language in Accept-Language, which lists the preferred first.
-
-    Nothing else is known about a person who has not signed in.
-    """
-    wanted = re.findall(r"(?:^|,)\s*([a-z]+)", request.headers.get("Accept-Language", "").lower())
-    return next((each for each in wanted if each in LANGUAGES), "")
-
-
-def middleware(as_page: Callable[[Problem], web.Response]) -> Middleware:
+def middleware(as_page: Callable[[web.Request, Problem], web.Response]) -> Middleware:
     """Returns the middleware that limits body sizes, sets the language and renders errors."""
 
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         largest = LARGEST_UPLOAD if request.content_type == "multipart/form-data" else LARGEST_BODY
         is_api = request.path.startswith("/v1/")
-        set_language("" if is_api else _browsers_language(request))
+        set_language(
+            "" if is_api else preferred_language(request.headers.get("Accept-Language", ""))
+        )
         try:
             if (request.content_length or 0) > largest:
                 raise Problem(413, tr("The body is larger than {size} MB.", size=largest // 2**20))
@@ -173,7 +199,7 @@ def middleware(as_page: Callable[[Problem], web.Response]) -> Middleware:
             log_failure(log, "A web request", error)
             problem = Problem(500, tr("Something went wrong on our side."))
         is_json = is_api or request.path.startswith("/hooks/events/")
-        response = as_json(problem.shape, problem.status) if is_json else as_page(problem)
+        response = as_json(problem.shape, problem.status) if is_json else as_page(request, problem)
         if problem.status == 429:
             response.headers["Retry-After"] = "1"
         return response
@@ -184,9 +210,10 @@ def middleware(as_page: Callable[[Problem], web.Response]) -> Middleware:
 async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
     """Adds the security, CORS and cache headers to a response."""
     response.headers.update(_HEADERS)
+    framed_by = request.get(FRAMED_BY, _MINI_APP_HOST)
+    response.headers["Content-Security-Policy"] = _POLICY.format(framed_by=framed_by)
     # The API uses keys and no cookies, so any page may call it.
     if request.path.startswith("/v1/"):
         response.headers["Access-Control-Allow-Origin"] = "*"
-    response.headers["Cache-Control"] = (
-        "no-cache" if request.path.startswith("/static/") else "no-store"
-    )
+    is_static = request.path.startswith("/static/")
+    response.headers.setdefault("Cache-Control", "no-cache" if is_static else "no-store")

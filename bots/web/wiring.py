@@ -1,31 +1,24 @@
 """Starts the HTTP server."""
 
+import asyncio
 import contextlib
 import logging
 from collections.abc import AsyncIterator, Sequence
-from pathlib import Path
 from typing import Protocol
 
 from aiohttp import web
 
-from bots.web import (
-    collections,
-    completions,
-    events,
-    guards,
-    health,
-    pages,
-    resources,
-    sign_in,
-    tool_sign_in,
-)
+from bots.web import collections, completions, events, guards, health, resources
 from bots.web.channel import WebChannel
 from bots.web.config import WebConfig
 from bots.web.guards import Site
-from bots.web.render import problem_page
+from bots.web.site import routes as site_routes
+from bots.web.site.render import problem_page
 from core.chat.service import Service
+from core.delivery.timers import every
 from core.errors import Refusal
 from core.messages.addresses import MiniAppLogin
+from core.tasks import cancel_and_wait
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +31,9 @@ _SILENT = logging.Logger("http", logging.CRITICAL + 1)
 class WebhookSource(Protocol):
     """The part of a messenger's adapter that the HTTP server uses."""
 
+    @property
+    def start_link(self) -> str: ...
+
     def mini_app_login(self, launch_data: str) -> MiniAppLogin | None: ...
 
     def routes(self, service: Service) -> Sequence[web.RouteDef]:
@@ -48,9 +44,9 @@ def application(site: Site) -> web.Application:
     guard = guards.middleware(problem_page)
     app = web.Application(middlewares=[guard], client_max_size=guards.LARGEST_BODY)
     app[guards.SITE] = site
-    for part in (sign_in, tool_sign_in, pages, completions, resources, collections, events):
+    for part in (completions, resources, collections, events):
         app.add_routes(part.routes)
-    app.router.add_static("/static", Path(__file__).with_name("static"))
+    app.add_routes(site_routes.ALL)
     app.on_response_prepare.append(guards.add_headers)
     return app
 
@@ -61,7 +57,8 @@ async def serve_web(
 ) -> AsyncIterator[str]:
     """Runs the server and yields the site's URL, or "" if it is optional and its port is taken."""
     launchers = [each.mini_app_login for each in messengers]
-    site = Site(service, channel, launchers, is_https=config.public_url.startswith("https"))
+    bot_link = "".join(each.start_link for each in messengers).partition("?")[0]
+    site = Site(service, channel, launchers, config.public_url.startswith("https"), bot_link)
     app = application(site)
     app.add_routes(health.routes(service, config))
     app.add_routes(route for each in messengers for route in each.routes(service))
@@ -78,7 +75,10 @@ async def serve_web(
             raise Refusal(problem) from None
         log.warning("The web and the API are off. %s", problem)
         address = ""
+    watching = asyncio.create_task(every(1, "Watching the web's chats", channel.look_for_changes))
     try:
         yield address
     finally:
+        await cancel_and_wait(watching)
+        channel.close_streams()
         await runner.cleanup()

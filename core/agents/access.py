@@ -71,6 +71,8 @@ def _as_seen_by(person: Person, row: Row[*tuple[Any, ...]]) -> Agent:
         or (row.access == "invite" and row.level == "invited")
         or row.level == "use"
     )
+    if person.is_web_guest:
+        admitted = row.access == "public" and bool(row.has_web_chat)
     is_open = row.newest > 0 if is_manager else admitted and row.published > 0
     return Agent(
         *(
@@ -145,8 +147,8 @@ def visited(db: Connection, person: Person, agent_id: int | None) -> Agent:
     return agent
 
 
-def manages(db: Connection, person: Person, agent_id: int | None) -> bool:
-    agent = _fetch(db, person, agent_id)
+def manages(db: Connection, person: Person, which: int | str | None) -> bool:
+    agent = _fetch(db, person, which)
     return agent is not None and agent.is_manager
 
 
@@ -198,3 +200,18 @@ def all_usable(db: Connection, person: Person) -> list[Agent]:
     query = _BUILT.where(agents.c.copy_id == person.copy_id) if person.copy_id else _BUILT
     seen = (_as_seen_by(person, row) for row in db.execute(query, {"person": person.grantee_id}))
     return [agent for agent in seen if agent.is_open]
+
+
+@dataclass(frozen=True, slots=True)
+class PublicAgent:
+    """What anyone may know of a published agent whose access is public."""
+
+    id: int
+    slug: str
+    published: int
+
+
+def public(db: Connection, slug: str) -> PublicAgent | None:
+    is_public = (agents.c.access == "public") & (agents.c.published > 0)
+    query = select(*agents.c["id", "slug", "published"]).where(agents.c.slug == slug, is_public)
+    return PublicAgent(*row) if (row := db.execute(query).first()) else None

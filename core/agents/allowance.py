@@ -21,6 +21,8 @@ from core.people.person import Person, Role
 from core.storage.database import insert_or_update
 from core.storage.tables import people, reservations, spending
 
+ALL_GUESTS = "guests"  # The pseudonym under which all web guests' spending is counted as well.
+
 _BUILDER = "builder"
 _DAY_S = 86_400
 _MONTH_IS_SPENT = tr_noop(
@@ -29,6 +31,9 @@ _MONTH_IS_SPENT = tr_noop(
 )
 _DAY_IS_SPENT = tr_noop(
     "{agent} has used up its budget for today. Please write again after {time}."
+)
+_GUESTS_MUST_WAIT = tr_noop(
+    "{agent} cannot answer any more guests on the web today. Please write again after {time}."
 )
 _ALLOWANCE_IS_SPENT = tr_noop(
     "You have used today's allowance with {agent}. It starts again at {time}."
@@ -77,7 +82,8 @@ def may_call(db: Connection, payer: Payer, pseudonyms: Sequence[str], usual: Lim
     Returns False while the answer depends on calls in progress. Raises BudgetSpent if a limit is
     used up.
     """
-    parameters = {"pseudonyms": pseudonyms, "today": today(), "spent_on": payer.purpose}
+    own = [each for each in pseudonyms if each != ALL_GUESTS]
+    parameters = {"pseudonyms": own, "today": today(), "spent_on": payer.purpose}
     spent, reserved = db.execute(_SPENT_AND_RESERVED, parameters).one()
     is_member = payer.person.role >= Role.MEMBER
     # An agent's budget never stops its managers from working on it.
@@ -96,6 +102,11 @@ def may_call(db: Connection, payer: Payer, pseudonyms: Sequence[str], usual: Lim
                 _DAY_IS_SPENT,
             ),
         ]
+        if ALL_GUESTS in pseudonyms:
+            by_guests = db.scalar(_SPENT_AND_RESERVED, parameters | {"pseudonyms": [ALL_GUESTS]})
+            checks.append(
+                (by_guests, budget.reserved, max(1, budget.today // 2), _GUESTS_MUST_WAIT)
+            )
     for used, _, limit, template in checks:
         if used >= limit:
             agent = budget.agent_name if budget else ""

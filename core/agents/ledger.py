@@ -73,7 +73,8 @@ class Ledger:
         """Returns the pseudonyms whose allowance a call uses."""
         if payer.is_paid_by_agent:
             return []
-        return self.pseudonyms.of(payer.person, is_named=payer.is_named)
+        own = self.pseudonyms.of(payer.person, is_named=payer.is_named)
+        return [*own, allowance.ALL_GUESTS] if payer.person.is_web_guest else own
 
     def settle_left_over(self, db: Connection) -> None:
         _settle(db, self.left_over)

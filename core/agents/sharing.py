@@ -5,6 +5,7 @@ A function that changes an agent expects one that was fetched with `access.owned
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
+from core.agents import usage
 from core.agents.access import Access, Agent, Level
 from core.errors import Refusal
 from core.language import tr, tr_noop
@@ -26,7 +27,9 @@ def create(db: Connection, owner: Person) -> int:
     if owner.role < Role.MEMBER:
         raise Refusal(tr(NOT_A_MEMBER))
     made = insert(agents).values(owner_id=owner.id).returning(agents.c.id)
-    return int(db.execute(made).scalar_one())
+    agent_id = int(db.execute(made).scalar_one())
+    usage.mark_new_day(db, agents.c.id == agent_id)
+    return agent_id
 
 
 def set_access(db: Connection, agent: Agent, access: Access) -> None:

@@ -1,14 +1,29 @@
-"""Each agent's monthly usage. Only counts are stored, never who caused them."""
+"""Each agent's usage, by month and by day. Only counts are stored, never who caused them."""
 
 import time
 from dataclasses import dataclass, fields
+from datetime import date, timedelta
+from itertools import pairwise
 from operator import add
 
-from sqlalchemy import Connection, bindparam, case, cast, func, insert, select, update
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    bindparam,
+    case,
+    cast,
+    func,
+    insert,
+    literal,
+    null,
+    select,
+    update,
+)
 
 from core.model.types import Usage
-from core.storage.database import insert_or_update, shard_of
-from core.storage.tables import agents, spaces, usage
+from core.storage.database import insert_new, insert_or_update, shard_of
+from core.storage.tables import agents, spaces, usage, usage_marks
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,3 +113,40 @@ def people_since(db: Connection, agent_id: int, *days: str) -> list[int]:
     """Returns, for each of the days, how many people have used the agent on or after it."""
     counts = (func.count().filter(spaces.c.active_on >= day) for day in days)
     return list(db.execute(select(*counts).where(spaces.c.agent_id == agent_id)).one())
+
+
+@dataclass(frozen=True, slots=True)
+class Day:
+    day: date
+    turns: int
+    cost: float
+
+
+_TOTALS = (
+    cast(func.coalesce(func.sum(usage.c.turns), 0), BigInteger),
+    func.coalesce(func.sum(usage.c.cost), 0.0),
+)
+
+
+def mark_new_day(db: Connection, *chosen: ColumnElement[bool]) -> None:
+    """Stores the agents' totals as today's starting point, unless that is done already.
+
+    A day's usage is the difference between two marks, so a turn writes nothing more for it.
+    """
+    totals = select(agents.c.id, literal(today()), *_TOTALS).outerjoin_from(agents, usage)
+    totals = totals.where(agents.c.copy_id.is_(None), *chosen).group_by(agents.c.id)
+    db.execute(insert_new(usage_marks).from_select(list(usage_marks.c), totals))
+
+
+def by_day(db: Connection, agent_id: int, days: int) -> list[Day]:
+    """Returns the usage of each of the last days in UTC, oldest first."""
+    first = date.fromisoformat(today()) - timedelta(days=days - 1)
+    recent = (usage_marks.c.agent_id == agent_id) & (usage_marks.c.day >= first.isoformat())
+    query = select(*usage_marks.c["day", "turns", "cost"]).where(recent)
+    marks = [*db.execute(query.order_by(usage_marks.c.day))]
+    marks.append(db.execute(select(null(), *_TOTALS).where(usage.c.agent_id == agent_id)).one())
+    used = {
+        day: (later[1] - turns, later[2] - cost) for (day, turns, cost), later in pairwise(marks)
+    }
+    shown = (first + timedelta(days=number) for number in range(days))
+    return [Day(each, *used.get(each.isoformat(), (0, 0.0))) for each in shown]

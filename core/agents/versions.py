@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import re
+import time
 import unicodedata
 from collections import OrderedDict
 from collections.abc import Iterable
@@ -19,7 +20,7 @@ from core.agents.definition.part import validated
 from core.agents.definition.source import Source
 from core.errors import Refusal
 from core.language import tr
-from core.storage.tables import agents, version_files, versions
+from core.storage.tables import agents, files, version_files, versions
 
 SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,47}")  # A slug must fit in a Telegram start link.
 
@@ -55,6 +56,8 @@ class Version:
     stored: dict[str, Any]  # The definition as JSON. `load` validates it.
     author_id: int | None = None
     based_on: str = ""  # The `mark` in the exported file that it was built from, if any.
+    was_published: bool = False
+    deleted_files: tuple[str, ...] = ()  # The paths of its files that have since been deleted.
 
     @property
     def mark(self) -> str:
@@ -87,6 +90,8 @@ def _version(row: Row[*tuple[Any, ...]]) -> Version:
         row.definition,
         row.author_id,
         row.based_on or "",
+        row.published_at is not None,
+        tuple(row.deleted_files or ()),
     )
 
 
@@ -183,12 +188,29 @@ def store(db: Connection, row: dict[str, Any], file_ids: Iterable[int]) -> None:
 
 
 def publish_newest(db: Connection, agent: Agent) -> None:
-    db.execute(
-        update(agents)
-        .where(agents.c.id == agent.id)
-        .values(published=agents.c.newest, published_name=agents.c.name)
-    )
+    this = update(agents).where(agents.c.id == agent.id)
+    published = this.values(published=agents.c.newest, published_name=agents.c.name)
+    version = get(db, agent.id, db.execute(published.returning(agents.c.newest)).scalar_one())
+    db.execute(this.values(has_web_chat=bool(version.stored.get("web_chat"))))
+    if not version.was_published:
+        db.execute(
+            update(versions).where(versions.c.id == version.id).values(published_at=time.time())
+        )
     source_rows.sync(db, agent.id)
+
+
+def note_deleted_file(db: Connection, agent_id: int, path: str) -> None:
+    """Marks the versions that have a file with this path. Call it before the file is deleted."""
+    held = select(versions.c.id, versions.c.deleted_files, files.c.path).where(
+        versions.c.agent_id == agent_id
+    )
+    held = held.join_from(versions, version_files).join(
+        files, files.c.id == version_files.c.file_id
+    )
+    for version_id, deleted, held_path in db.execute(held).all():
+        if held_path.casefold() == path.casefold():
+            noted = update(versions).where(versions.c.id == version_id)
+            db.execute(noted.values(deleted_files=[*(deleted or ()), held_path]))
 
 
 def checks_figures_since(db: Connection, agent_id: int, number: int) -> float:

@@ -9,14 +9,14 @@ from sqlalchemy import Connection, Row, exists, func, select
 from core.agents import access, blocks, own_bots
 from core.agents.own_bots import OwnBot
 from core.announcements.opt_outs import HAS_OPTED_OUT
-from core.messages.addresses import Address
+from core.messages.addresses import WEB_CHANNEL, Address
 from core.people import person as persons
 from core.people.destinations import OWN_BOT
 from core.people.organisation import CONSOLE
 from core.people.person import Account, Person
 from core.people.pseudonyms import Pseudonyms
 from core.staff import records
-from core.storage.tables import consents, spaces
+from core.storage.tables import agents, consents, spaces
 
 Span = tuple[float, float]  # A start and an end.
 
@@ -29,6 +29,7 @@ _SPACES = select(
     *spaces.c["id", "person_id", "last_account_id"],
     (spaces.c.last_in_own_bot.is_(True) & _MAY_USE_OWN_BOT).label("uses_own_bot"),
     HAS_OPTED_OUT.label("has_opted_out"),
+    select(agents.c.slug).where(agents.c.id == spaces.c.agent_id).label("slug"),
 ).order_by(spaces.c.id)
 
 
@@ -99,6 +100,9 @@ def _in_their_chat(
     person: Person, space: Row[*tuple[Any, ...]], channels: Container[str], bot: OwnBot | None
 ) -> Recipient | None:
     """Chooses the chat in which the person last used the agent, or else their first one."""
+    if person.is_web_guest and WEB_CHANNEL in channels:  # They find it when they come back.
+        on_web = Address.on_web(person.accounts[0].external_id, space.slug)
+        return Recipient(person, person.accounts[0], on_web, space.has_opted_out)
     for account in sorted(person.accounts, key=lambda each: each.id != space.last_account_id):
         address = account.address
         is_lasting = account.is_chat and account.messenger != CONSOLE[0]

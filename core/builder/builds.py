@@ -18,7 +18,8 @@ from core.people.person import Person
 
 BY_HAND = Effort()
 
-_TOLD_APART = ("check_figures", "time_zone")  # A change of these gets a sentence of its own.
+# A change of these gets a sentence of its own.
+_TOLD_APART = ("check_figures", "time_zone", "web_chat", "web_sites")
 
 # A summary names a definition's parts by their keys, so the keys are marked for translation.
 _PARTS = (
@@ -35,6 +36,7 @@ _PARTS = (
     tr_noop("collections"),
     tr_noop("files that are never sent"),
     tr_noop("page"),
+    tr_noop("colour"),
 )
 
 
@@ -137,6 +139,13 @@ def describe_changes(
     if new.time_zone != (old.time_zone if old else ""):
         zone = new.time_zone or tr("not set")
         sentences.append(tr("The business's time zone: {time_zone}.", time_zone=zone))
+    if new.web_chat != bool(old and old.web_chat):
+        sentences.append(
+            tr("Turned on the web chat.") if new.web_chat else tr("Turned off the web chat.")
+        )
+    if new.web_sites != (old.web_sites if old else ()):
+        sites = ", ".join(new.web_sites) or tr("not set")
+        sentences.append(tr("The sites that may show the web chat: {sites}.", sites=sites))
     if removed := parts.only_in(old, new):
         sentences.append(tr("Removed {names}.", names=parts.listed(removed)))
     return " ".join(sentences if old else [tr("First build."), *sentences])
@@ -174,5 +183,6 @@ def delete_file(db: Connection, agent: Agent, author: Person, file: File) -> str
     definition = versions.get(db, agent.id, agent.newest).load()
     others = [each for each in agent_files.for_next_build(db, agent) if each.path != file.path]
     changes = build(db, agent, author, definition, files=others)
+    versions.note_deleted_file(db, agent.id, file.path)
     agent_files.remove_everywhere(db, agent, file.path)
     return changes

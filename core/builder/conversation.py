@@ -81,7 +81,8 @@ It can also go to the person whose reference that system got from a tool call. A
 and a task for visitors, can only read and write one message.
 
 Set check_figures for any agent that quotes prices or contacts. Set time_zone (IANA) when they \
-say where the business is.
+say where the business is. If people should reach it on the web, set web_chat, and list in \
+web_sites the sites that they name; publishing then gives a link and a line of HTML.
 
 Most agents need no flow and no output. Give outputs only if a piece of work must end in a set \
 deliverable: code then checks each run against its output. Give a flow only if that work has a \
@@ -119,6 +120,9 @@ class Build(BaseModel):
     instructions: str | None = Field(None, description="The whole text, not only the change.")
     time_zone: str | None = None
     check_figures: bool | None = None
+    web_chat: bool | None = None
+    web_sites: list[str] | None = None
+    colour: str | None = Field(None, description="Of the web chat, as #rrggbb.")
     flow: list[Step] | None = None
     outputs: list[Output] | None = None
     tools: list[ChosenTool] | None = None

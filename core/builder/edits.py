@@ -32,8 +32,12 @@ def with_output(definition: Definition, fields: dict[str, Any], replacing: str) 
         raise Refusal(
             tr("There is already an output named {name}. Edit it, or use another name.", name=name)
         )
-    if not any((each.name, each.from_step) == (replacing, step) for each in definition.outputs):
-        outputs = [kept for each in outputs for kept in _move_off_paths(definition, each, step)]
+    if any((each.name, each.from_step) == (replacing, step) for each in definition.outputs):
+        in_place = (
+            fields if each.name == replacing else each.model_dump() for each in definition.outputs
+        )
+        return changed(definition, outputs=list(in_place))
+    outputs = [kept for each in outputs for kept in _move_off_paths(definition, each, step)]
     return changed(definition, outputs=[*(each.model_dump() for each in outputs), fields])
 
 

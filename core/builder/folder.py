@@ -205,9 +205,13 @@ def manifest_of(db: Connection, agent: Agent) -> bytes:
         "requests": [line.text for line in requests.transcript(db, agent.id) if line.is_request],
         "lessons": [lesson.text for lesson in experience.listed(db, agent)],
     }
+    return as_yaml(fields)
+
+
+def as_yaml(fields: dict[str, Any], width: int = 100) -> bytes:
     yaml = YAML()
     written = io.BytesIO()
-    yaml.width = 100
+    yaml.width = width
     yaml.dump(_with_literal_blocks({key: value for key, value in fields.items() if value}), written)
     return written.getvalue()
 

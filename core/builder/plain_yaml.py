@@ -19,6 +19,10 @@ _MAX_DEPTH = 50
 _LAYOUT = re.compile(r"^[ \u00a0-]*(\w+:\u00a0)?", re.MULTILINE)
 
 
+_AFTER_TEXT = re.compile(r"[ \t]+#\S")
+_AFTER_KEY = re.compile(r"[ \t]+#(?:[0-9A-Fa-f]{3}){1,2}(?!\S)")  # A colour.
+
+
 @dataclass(frozen=True, slots=True)
 class _Size:
     values: int = 0
@@ -107,9 +111,14 @@ def _too_large_message(line: int, has_aliases: bool) -> str:
 def _refuse_lost_text(text: str) -> None:
     """Refuses text that a # would cut short: YAML reads "ask at desk #4" as "ask at desk"."""
     for token in YAML(typ="base", pure=True).scan(text):
-        if getattr(token, "plain", False) and re.compile(r"[ \t]+#\S").match(
-            text, token.end_mark.index
-        ):
+        cut = (
+            _AFTER_TEXT
+            if getattr(token, "plain", False)
+            else _AFTER_KEY
+            if token.id == ":"
+            else None
+        )
+        if cut and cut.match(text, token.end_mark.index):
             raise Refusal(
                 tr(
                     "line {line} has a # that would drop the rest of the line; put"

@@ -1,7 +1,7 @@
 """The entry point for events and jobs: runs each one step by step, and commits its effects."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from sqlalchemy import Connection
@@ -125,10 +125,12 @@ class Dispatcher:
         event: Event,
         on_text: Callable[[str], None] | None = None,
         handler: TurnHandler = route,
+        finish: Finish = _nothing_to_finish,
+        uploads: Sequence[Upload] = (),
     ) -> RecordedEffects:
         """Handles an event without the inbox, and returns the recorded reply."""
-        recorded = RecordedEffects(event.address, self._live, on_text)
-        recorded.refusal = await self._take_turn(event, recorded, _nothing_to_finish, handler)
+        recorded = RecordedEffects(event.address, self._live, on_text, uploads)
+        recorded.refusal = await self._take_turn(event, recorded, finish, handler)
         return recorded
 
     async def _take_turn(
@@ -175,7 +177,7 @@ class Dispatcher:
 
     async def _converse_with_copy(self, event: Event, sample: Upload | None) -> Recording:
         """Sends an event to an evaluation's temporary copy, and returns what the copy did."""
-        recorder = RecordedEffects(event.address, sample=sample)
+        recorder = RecordedEffects(event.address, uploads=[sample] if sample else [])
         refusal = await self._take_turn(event, recorder, _nothing_to_finish)
         for follow_up in recorder.follow_ups:
             await self._take_turn(follow_up, recorder, _nothing_to_finish)

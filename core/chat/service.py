@@ -12,12 +12,14 @@ from typing import Any, TypeVar
 from sqlalchemy import Connection, Table
 
 from core import schedules
+from core.agents import usage
 from core.agents.allowance import Payer
 from core.agents.budget import Limits
 from core.agents.ledger import Ledger, charge_to
 from core.agents.own_bots import OwnBot
 from core.builder.exploring import Explorer
 from core.chat import cleanup, doctor_button
+from core.chat.account import erase
 from core.chat.base import forms
 from core.chat.base.effects import LiveEffects, OutsideTurn
 from core.chat.base.roles import with_fresh_roles
@@ -45,6 +47,7 @@ from core.errors import StorageDown
 from core.evaluation.temporary_copy import remove_abandoned
 from core.forms import Field
 from core.memory import export, reindex
+from core.messages.addresses import WEB_CHANNEL
 from core.messages.cards import Button
 from core.messages.events import Event
 from core.model.types import ModelFailure
@@ -120,6 +123,7 @@ class Service:
         self.dispatcher = Dispatcher(self._services, self.pacer, self._worker.id)
         self.inbox.handler = self.dispatcher
         self._timers: list[asyncio.Task[None]] = []
+        self._marked_day = ""
 
     async def start(self, retention: Retention | None) -> None:
         """Recovers unfinished work and starts the timers.
@@ -169,6 +173,9 @@ class Service:
         with contextlib.suppress(StorageDown):  # Without storage, the lease simply expires.
             await self.database.run_first(self._ledger.settle_left_over)
             await self.database.run_first(self._worker.retire)
+
+    def pseudonym_of_network(self, address: str) -> str:
+        return self._ledger.pseudonyms.of_network(address)
 
     async def run_as_sender(self, event: Event, function: Callable[[Turn], T]) -> T:
         """Runs one store operation as the event's sender, with their roles up to date."""
@@ -259,6 +266,12 @@ class Service:
 
     async def cleanup(self, retention: Retention) -> None:
         await cleanup.cleanup(self.database, retention, self.inbox, self.outbox, self._worker)
+        effects = LiveEffects(self._services, self.pacer)
+        # The erasure says goodbye through the web's channel, which only `serve` has.
+        while WEB_CHANNEL in self._services.channels and await self.database.run(
+            erase.erase_overdue_guest, self._services, effects
+        ):
+            pass
 
     async def fetch_due_sources(self) -> None:
         await sources.fetch_due(self._services)
@@ -279,6 +292,9 @@ class Service:
 
     def sweep(self, db: Connection) -> None:
         """Starts the work that is due or waiting, and stops the turns that were asked to stop."""
+        if (day := usage.today()) != self._marked_day:
+            usage.mark_new_day(db)
+            after_commit(db, lambda: setattr(self, "_marked_day", day))
         self._ledger.settle_left_over(db)
         self.inbox.put(db, schedules.take_due(db, self._worker.channels))
         timer = OutsideTurn(db, self._services, LiveEffects(self._services, self.pacer))

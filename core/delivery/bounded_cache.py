@@ -5,13 +5,12 @@ from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
-_MOST = 50_000
-
 
 class BoundedCache(Generic[T]):
     """A cache that drops the least recently used entry when it is full."""
 
-    def __init__(self) -> None:
+    def __init__(self, most: int = 50_000) -> None:
+        self._most = most
         self._values: OrderedDict[str, T] = OrderedDict()
 
     def get(self, key: str) -> T | None:
@@ -21,5 +20,5 @@ class BoundedCache(Generic[T]):
 
     def put(self, key: str, value: T) -> None:
         self._values[key] = value
-        if len(self._values) > _MOST:
+        if len(self._values) > self._most:
             self._values.popitem(last=False)

@@ -1,7 +1,7 @@
 """The interface that a messenger's adapter implements for the core."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -134,6 +134,13 @@ class Channel(ABC):
     def hears_mentions(self, address: Address) -> bool:
         """Tells whether a message that only mentions the bot is sure to arrive from this chat."""
         return True
+
+    def listener_for(self, event: Event) -> Callable[[str], None] | None:
+        """Returns a callback that gets the answer so far at every word, if the adapter has one.
+
+        A messenger has none, because it allows only a few `preview`s.
+        """
+        return None
 
     async def preview(self, preview: Preview, shown: str | None) -> str | None:
         """Shows an unfinished answer. It does not raise if the messenger refuses.

@@ -162,12 +162,11 @@ class Inbox:
 
     def see_once(self, db: Connection, key: str) -> bool:
         """Returns True only the first time for a key, for as long as finished events are kept."""
-        row = {
-            "event_id": hashlib.sha256(key.encode()).hexdigest(),
-            "channel": "",
-            "outcome": "seen",
-        }
+        row = {"event_id": _hashed(key), "channel": "", "outcome": "seen"}
         return db.scalar(_PUT.returning(inbox.c.id), row) is not None
+
+    def has_seen(self, db: Connection, key: str) -> bool:
+        return db.scalar(select(inbox.c.id).where(inbox.c.event_id == _hashed(key))) is not None
 
     async def start_announced(self, digest: str) -> None:
         """Starts the lane of an announced event."""
@@ -330,6 +329,10 @@ class Inbox:
             await self._database.run(set_aside)
         else:
             await self.handler.handle(_from_payload(row), finish)
+
+
+def _hashed(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()
 
 
 def _from_payload(row: Claimed) -> Event | Job:

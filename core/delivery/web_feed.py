@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pydantic import TypeAdapter
-from sqlalchemy import ColumnElement, Connection, Select, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Select, delete, func, insert, select, update
 
 from core.delivery import web_feed_quota
 from core.errors import Refusal
@@ -21,7 +21,7 @@ from core.storage.file_bytes import content_of
 from core.storage.tables import accounts, feed, files, spaces
 
 KEEP_S = 30 * 86_400
-_MOST_SHOWN = 60
+PAGE = 40
 _CARD = TypeAdapter(Card)
 
 
@@ -34,6 +34,7 @@ class FeedItem:
     id: int
     is_own: bool  # True if the person sent it.
     card: Card  # An upload in it has a name but no content.
+    at: float = 0
 
 
 def _external_id_of(address: Address) -> str:
@@ -74,11 +75,15 @@ def add(
     named = select(accounts.c.id, accounts.c.person_id).where(_is_account(_external_id_of(address)))
     if (account := db.execute(named).first()) is None:
         return 0
-    content = _content(db, account.person_id, card, digest)
+    content = _content(db, account.person_id, card, digest) | {"changed_at": time.time()}
     if card.slot:
-        replaced = update(feed).where(here, feed.c.slot == card.slot).values(content)
-        if item_id := db.scalars(replaced.returning(feed.c.id)).first():
-            return int(item_id)
+        # The card may be in the builder's chat too, and must not keep an erased name there.
+        same = update(feed).where(feed.c.account_id == account.id, feed.c.slot == card.slot)
+        for item_id, key in db.execute(
+            same.values(content).returning(*feed.c["id", "address"])
+        ).all():
+            if key == address.key:
+                return int(item_id)
     where = {"account_id": account.id, "address": address.key, "slot": card.slot, "is_own": is_own}
     return int(db.execute(insert(feed).returning(feed.c.id), {**where, **content}).scalar_one())
 
@@ -110,24 +115,32 @@ def attach(
     return attachments
 
 
-def read(db: Connection, address: Address) -> list[FeedItem]:
-    """Returns the latest items, oldest first.
-
-    A secret item is deleted, so it is shown only once.
-    """
-    query = select(feed.c.id, feed.c.is_own, feed.c.payload).where(feed.c.address == address.key)
-    rows = db.execute(query.order_by(feed.c.id.desc()).limit(_MOST_SHOWN)).all()
-    items = [
-        FeedItem(row.id, row.is_own, _CARD.validate_json(row.payload)) for row in reversed(rows)
+def read(
+    db: Connection, address: Address, before: int | None = None, most: int = PAGE
+) -> list[FeedItem]:
+    """Returns the latest items, or the latest before an item's id, oldest first."""
+    query = select(*feed.c["id", "is_own", "payload", "created_at"]).where(
+        feed.c.address == address.key
+    )
+    if before is not None:
+        query = query.where(feed.c.id < before)
+    rows = db.execute(query.order_by(feed.c.id.desc()).limit(most)).all()
+    return [
+        FeedItem(row.id, row.is_own, _CARD.validate_json(row.payload), row.created_at)
+        for row in reversed(rows)
     ]
-    if secret := [item.id for item in items if item.card.is_secret]:
-        db.execute(delete(feed).where(feed.c.id.in_(secret)))
-        scrub_after_commit(db)
-    return items
 
 
-def clear(db: Connection, address: Address) -> None:
-    db.execute(delete(feed).where(feed.c.address == address.key))
+def changed_since(db: Connection, moment: float) -> set[tuple[str, float]]:
+    """Returns the key of each chat that has changed since then, with its last change's time."""
+    changes = select(feed.c.address, func.max(feed.c.changed_at)).where(feed.c.changed_at > moment)
+    return {(key, at) for key, at in db.execute(changes.group_by(feed.c.address))}
+
+
+def delete_shown(db: Connection, item_ids: Sequence[int]) -> None:
+    """Deletes secret items, which are shown only once."""
+    db.execute(delete(feed).where(feed.c.id.in_(item_ids)))
+    scrub_after_commit(db)
 
 
 def upload(db: Connection, external_id: str | None, item_id: int) -> Upload | None:

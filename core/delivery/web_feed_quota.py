@@ -1,7 +1,7 @@
 """Limits the total size of the uploads in one person's feeds, across all their accounts."""
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, func, select, update
+from sqlalchemy import ColumnElement, Connection, func, select, update
 
 from core.errors import Refusal
 from core.language import tr
@@ -43,17 +43,29 @@ def make_room(db: Connection, person_id: int, size: int) -> None:
             return
 
 
+def _network_of(db: Connection, person_id: int) -> str | None:
+    theirs = accounts.c.person_id == person_id
+    network: str | None = db.scalar(select(func.max(accounts.c.network)).where(theirs))
+    return network
+
+
+def _is_theirs(db: Connection, person_id: int) -> ColumnElement[bool]:
+    """Selects the accounts that share the limit. For a guest, those are all on their network."""
+    network = _network_of(db, person_id)
+    return accounts.c.network == network if network else accounts.c.person_id == person_id
+
+
 def _sizes(db: Connection, person_id: int) -> dict[int, int]:
     """Returns the size of each upload by item id. Neither database reads the content for this."""
-    lock(db, f"feeds of {person_id}")
+    lock(db, f"feeds of {_network_of(db, person_id) or person_id}")
     size = func.length(feed.c.upload)
     theirs = select(feed.c.id, size).join_from(feed, accounts)
-    return dict(db.execute(theirs.where(accounts.c.person_id == person_id, size > 0)).all())
+    return dict(db.execute(theirs.where(_is_theirs(db, person_id), size > 0)).all())
 
 
 def _unread(db: Connection, person_id: int) -> set[int]:
     """Returns the ids of the items that are attached to the person's events in the inbox."""
-    on_site = (accounts.c.person_id == person_id) & (accounts.c.messenger == WEB)
+    on_site = _is_theirs(db, person_id) & (accounts.c.messenger == WEB)
     senders = select(accounts.c.messenger + ":" + accounts.c.external_id).where(on_site)
     waiting = select(inbox.c.payload).where(inbox.c.lane > "", inbox.c.account.in_(senders))
     return {

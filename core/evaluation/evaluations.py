@@ -101,6 +101,10 @@ def latest(db: Connection, agent_id: int) -> Evaluation | None:
     return _last(db, evaluations.c.agent_id == agent_id, _SCORED)
 
 
+def latest_adversarial(db: Connection, agent_id: int) -> Evaluation | None:
+    return _last(db, evaluations.c.agent_id == agent_id, ~_SCORED)
+
+
 def has_withstood_attacks(db: Connection, agent_id: int) -> bool:
     """Tells whether the agent passed all of its last finished adversarial tests."""
     last = _last(db, evaluations.c.agent_id == agent_id, ~_SCORED, evaluations.c.state == "done")

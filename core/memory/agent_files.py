@@ -1,5 +1,6 @@
 """The files that belong to an agent. Each is offered, confirmed, then added to a version."""
 
+import posixpath
 import time
 from collections.abc import Collection, Iterable
 
@@ -37,11 +38,15 @@ def offered(db: Connection, agent: Agent, file_ids: Collection[int]) -> list[Fil
     return found
 
 
+def path_in(folder: str, file: File) -> str:
+    """Returns the path that a file gets in `folder`. If that is empty, it stays in its own."""
+    return stored.clean_path(f"{folder}/{posixpath.basename(file.path)}") if folder else file.path
+
+
 def confirm(db: Connection, agent: Agent, file_ids: Collection[int], folder: str = "") -> None:
     """Accepts offered files for the next build, and puts them in `folder`."""
     for file in offered(db, agent, file_ids):
-        path = stored.clean_path(f"{folder}/{file.path}")
-        confirmed = {"offered_by": None, "awaits_build": True, "path": path}
+        confirmed = {"offered_by": None, "awaits_build": True, "path": path_in(folder, file)}
         db.execute(update(files).where(files.c.id == file.id).values(confirmed))
 
 

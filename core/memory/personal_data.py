@@ -6,7 +6,7 @@ from core.agents import sharing
 from core.errors import Refusal
 from core.language import tr
 from core.memory import space as spaces
-from core.people import organisation
+from core.people import guests, organisation
 from core.people.person import Person, Role
 from core.storage import loose_files, tables
 from core.storage.database import scrub_after_commit
@@ -15,7 +15,9 @@ from core.storage.tables import people
 
 def merge(db: Connection, one: Person, other: Person) -> None:
     """Merges two people into one, and keeps the data of both."""
-    kept, gone = (other, one) if other.is_operator else (one, other)
+    kept, gone = (other, one) if other.is_operator or one.is_web_guest else (one, other)
+    if gone.is_web_guest:
+        guests.end_guesthood(db, gone)
     spaces.merge(db, gone.id, kept.id)
     sharing.move_grants(db, gone.id, kept.id)
     for table in tables.metadata.tables.values():

@@ -11,6 +11,7 @@ from core.memory import storing
 from core.memory.files import File, FileSet, path_among
 from core.memory.space import Space
 from core.memory.storing import NewFile
+from core.people import guests
 from core.people import person as persons
 from core.storage.database import lock
 from core.storage.tables import files, people, spaces
@@ -105,10 +106,12 @@ class Quota:
         if person is None:  # The person was erased in the meantime.
             return _Remaining(0, 0, 0)
         payer = person.grantee_id  # All the threads of a room share its quota.
-        lock(db, f"quota {payer}")
+        lock(db, f"quota {person.guest_network or payer}")
         owner_ids = select(people.c.id).where(
             (people.c.id == payer) | (people.c.within_id == payer)
         )
+        if person.guest_network:
+            owner_ids = guests.on_network(person.guest_network)
         own = files.c.space_id.in_(select(spaces.c.id).where(spaces.c.person_id.in_(owner_ids)))
         # The "+ 0" stops SQLite from using an index to find the rows with no author.
         theirs = (own & (files.c.author_id + 0).is_(None)) | (files.c.author_id == payer)

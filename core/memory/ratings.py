@@ -1,5 +1,6 @@
 """Thumbs-up and thumbs-down ratings. Each is stored with its answer. Managers see only totals."""
 
+from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import Connection, func, literal_column, select, update
@@ -26,6 +27,12 @@ def rate(db: Connection, holder: Person, message_id: int, *, is_up: bool) -> Non
         up = int(is_up) - int(row.rating > 0)
         down = int(not is_up) - int(row.rating < 0)
         usage.count_thumbs(db, row.agent_id, usage.month_of(row.created_at), up, down)
+
+
+def given(db: Connection, message_ids: Collection[int]) -> dict[int, int]:
+    """Returns the rating, 1 or -1, of each of these answers that has one."""
+    rated = select(*messages.c["id", "rating"]).where(messages.c.id.in_(message_ids))
+    return {message_id: rating for message_id, rating in db.execute(rated) if rating}
 
 
 def count_raters(db: Connection, agent_id: int, in_month_of: float) -> int:

@@ -41,6 +41,10 @@ def newest(
     ]
 
 
+def count(db: Connection, space: Space, collection: Collection) -> int:
+    return db.scalar(select(func.count()).where(_in(space, collection))) or 0
+
+
 def get(db: Connection, space: Space, collection: Collection, record_id: int) -> Record:
     row = db.execute(_ENTRIES.where(_in(space, collection), records.c.id == record_id)).first()
     if row is None:
@@ -69,8 +73,7 @@ def refuse_unknown(collection: Collection, typed: Mapping[str, str]) -> None:
 
 def check_capacity(db: Connection, space: Space, collection: Collection, more: int = 1) -> None:
     """Raises a Refusal if the collection cannot take `more` new records."""
-    existing = db.scalar(select(func.count()).where(_in(space, collection))) or 0
-    if existing + more > MOST_IN_A_COLLECTION:
+    if count(db, space, collection) + more > MOST_IN_A_COLLECTION:
         raise Refusal(
             tr(
                 "{collection} can hold {count} records. Remove some.",

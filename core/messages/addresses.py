@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 ROOM = "room"  # The `messenger` of a sender that is a whole room and not a person.
+WEB_CHANNEL = "web"
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +23,11 @@ class Address:
         bot, _, chat = chat_key.partition("/")
         channel, _, via = bot.partition(":")
         return cls(channel, chat.removesuffix("/"), via=via)
+
+    @classmethod
+    def on_web(cls, external_id: str, subject: str) -> "Address":
+        """Returns the chat of a browser's or an API key's account. `subject` begins with a slug."""
+        return cls(WEB_CHANNEL, f"{external_id}/{subject}")
 
     @property
     def key(self) -> str:

@@ -42,6 +42,7 @@ class Button:
     app_url: str = ""  # A page to open inside the messenger, if supported. It replaces the token.
     is_guarded: bool = False  # True if its fields are for managers but others can see the button.
     is_destructive: bool = False  # True if it deletes something. A check never presses it.
+    is_primary: bool = False  # True if it is the step that the card asks for.
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,18 +110,10 @@ class Node:
 
 
 @dataclass(frozen=True, slots=True)
-class Link:
-    """An arrow between two nodes of a diagram."""
-
-    source: str
-    target: str
-    label: str = ""
-
-
-@dataclass(frozen=True, slots=True)
 class Diagram:
-    nodes: tuple[Node, ...]  # Sorted so that a node comes after all nodes that link to it.
-    links: tuple[Link, ...]
+    """The parts of a flow in their order. A messenger lists them, each with its form."""
+
+    nodes: tuple[Node, ...]
     forms: tuple[Button, ...]
 
 
@@ -142,7 +135,7 @@ class Blocks:
     """A page: text, buttons, lists and diagrams in a given order."""
 
     blocks: tuple[Block, ...]
-    redraw: str = ""  # The token of the button press that renders the page again.
+    place: tuple[str, int] | None = None  # For an agent's page: its screen and its first row.
     is_home: bool = False  # True for the person's overview. Some messengers have a tab for it.
 
     def as_paragraphs(self) -> Paragraphs:

@@ -4,7 +4,7 @@ import hashlib
 import secrets
 import time
 
-from sqlalchemy import Connection, bindparam, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from core.errors import Refusal
 from core.language import tr
@@ -15,6 +15,8 @@ from core.storage.tables import accounts, sessions
 KEY_PREFIX = "ink_"
 MOST_KEYS = 10
 SESSION_S = 30 * 86_400
+# A guest cannot sign in again, so their session lasts as long as a browser keeps any cookie.
+GUEST_SESSION_S = 400 * 86_400
 
 _ACCOUNT_OF_SESSION = (
     select(accounts.c.external_id)
@@ -35,6 +37,7 @@ def keys_of(person: Person) -> list[Account]:
 
 
 def new_key(db: Connection, person: Person) -> str:
+    person.require_messenger()
     if len(keys_of(person)) >= MOST_KEYS:
         raise Refusal(tr("You can have {count} keys. Revoke one first.", count=MOST_KEYS))
     key = KEY_PREFIX + secrets.token_urlsafe(32)
@@ -47,21 +50,30 @@ def account_of_key(db: Connection, key: str) -> str | None:
     return db.scalars(_ACCOUNT_OF_KEY, {"digest": _digest(key)}).first()
 
 
-def open_session(db: Connection, person: Person) -> str:
-    """Creates a browser session and returns its secret.
+def open_session(db: Connection, person: Person, secret: str = "") -> str:
+    """Creates a browser session and returns its secret: the given one, or a new one.
 
     All of a person's browsers share one account, and therefore one chat.
     """
     account_id = next((each.id for each in person.accounts if each.messenger == WEB), None)
-    if account_id is None:
-        account = {"messenger": WEB, "external_id": secrets.token_hex(16), "name": "Browser"}
-        account_id = db.scalar(
-            insert(accounts).values(person_id=person.id, **account).returning(accounts.c.id)
-        )
-    secret = secrets.token_urlsafe(32)
-    session = {"digest": _digest(secret), "expires_at": time.time() + SESSION_S}
+    lifetime_s = GUEST_SESSION_S if person.is_web_guest else SESSION_S
+    secret = secret or secrets.token_urlsafe(32)
+    session = {"digest": _digest(secret), "expires_at": time.time() + lifetime_s}
+    account_id = account_id or add_browser_account(db, person.id)
     db.execute(insert(sessions).values(account_id=account_id, **session))
     return secret
+
+
+def add_browser_account(db: Connection, person_id: int, **more: object) -> int:
+    account = {"messenger": WEB, "external_id": secrets.token_hex(16), "name": "Browser", **more}
+    made = insert(accounts).values(person_id=person_id, **account)
+    return int(db.execute(made.returning(accounts.c.id)).scalar_one())
+
+
+def shorten_sessions(db: Connection, account: Account) -> None:
+    """Gives a former guest's sessions the lifetime of any other."""
+    theirs = update(sessions).where(sessions.c.account_id == account.id)
+    db.execute(theirs.values(expires_at=time.time() + SESSION_S))
 
 
 def account_of_session(db: Connection, secret: str) -> str | None:

@@ -20,7 +20,7 @@ from sqlalchemy import (
     update,
 )
 
-from core.errors import NotFound
+from core.errors import NotFound, Refusal
 from core.language import tr
 from core.messages.addresses import ROOM, Address, Sender
 from core.people.time_zones import zone_of
@@ -54,6 +54,7 @@ class Account:
     address: Address | None
     role: Role
     checked_at: float
+    network: str | None = None  # For a guest's browser, the pseudonym of its network address.
 
     @property
     def is_chat(self) -> bool:
@@ -66,6 +67,8 @@ class Account:
 
     @property
     def label(self) -> str:
+        if self.network:
+            return tr("A guest in a browser")
         handle = f"@{self.handle}, " if self.handle else ""
         name = tr("Browser") if self.messenger == WEB else self.name or tr("Someone")
         return f"{name} ({handle}{self.messenger.title()})"
@@ -88,6 +91,16 @@ class Person:
     @property
     def is_room(self) -> bool:
         return self.accounts[0].messenger == ROOM
+
+    @property
+    def guest_network(self) -> str | None:
+        """Returns the pseudonym of a web guest's network address, and None for anyone else."""
+        return self.accounts[0].network
+
+    @property
+    def is_web_guest(self) -> bool:
+        """Tells whether they came through a public web chat, and have linked no messenger."""
+        return self.guest_network is not None
 
     @property
     def zone(self) -> tzinfo:
@@ -125,6 +138,10 @@ class Person:
         """Returns their first account that can be written to, if they have one."""
         return next((each for each in self.accounts if each.is_chat and each.address), None)
 
+    def require_messenger(self) -> None:
+        if self.is_web_guest:
+            raise Refusal(tr("A guest cannot do that. Continue in a messenger first."))
+
     def with_last_known_role(self) -> "Person":
         """Returns the person as if `last_known_role` still held. Use it only to send a notice."""
         return replace(self, own_role=self.last_known_role)
@@ -144,6 +161,7 @@ def _with_accounts(chosen: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
     account = ("id", "messenger", "external_id", "name", "handle", "address", "role", "checked_at")
     is_approver = exists().where(approvers.c.person_id == people.c.id)
     columns = [*people.c[person + belonging], is_approver, *accounts.c[account]]
+    columns.append(accounts.c.network)
     return select(*columns).join_from(people, accounts).where(chosen).order_by(accounts.c.id)
 
 
@@ -165,12 +183,10 @@ def _load(db: Connection, query: Select[*tuple[Any, ...]], **values: object) -> 
 def _from_rows(rows: Sequence[Row[*tuple[Any, ...]]]) -> Person:
     loaded_accounts = []
     for row in rows:
-        account_id, messenger, external_id, name, handle, address, role, checked_at = row[10:]
+        account_id, messenger, external_id, name, handle, address, role, *rest = row[10:]
         address = address and Address(**address)
         loaded_accounts.append(
-            Account(
-                account_id, messenger, external_id, name, handle, address, Role(role), checked_at
-            )
+            Account(account_id, messenger, external_id, name, handle, address, Role(role), *rest)
         )
     person_id, name, language, time_zone, about, role, is_operator, copy_id, within_id = rows[0][:9]
     profile = (name, language, time_zone, about)

@@ -24,9 +24,17 @@ class Pseudonyms:
         """Returns one pseudonym for each of the person's messenger accounts.
 
         API keys and browsers count only if there is no other account, because a person can always
-        create new ones.
+        create new ones. A web guest's first pseudonym is that of their network address, which
+        stays the same when they clear their cookies.
         """
+        if person.guest_network:
+            return [person.guest_network, self._hashed(person.accounts[0].key)]
         accounts = [each for each in person.accounts if each.is_chat] or person.accounts
         names = [_ANONYMOUS] if person.is_room and not is_named else [each.key for each in accounts]
-        hashes = (hashlib.blake2b(name.encode(), key=self._key, digest_size=16) for name in names)
-        return sorted(each.hexdigest() for each in hashes)
+        return sorted(map(self._hashed, names))
+
+    def of_network(self, address: str) -> str:
+        return self._hashed(f"network {address}")
+
+    def _hashed(self, name: str) -> str:
+        return hashlib.blake2b(name.encode(), key=self._key, digest_size=16).hexdigest()

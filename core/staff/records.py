@@ -13,6 +13,7 @@ from core.agents.definition.page import REQUESTS
 from core.memory.space import Space
 from core.messages.addresses import Address
 from core.messages.cards import Topic
+from core.people import guests
 from core.people.person import Account
 from core.people.time_zones import zone_of
 from core.storage.database import lock
@@ -96,6 +97,18 @@ def of_space(space: Space) -> Condition:
     return row.space_id == space.id
 
 
+def of_network(agent_id: int, network: str) -> Condition:
+    """Selects an agent's records from all the web guests of one network address."""
+    theirs = (spaces.c.agent_id == agent_id) & spaces.c.person_id.in_(guests.on_network(network))
+    return row.space_id.in_(select(spaces.c.id).where(theirs).correlate(None))
+
+
+def last_booked_time(db: Connection, person_id: int) -> float:
+    """Returns when a person's last booking ends or ended, or 0. A cancelled one does not count."""
+    last = select(func.max(row.ends_at)).join_from(staff_records, spaces)
+    return db.scalar(last.where(spaces.c.person_id == person_id, row.status.in_(HOLDING))) or 0
+
+
 def load(
     db: Connection, *conditions: Condition, most: int | None = None, skip: int = 0
 ) -> list[StaffRecord]:
@@ -120,6 +133,11 @@ def open_ones(
     order = (row.status != "waiting", func.coalesce(row.starts_at, row.created_at), row.id)
     page = select(row.id).where(is_open(), *conditions).order_by(*order).limit(most).offset(skip)
     query = _WITH_PERSON.where(row.id.in_(page.correlate(None))).order_by(*order)
+    return [_RECORD.validate_python(each._asdict()) for each in db.execute(query)]
+
+
+def newest_first(db: Connection, *conditions: Condition, most: int, skip: int) -> list[StaffRecord]:
+    query = _WITH_PERSON.where(*conditions).order_by(row.id.desc()).limit(most).offset(skip)
     return [_RECORD.validate_python(each._asdict()) for each in db.execute(query)]
 
 

@@ -12,7 +12,7 @@ from core.agents.definition.agent import Definition
 from core.agents.definition.calendar import Calendar, Span
 from core.errors import Refusal
 from core.forms import read_all
-from core.language import tr
+from core.language import tr, tr_noop
 from core.memory.space import Space
 from core.messages.addresses import Address
 from core.staff import desks, holds, records, wording
@@ -25,6 +25,11 @@ LONGEST_WAIT_S = 3 * 86_400  # How long a record holds its time with no decision
 LONGEST_BLOCK_S = 31 * 86_400
 _MOST_REVISIONS = 20
 _USUAL_REMIND_HOURS = Calendar.model_fields["remind_hours"].default
+_HOLDS_TOO_MANY = tr_noop("You can hold {count} of these at once. Cancel one first.")
+_NETWORK_HOLDS_TOO_MANY = tr_noop(
+    "The guests on one network can hold {count} of these at once. Cancel one of yours, or"
+    " continue in a messenger."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +37,7 @@ class Sender:
     space: Space
     account_id: int
     address: Address
+    network: str | None = None  # A web guest's. All the guests from it share their limits.
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +57,7 @@ def send(
     if is_waiting(db, sender.space, entry):
         raise Refusal(tr("The staff already have that request."))
     timing = _timing(db, book, entry)
-    _refuse_too_many(db, book, sender.space, is_limited=is_limited)
+    _refuse_too_many(db, book, sender, is_limited=is_limited)
     whose = {"space_id": sender.space.id, "account_id": sender.account_id}
     status = _status_when_sent(book)
     record = _add(db, book, entry, name, status, **whose, **timing, address=asdict(sender.address))
@@ -286,20 +292,18 @@ def _timing(
     raise TimeTaken
 
 
-def _refuse_too_many(db: Connection, book: Book, space: Space, *, is_limited: bool) -> None:
-    theirs = records.of_space(space)
+def _refuse_too_many(db: Connection, book: Book, sender: Sender, *, is_limited: bool) -> None:
+    theirs = records.of_space(sender.space)
+    if sender.network:
+        theirs = records.of_network(book.agent_id, sender.network)
     is_recent = row.created_at > time.time() - 86_400
     if is_limited and records.count(db, theirs, is_recent) >= MOST_IN_A_DAY:
         raise Refusal(tr("That is too many requests for one day. Please try tomorrow."))
     if calendar := book.collection.calendar:
         coming = (theirs, records.is_open(), row.collection == book.collection.name)
         if records.count(db, *coming) >= calendar.most_per_person:
-            raise Refusal(
-                tr(
-                    "You can hold {count} of these at once. Cancel one first.",
-                    count=calendar.most_per_person,
-                )
-            )
+            refusal = _NETWORK_HOLDS_TOO_MANY if sender.network else _HOLDS_TOO_MANY
+            raise Refusal(tr(refusal, count=calendar.most_per_person))
 
 
 def require_changeable(record: StaffRecord, calendar: Calendar | None, by: Actor | None) -> None:

@@ -184,6 +184,10 @@ accounts = _table(
     Column("email", Text),  # The address that the messenger's directory has verified, if any.
     _count("role"),  # The role that the messenger's directory last reported.
     Column("checked_at", Double, nullable=False, default=0.0),
+    # The next two are set for a guest's browser: the keyed hash of the network address that it
+    # first came from, and when to look whether its data must go.
+    Column("network", Text),
+    Column("kept_until", Double),
     UniqueConstraint("messenger", "external_id"),
 )
 sessions = _table(
@@ -216,6 +220,7 @@ agents = _table(
     _count("newest"),  # The newest version's number, or 0.
     _count("published"),
     _text("published_name", ""),
+    Column("has_web_chat", Boolean),  # Whether the published version has `web_chat` on.
     Column("daily_tokens", _Id),  # The daily limit for each person. Null for the default.
     Column("monthly_tokens", _Id),
     # The daily limit for all people together. Null for a tenth of the monthly limit.
@@ -241,7 +246,16 @@ versions = _table(
     _count("last_request_id"),
     Column("effort", _Json, nullable=False),
     Column("based_on", Text),  # The mark in the exported file that it was built from, if any.
+    Column("published_at", Double),  # When visitors first got it.
+    Column("deleted_files", _Json),  # The paths of its files that have since been deleted.
     UniqueConstraint("agent_id", "number"),
+)
+flow_drafts = _table(
+    "flow_drafts",
+    _part_of("agent_id", "agents"),
+    _part_of("person_id", "people"),
+    Column("base", _Json, nullable=False),  # The flow that the edits began from.
+    Column("edited", _Json, nullable=False),
 )
 builder_messages = _table(
     "builder_messages",
@@ -331,6 +345,15 @@ usage = _table(
     Column("day", Text),  # The last day on which tokens were added to this row.
     Column("day_tokens", _Id),
     UniqueConstraint("agent_id", "month", "shard"),
+)
+# An agent's totals since it was created, as they were when each day began.
+usage_marks = Table(
+    "usage_marks",
+    metadata,
+    Column("agent_id", _Id, ForeignKey("agents.id", ondelete="CASCADE"), primary_key=True),
+    Column("day", Text, primary_key=True),
+    _count("turns"),
+    Column("cost", Double, nullable=False, default=0.0),
 )
 spending = Table(
     "spending",
@@ -634,6 +657,7 @@ feed = _table(
     _text("payload"),
     Column("upload", LargeBinary),
     Column("digest", Text),  # The upload's hash, so that deleting the file finds this copy too.
+    Column("changed_at", Double, index=True),
     Index(None, "created_at"),
 )
 actions = _table(
@@ -656,6 +680,8 @@ def _index_where(column: Column[Any], chosen: ColumnElement[bool]) -> None:
 _AUTHORED = (messages, notes, records, runs, schedules, consents, journal, files)
 for _mostly_null in (*(table.c.author_id for table in _AUTHORED), schedules.c.name):
     _index_where(_mostly_null, _mostly_null.is_not(None))
+_index_where(accounts.c.network, accounts.c.network.is_not(None))
+_index_where(accounts.c.kept_until, accounts.c.kept_until.is_not(None))
 _index_where(schedules.c.follows, schedules.c.follows.is_not(None))
 _index_where(schedules.c.next_at, schedules.c.next_at.is_(None))
 _index_where(outbox.c.announcement_id, outbox.c.announcement_id.is_not(None))

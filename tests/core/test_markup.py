@@ -3,8 +3,8 @@
 import html
 
 import pytest
-
 from bots.web.render import _markdown
+
 from core.documents.writing.inline import parse_inline
 from core.markup import shielded, unshielded
 

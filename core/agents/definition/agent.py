@@ -13,6 +13,7 @@ from core.agents.definition.part import Label, Part, require, require_distinct
 from core.agents.definition.schedule import Schedule
 from core.agents.definition.source import Source
 from core.agents.definition.tools import Helper, Mcp, Server, ToolDefinition
+from core.agents.definition.web_chat import Colour, Site
 from core.errors import NotFound, Refusal
 from core.language import tr, tr_noop
 from core.people.time_zones import time_zone_named, zone_of
@@ -24,6 +25,9 @@ class Definition(Part):
     greeting: Annotated[str, Field(max_length=2000)] = ""
     time_zone: str = ""  # The business's. It is also the first guess for its visitors.
     check_figures: bool = False
+    web_chat: bool = False  # Whether guests can talk to it in a browser, if it is public.
+    web_sites: tuple[Site, ...] = Field((), max_length=20)  # The sites that may embed that chat.
+    colour: Colour = ""
     flow: tuple[Step, ...] = Field((), max_length=30)
     outputs: tuple[Output, ...] = Field((), max_length=30)
     tools: tuple[ToolDefinition, ...] = Field((), max_length=30)
@@ -145,6 +149,6 @@ class Definition(Part):
         return self.model_dump(mode="json", exclude_defaults=True)
 
     def behaves_like(self, other: "Definition") -> bool:
-        """Tells whether two definitions are equal apart from the greeting and the page."""
-        no_page = {"greeting": "", "page": ""}
+        """Tells whether two definitions are equal apart from what their pages show."""
+        no_page = dict.fromkeys(("greeting", "page", "web_chat", "web_sites", "colour"))
         return self.fields() | no_page == other.fields() | no_page

@@ -1,7 +1,8 @@
 """The steps of a run, and what a run must deliver."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -10,7 +11,11 @@ from core.agents.definition.part import Label, Part, Prose, require, require_dis
 from core.language import tr, tr_noop
 
 END = "end"
+StepKind = Literal["task", "question", "branch"]
 Format = Literal["text", "file", "table"]
+FaultKind = Literal[
+    "no_target", "loop", "unreachable", "no_source", "no_task", "no_output", "several_outputs"
+]
 FileType = Literal["", "docx", "xlsx", "pptx", "pdf", "csv"]
 
 _FILE_TYPE_PATTERNS: dict[FileType, str] = {
@@ -63,6 +68,10 @@ class Step(Part):
         )
         return self
 
+    @property
+    def kind(self) -> StepKind:
+        return "question" if self.question else "branch" if self.branch else "task"
+
 
 class Output(Part):
     name: Label
@@ -79,7 +88,10 @@ class Output(Part):
     @model_validator(mode="after")
     def _fits_its_format(self) -> Self:
         require(self.format == "file" or not self.file_type, tr("only a file has a file_type"))
-        require(self.format == "table" or not self.columns, tr("only a table has columns"))
+        require(
+            self.format == "table" or not self.columns,
+            tr("only a table has columns; name those of a file in its description"),
+        )
         return self
 
     @property
@@ -96,6 +108,16 @@ class Output(Part):
             if re.search(rf"\b({pattern})\b", words, re.I)
         ]
         return [self.file_type] if self.file_type else [*named]
+
+
+@dataclass(frozen=True, slots=True)
+class FlowFault:
+    """One reason why a flow is invalid, and the step or the output that it is about."""
+
+    kind: FaultKind
+    message: str
+    step: str = ""
+    output: str = ""
 
 
 class Flow:
@@ -137,66 +159,80 @@ class Flow:
 
     def check(self) -> None:
         """Raises ValueError if the steps and outputs do not form a valid flow."""
+        for fault in self.faults():
+            raise ValueError(fault.message)
+
+    def faults(self) -> Iterator[FlowFault]:
         if not self.steps:
             return
+        if wrong_targets := list(self._wrong_targets()):
+            yield from wrong_targets
+            return  # The other checks follow the arrows.
+        reached = self.reachable_from(self.first)
+        for each in self.steps:
+            if each not in reached:
+                yield FlowFault(
+                    "unreachable", tr("step '{step}' cannot be reached", step=each), each
+                )
+        yield from self._wrong_sources()
+        if any(step.task for step in self.steps.values()):
+            yield from self._paths_without_one_output()
+        else:
+            yield FlowFault("no_task", tr("the flow needs at least one task"))
+
+    def _wrong_targets(self) -> Iterator[FlowFault]:
         order = [*self.steps, END]
         for position, step in enumerate(self.steps.values()):
             for target in self.next_steps(step).values():
-                require(
-                    target in order,
-                    tr(
-                        "step '{step}' leads to '{target}', which is no step",
-                        step=step.id,
-                        target=target,
-                    ),
-                )
-                require(
-                    order.index(target) > position,
-                    tr(
+                names = {"step": step.id, "target": target}
+                if target not in order:
+                    message = tr("step '{step}' leads to '{target}', which is no step", **names)
+                    yield FlowFault("no_target", message, step.id)
+                elif order.index(target) <= position:
+                    message = tr(
                         "step '{step}' leads back to '{target}', but steps only lead forward",
-                        step=step.id,
-                        target=target,
-                    ),
-                )
-        reached = self.reachable_from(self.first)
-        for step_id in self.steps:
-            require(step_id in reached, tr("step '{step}' cannot be reached", step=step_id))
+                        **names,
+                    )
+                    yield FlowFault("loop", message, step.id)
+
+    def _wrong_sources(self) -> Iterator[FlowFault]:
         for output in self.outputs:
             source = self.steps.get(output.from_step)
             names = {"output": output.name, "step": output.from_step}
-            require(
-                source or not output.from_step,
-                tr("output '{output}' comes from step '{step}', which does not exist", **names),
-            )
-            require(
-                not source or source.task,
-                tr("output '{output}' comes from step '{step}', which is not a task", **names),
-            )
-        require(
-            any(step.task for step in self.steps.values()), tr("the flow needs at least one task")
-        )
-        self._check_one_output_on_each_path()
+            if output.from_step and not (source and source.task):
+                message = (
+                    tr("output '{output}' comes from step '{step}', which is not a task", **names)
+                    if source
+                    else tr(
+                        "output '{output}' comes from step '{step}', which does not exist", **names
+                    )
+                )
+                yield FlowFault("no_source", message, output=output.name)
 
-    def _check_one_output_on_each_path(self) -> None:
+    def _paths_without_one_output(self) -> Iterator[FlowFault]:
         # There can be very many routes, so only one is kept for each set of outputs seen so far.
         everywhere = tuple(output.name for output in self.outputs if not output.from_step)
         routes: dict[str, dict[tuple[str, ...], list[str]]] = {self.first: {everywhere: []}}
         for step in self.steps.values():
             here = tuple(output.name for output in self.outputs if output.from_step == step.id)
-            for met, route in routes[step.id].items():
-                for target in self.next_steps(step).values():
-                    routes.setdefault(target, {}).setdefault((met + here)[:2], [*route, step.id])
-        for met, route in routes[END].items():
-            path = " → ".join(route)
-            require(met, tr("the path {path} has no output", path=path))
-            require(
-                len(met) == 1,
-                tr(
-                    "the path {path} has several outputs ({one} and {other}); each path needs"
-                    " exactly one, and a step with 'next: {end}' ends its path",
-                    path=path,
-                    one=met[0],
-                    other=met[-1],
-                    end=END,
-                ),
-            )
+            for earlier, route in routes.get(step.id, {}).items():
+                met = (earlier + here)[:2]
+                for target in dict.fromkeys(self.next_steps(step).values()):
+                    routes.setdefault(target, {}).setdefault(met, [*route, step.id])
+                    if target == END and len(met) != 1:
+                        yield _path_fault([*route, step.id], met)
+
+
+def _path_fault(route: list[str], outputs: tuple[str, ...]) -> FlowFault:
+    path = " → ".join(route)
+    if not outputs:
+        return FlowFault("no_output", tr("the path {path} has no output", path=path), route[-1])
+    message = tr(
+        "the path {path} has several outputs ({one} and {other}); each path needs"
+        " exactly one, and a step with 'next: {end}' ends its path",
+        path=path,
+        one=outputs[0],
+        other=outputs[-1],
+        end=END,
+    )
+    return FlowFault("several_outputs", message, output=outputs[-1])

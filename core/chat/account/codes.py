@@ -1,8 +1,10 @@
 """`/link`: joins two accounts. Also redeems invitations and the operator's claim code."""
 
+from dataclasses import replace
+
 from core import schedules
-from core.agents import access, allowance, sharing
-from core.chat.base import menus
+from core.agents import access, allowance, destinations, sharing
+from core.chat.base import menus, state, web_chats
 from core.chat.base.actions import EXPIRED, BoundAction, action
 from core.chat.base.buttons import ButtonOptions, new_choice
 from core.chat.base.cards import heading
@@ -17,6 +19,8 @@ from core.people import codes, organisation
 from core.people import person as persons
 from core.people.codes import Code
 from core.people.person import Person, Role
+from core.staff import records as staff_records
+from core.storage import installation
 
 _BAD_CODE = tr_noop("That code is wrong, used or expired. Ask for a new one.")
 
@@ -31,6 +35,13 @@ def link(turn: Turn) -> None:
         return
     codes.cancel(turn.db, turn.person.id, "link")
     secret = codes.issue(turn.db, Code("link", turn.person.id, address=turn.event.address))
+    if turn.person.is_web_guest and (start := installation.get_lines(turn.db, "start_link")):
+        lead = tr(
+            "Open this within ten minutes, and confirm there and here. The agent then remembers"
+            " you in Telegram, and your bookings and replies come there. Give it to nobody else."
+        )
+        turn.say(lead, Text(start[0] + secret, "link", tr("Open Telegram")))
+        return
     turn.say(
         tr(
             "Within ten minutes, send this to me from your other account (in Slack, begin"
@@ -49,6 +60,8 @@ def redeem(turn: Turn, typed: str) -> bool:
     turn.require_main_bot()
     if maker.id == turn.person.id:
         raise Refusal(tr("That code is your own. It is meant for another account."))
+    if code.purpose != "link" or maker.is_web_guest:
+        turn.person.require_messenger()
     if code.purpose == "link":
         assert code.address
         turn.send(_link_card(turn, turn.person, maker, agree_to_link.bind(maker.id, code.address)))
@@ -78,6 +91,10 @@ def _merge(turn: Turn, one: Person, other: Person) -> None:
     pseudonyms = turn.services.ledger.pseudonyms
     allowance.merge_spending(turn.db, pseudonyms.of(one), pseudonyms.of(other))
     personal_data.merge(turn.db, one, other)
+    for guest, known in ((one, other), (other, one)):
+        if guest.is_web_guest and known.first_chat:
+            destinations.redirect(turn.db, guest.accounts[0], known.first_chat)
+            staff_records.redirect(turn.db, guest.accounts[0], known.first_chat)
 
 
 def _accept_right(turn: Turn, code: Code, maker: Person) -> None:
@@ -151,8 +168,23 @@ def agree_to_link(turn: Turn, other_id: int, waiting_at: Address) -> None:
 @action("complete_link")
 def complete_link(turn: Turn, other_id: int, waiting_at: Address) -> None:
     """Merges the two people after both accounts have confirmed the link."""
-    _merge(turn, turn.person, _other(turn, other_id))
+    other = _other(turn, other_id)
+    _merge(turn, turn.person, other)
     schedules.follow_time_zone(turn.db, turn.refreshed().person)
     done = card(tr("Your accounts are linked. You can unlink one from your profile."))
     turn.send(done)
     turn.send(done, to=waiting_at)
+    if turn.person.is_web_guest:
+        _carry_conversation_on(turn.refreshed(), waiting_at)
+
+
+def _carry_conversation_on(turn: Turn, address: Address) -> None:
+    """Switches a messenger's chat to the agent and the conversation of a former guest's browser."""
+    account = next((each for each in turn.person.accounts if each.address == address), None)
+    slug = web_chats.slug_of(turn.event)
+    if account and access.is_open_to(turn.db, turn.person, slug):
+        agent = access.usable(turn.db, turn.person, slug)
+        there = state.load(turn.db, address.key, account.id)
+        there = replace(there, agent_id=agent.id, conversation_id=turn.state.conversation_id)
+        state.save(turn.db, replace(there, building=False))
+        turn.send(card(tr("You are talking to {agent}.", agent=agent.name)), to=address)

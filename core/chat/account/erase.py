@@ -1,14 +1,24 @@
-"""`/erase`: deletes all of a person's data."""
+"""`/erase`: deletes all of a person's data. A web guest's also goes after a time."""
 
+import time
 from functools import partial
+
+from sqlalchemy import Connection
 
 from core.chat.base.actions import action
 from core.chat.base.cards import heading
+from core.chat.base.effects import Effects
+from core.chat.base.services import ChatServices
 from core.chat.base.turn import Turn
 from core.chat.staff import decisions, takeover
 from core.language import tr
 from core.memory import personal_data
+from core.messages.addresses import Address, Sender
 from core.messages.cards import Text
+from core.messages.events import Event
+from core.people import guests
+from core.people.person import WEB
+from core.staff import records
 from core.storage.database import after_commit
 
 
@@ -53,3 +63,16 @@ def erase(turn: Turn) -> None:
     tell_staff()  # Earlier, this would be withdrawn with the person's other messages.
     after_commit(turn.db, partial(turn.services.runtime.servers.close_parked_of, turn.person.id))
     turn.say(tr("Your data is erased. If you write again, you start afresh."))
+
+
+def erase_overdue_guest(db: Connection, services: ChatServices, effects: Effects) -> bool:
+    """Erases one web guest whose time is up. Returns whether there may be more."""
+    if (guest := guests.next_overdue(db)) is None:
+        return False
+    if (booked := records.last_booked_time(db, guest.id)) + guests.KEPT_S > time.time():
+        guests.keep_after(db, guest, booked)
+        return True
+    external_id = guest.accounts[0].external_id
+    sender = Sender(WEB, external_id, Address.on_web(external_id, ""))
+    erase(Turn.begin(db, services, effects, Event("", sender, sender.private)))
+    return True

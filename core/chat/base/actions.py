@@ -46,6 +46,10 @@ class BoundAction:
     def needs_main_bot(self) -> bool:
         return REGISTRY[self.id].needs_main_bot
 
+    @property
+    def takes_secret(self) -> bool:
+        return REGISTRY[self.id].takes_secret
+
     def bind(self) -> "BoundAction":
         return self
 
@@ -87,9 +91,12 @@ class Action(Generic[P, R]):
 
     _function: Callable[Concatenate["Turn", P], R]
 
-    def __init__(self, action_id: str, *, needs_main_bot: bool = False) -> None:
+    def __init__(
+        self, action_id: str, *, needs_main_bot: bool = False, takes_secret: bool = False
+    ) -> None:
         self.id = action_id
         self.needs_main_bot = needs_main_bot
+        self.takes_secret = takes_secret
 
     def define(self, function: Callable[Concatenate["Turn", P], R]) -> "Action[P, R]":
         """Sets the action's function, and registers the action under its id."""
@@ -131,16 +138,19 @@ class _Decorator(Protocol):
     def __call__(self, function: Callable[Concatenate["Turn", P], R], /) -> Action[P, R]: ...
 
 
-def action(action_id: str, *, needs_main_bot: bool = False) -> _Decorator:
+def action(
+    action_id: str, *, needs_main_bot: bool = False, takes_secret: bool = False
+) -> _Decorator:
     """Makes a function an action.
 
     The id and the names of the arguments are stored with buttons, so a change needs a migration.
     If `needs_main_bot` is set, it is refused in an agent's own bot, whose owner can read the
-    chat.
+    chat. If `takes_secret` is set, its answer is a key, which is never shown or kept.
     """
 
     def decorate(function: Callable[Concatenate["Turn", P], R], /) -> Action[P, R]:
-        return Action[P, R](action_id, needs_main_bot=needs_main_bot).define(function)
+        made = Action[P, R](action_id, needs_main_bot=needs_main_bot, takes_secret=takes_secret)
+        return made.define(function)
 
     return decorate
 

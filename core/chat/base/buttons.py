@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict, Unpack
 
@@ -84,6 +84,18 @@ def peek(db: Connection, token: str, action: Action[..., Any]) -> StoredButton |
     """Returns the button if it runs this action. Its choice is not used up."""
     row = db.execute(select(actions).where(_is_current(token), actions.c.name == action.id)).first()
     return _from_row(row) if row else None
+
+
+def open_among(db: Connection, tokens: Collection[str]) -> set[str]:
+    """Returns those of the tokens whose buttons can still be pressed."""
+    is_open = actions.c.taken_by.is_(None) & (actions.c.expires_at > time.time())
+    return set(db.scalars(select(actions.c.token).where(actions.c.token.in_(tokens), is_open)))
+
+
+def is_a_choice(db: Connection, token: str) -> bool:
+    """Tells whether a press would decide between the buttons of a choice that is still open."""
+    is_open = _is_current(token) & actions.c.taken_by.is_(None)
+    return db.scalar(select(actions.c.choice).where(is_open)) is not None
 
 
 def withdraw_choice(db: Connection, choice: str) -> None:

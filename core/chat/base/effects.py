@@ -19,8 +19,7 @@ from core.runs.results import RunReport
 class Effects(Protocol):
     """The interface for a turn's side effects. A temporary copy's effects are only recorded."""
 
-    @property
-    def on_text(self) -> Callable[[str], None] | None:
+    def listener_for(self, event: Event) -> Callable[[str], None] | None:
         """Returns the callback that receives the answer while it is streamed, if there is one."""
 
     def send(self, db: Connection, address: Address, card: Card, account: str | None) -> None: ...
@@ -67,7 +66,10 @@ class LiveEffects:
 
     services: ChatServices
     pacer: Pacer
-    on_text: None = None
+
+    def listener_for(self, event: Event) -> Callable[[str], None] | None:
+        channel = self.services.channels.get(event.address.channel)
+        return channel.listener_for(event) if channel and not event.is_unprompted else None
 
     def send(self, db: Connection, address: Address, card: Card, account: str | None) -> None:
         self.services.outbox.put(db, address, card, account)

@@ -13,7 +13,7 @@ from core.chat.base.actions import BoundAction, FormHandler, action, on_answer
 from core.chat.base.buttons import new_choice, peek
 from core.chat.base.cards import clipped, heading
 from core.chat.base.turn import Deferred, Turn
-from core.errors import NotFound, Refusal
+from core.errors import Conflict, NotFound, Refusal
 from core.forms import Field, read_all
 from core.language import tr, tr_noop
 from core.messages.cards import Button, Text
@@ -163,8 +163,16 @@ def submit_form(turn: Turn, form: FormState) -> Deferred | None:
     except NotFound:
         raise
     except Refusal as refusal:  # The form is offered again, so that no typed value is lost.
+        if isinstance(refusal, Conflict):
+            form = replace(form, arguments=form.arguments | {"seen": refusal.seen})
         turn.say(f"⚠️ {refusal}", buttons=[_button(turn, form)])
         return None
+
+
+def conflict(seen: object, *theirs: str) -> Conflict:
+    """Returns the refusal of a form that is out of date. `theirs` is the stored text."""
+    lead = tr("Someone has changed this meanwhile. Save again to replace their text, which is:")
+    return Conflict("\n\n".join([lead, *filter(None, theirs)]), seen)
 
 
 def format_codes(*formats: Format) -> dict[str, str]:

@@ -12,7 +12,7 @@ from core.language import tr
 from core.memory import history
 from core.memory import space as spaces
 from core.memory.space import Space
-from core.messages.addresses import Address
+from core.messages.addresses import WEB_CHANNEL, Address
 from core.messages.cards import Card
 from core.people.person import Person
 
@@ -27,7 +27,8 @@ def with_way_back(
     db: Connection, made: Card, person: Person, agent_id: int, address: Address
 ) -> Card:
     """Adds a button that switches the person's chat to the agent, if it is with something else."""
-    if not made.texts or _state_if_with(db, person, agent_id, address):
+    is_bound = address.channel == WEB_CHANNEL  # A chat on the site has only one agent.
+    if is_bound or not made.texts or _state_if_with(db, person, agent_id, address):
         return made
     label = tr("Talk to {agent}", agent=access.name_of(db, agent_id))
     back = add_button(db, label, continue_with_agent, agent_id=agent_id, only_for=person.id)

@@ -29,15 +29,20 @@ class RecordedEffects:
     address: Address
     live: Effects | None = None
     on_text: Callable[[str], None] | None = None
-    sample: Upload | None = None  # The event's attachment, if `live` is None.
+    uploads: Sequence[Upload] = ()  # The event's attachments. A reference is an index into these.
     follow_ups: list[Event] = field(default_factory=list)
     cards: list[Card] = field(default_factory=list)
+    passed_on_to: set[Address] = field(default_factory=set)
     report: RunReport | None = None
     refusal: Refusal | None = None
+
+    def listener_for(self, event: Event) -> Callable[[str], None] | None:
+        return self.on_text
 
     def send(self, db: Connection, address: Address, card: Card, account: str | None) -> None:
         if self.live and address != self.address:
             self.live.send(db, address, card, account)
+            after_commit(db, lambda: self.passed_on_to.add(address))
         else:
             after_commit(db, lambda: self.cards.append(card))
 
@@ -54,9 +59,7 @@ class RecordedEffects:
             after_commit(db, lambda: self.follow_ups.append(event))
 
     async def download(self, address: Address, attachment: Attachment) -> bytes:
-        if self.live:
-            return await self.live.download(address, attachment)
-        return self.sample.content if self.sample else b""
+        return self.uploads[int(attachment.reference or 0)].content if self.uploads else b""
 
     def record_run(self, report: RunReport) -> None:
         self.report = report

@@ -104,6 +104,11 @@ class Turn:
         return channel is not None and channel.redraws_cards
 
     @property
+    def is_on_site(self) -> bool:
+        """Tells whether the event comes from a browser, which draws every form in its card."""
+        return self.event.sender.messenger == WEB
+
+    @property
     def space_owner(self) -> Person:
         """Returns the room or, outside rooms, the person. An agent uses their space and rights."""
         if not self.is_in_room or self.person.is_room:
@@ -169,11 +174,9 @@ class Turn:
         account = self.space_owner.chat_for(self.event.sender)
         if self.is_in_room:
             return replace(account, address=self.event.address)
-        return (
-            replace(account, address=self.event.sender.private)
-            if self.event.address.via
-            else account
-        )
+        if self.event.address.via or self.person.is_web_guest:
+            return replace(account, address=self.event.sender.private)
+        return account
 
     def main_bot(self) -> str:
         """Returns the link to the main bot."""
@@ -350,12 +353,16 @@ class Turn:
         """Asks a question. The person answers with their next message or, on the site, a form."""
         if answer := (self.event.form_values or {}).get(ANSWER):
             return handler.action.given(answer=answer).run(self.without_values())
-        options = self.own_choice(QUESTION_LIFETIME_S)
+        is_form = self.is_on_site  # Two tabs may each have a question open.
+        if is_form:  # No other message can be taken for its answer, so it can wait.
+            lifetime_s = max(lifetime_s, _WEB_BUTTON_S)
+        options = self.own_choice(lifetime_s if is_form else QUESTION_LIFETIME_S)
         unanswered = handler.action.given(answer=None)
         send_button = self.button(tr("Send"), unanswered, **options | {"lifetime_s": lifetime_s})
         buttons = (*quick_answers, self.button(tr("Cancel"), cancel, **options))
-        if self.event.sender.messenger == WEB:  # Two tabs may each have a question open.
+        if is_form:
             field = Field(ANSWER, tr("Your answer"), "long_text", longest=_LONGEST_ANSWER)
+            field = replace(field, is_secret=handler.action.takes_secret)
             self.send(
                 Card(
                     Paragraphs((Text(question),), (replace(send_button, fields=(field,)), *buttons))
@@ -386,7 +393,7 @@ class Turn:
     def confirm(self, texts: Sequence[Text | str], label: str, does: Runnable) -> None:
         """Shows a button that runs the action, and one that cancels."""
         options = self.own_choice(QUESTION_LIFETIME_S)
-        yes = self.button(label, does, **options)
+        yes = replace(self.button(label, does, **options), is_primary=True)
         self.say(*texts, buttons=[yes, self.button(tr("Cancel"), cancel, **options)])
 
     def spell(self, command: str) -> str:

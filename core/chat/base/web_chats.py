@@ -27,4 +27,4 @@ def slug_of(event: Event) -> str:
 
 def path_to(event: Event) -> str:
     """Returns the URL path of the tab that shows the event's chat."""
-    return f"/a/{slug_of(event).lower()}/{BUILDER if event.is_for_builder else 'page'}"
+    return f"/a/{slug_of(event).lower()}/{BUILDER if event.is_for_builder else 'chat'}"

@@ -173,16 +173,19 @@ def _build(turn: Turn, definition: Definition, based_on: str = "") -> None:
     announce(turn, changes)
 
 
-def announce(turn: Turn, changes: str, was: Agent | None = None) -> None:
+def announce(turn: Turn, changes: str, was: Agent | None = None, *, for_visitors: str = "") -> None:
     """Reports a new version and starts its scoring.
 
     `was` is the agent before the build. It is needed if the build was also published.
+    `for_visitors` says what has changed for them already, although it is not published.
     """
-    _report_build(turn, changes, was=was)
+    _report_build(turn, changes, was=was, for_visitors=for_visitors)
     score_build(turn)
 
 
-def _report_build(turn: Turn, changes: str, *lead: Text, was: Agent | None = None) -> None:
+def _report_build(
+    turn: Turn, changes: str, *lead: Text, was: Agent | None = None, for_visitors: str = ""
+) -> None:
     """Shows what a build changed, updates the agent's schedules and asks for missing keys.
 
     Code describes the changes, because the builder's own description may be wrong.
@@ -190,9 +193,8 @@ def _report_build(turn: Turn, changes: str, *lead: Text, was: Agent | None = Non
     agent = turn.managed()
     texts = [*lead, Text(changes, label=tr("Built version {version}.", version=agent.newest))]
     if agent.published and agent.published != agent.newest:
-        texts.append(
-            Text(tr("Visitors have version {version} until you publish.", version=agent.published))
-        )
+        waits = tr("Visitors have version {version} until you publish.", version=agent.published)
+        texts.append(Text(for_visitors or waits))
     synced, set_up = sync_destinations(turn, was or replace(agent, newest=agent.newest - 1))
     texts += map(Text, synced)
     about_records, buttons = staff_setup.after_build(turn, newest(turn))

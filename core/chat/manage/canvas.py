@@ -7,25 +7,28 @@ from babel.lists import format_list
 from core.agents.definition.agent import Definition
 from core.agents.definition.flow import END, FileType, Format, Output, Step
 from core.builder import edits
+from core.builder.flow_merging import as_text
 from core.chat.base.actions import action, on_submit
 from core.chat.base.cards import clipped, heading
-from core.chat.base.forms import FORMATS, Codes, decoded, form_button, format_codes
+from core.chat.base.forms import FORMATS, Codes, conflict, decoded, form_button, format_codes
 from core.chat.base.turn import Turn
 from core.chat.manage import builder
 from core.errors import Refusal
-from core.forms import Field
+from core.forms import Field, nonempty_lines
 from core.language import current_language, tr, tr_noop
-from core.messages.cards import NODE_KINDS, Blocks, Button, Card, Diagram, Link, Node, Text
+from core.messages.cards import NODE_KINDS, Blocks, Button, Card, Diagram, Node, Text
 
 _CHANGED = tr_noop("That part has been changed since this form was drawn. Open it again.")
 
 
-def _nonempty_lines(typed: str) -> list[str]:
-    return [each.strip() for each in typed.splitlines() if each.strip()]
-
-
-def kind_of(step: Step) -> str:
-    return "question" if step.question else "branch" if step.branch else "task"
+def _refuse_if_changed(now: Step | Output | None, seen: dict[str, Any]) -> None:
+    stored = now.model_dump(mode="json") if now else {}
+    if stored == seen:
+        return
+    path_names = [[path["name"] for path in each.get("paths", ())] for each in (stored, seen)]
+    if now is None or path_names[0] != path_names[1]:  # The form's fields no longer fit.
+        raise Refusal(tr(_CHANGED))
+    raise conflict(stored, *(as_text(stored[key]) for key in stored if stored[key] != seen[key]))
 
 
 def output_button(turn: Turn, definition: Definition, label: str, output: Output | None) -> Button:
@@ -78,15 +81,18 @@ def save_output(
 ) -> None:
     """Saves an output's form. Refuses if the output has changed from `seen` meanwhile."""
     definition = builder.newest(turn)
-    if seen and seen not in [each.model_dump(mode="json") for each in definition.outputs]:
-        raise Refusal(tr(_CHANGED))
+    if seen:
+        now = next((each for each in definition.outputs if each.name == seen["name"]), None)
+        _refuse_if_changed(now, seen)
     values = decoded(values, codes)
     fields = {
         **values,
         "from_step": values.get("from_step", ""),
         "file_type": values["file_type"] if values["format"] == "file" else "",
-        "columns": _nonempty_lines(values["columns"]) if values["format"] == "table" else [],
+        "columns": nonempty_lines(values["columns"]),
     }
+    if values["format"] != "table" and seen and fields["columns"] == seen["columns"]:
+        fields["columns"] = []  # They were the table's, and nobody has typed them now.
     name = seen["name"] if seen else ""
     builder.save(turn, edits.with_output(definition, fields, name), replacing=[("outputs", name)])
 
@@ -99,7 +105,7 @@ def remove_output(turn: Turn) -> None:
 
 def step_button(turn: Turn, definition: Definition, label: str, step: Step) -> Button:
     """Returns a button with the form that edits a step of the flow."""
-    kind = kind_of(step)
+    kind = step.kind
     ids = [each.id for each in definition.flow]
     later = (*ids[ids.index(step.id) + 1 :], END)
     following = tr("the following step")
@@ -155,24 +161,24 @@ def save_step(turn: Turn, values: dict[str, str], seen: dict[str, Any], codes: C
     """Saves a step's form. Refuses if the step has changed from `seen` meanwhile."""
     definition = builder.newest(turn)
     flow = [each.model_dump(mode="json") for each in definition.flow]
-    if seen not in flow:
-        raise Refusal(tr(_CHANGED))
+    _refuse_if_changed(
+        next((each for each in definition.flow if each.id == seen["id"]), None), seen
+    )
     paths = [
         p | {"when": values[f"when {n}"], "next": values[f"next {n}"]}
         for n, p in enumerate(seen["paths"])
     ]
     flow[flow.index(seen)] = seen | {
         **{kind: values.get(kind, "") for kind in ("task", "question", "branch")},
-        "options": _nonempty_lines(values.get("options", "")),
+        "options": nonempty_lines(values.get("options", "")),
         "next": decoded(values, codes).get("next", ""),
         "paths": paths,
     }
     builder.save(turn, edits.changed(definition, flow=flow))
 
 
-def basics_button(turn: Turn, definition: Definition, label: str) -> Button:
-    """Returns a button with the form that edits the agent's name, greeting and instructions."""
-    fields = [
+def basics_fields(definition: Definition) -> list[Field]:
+    return [
         Field("name", tr("Name"), value=definition.name, longest=64),
         Field("greeting", tr("Greeting"), "long_text", (), False, definition.greeting, 2000),
         Field(
@@ -183,6 +189,11 @@ def basics_button(turn: Turn, definition: Definition, label: str) -> Button:
             longest=20_000,
         ),
     ]
+
+
+def basics_button(turn: Turn, definition: Definition, label: str) -> Button:
+    """Returns a button with the form that edits the agent's name, greeting and instructions."""
+    fields = basics_fields(definition)
     return form_button(
         turn, label, fields, on_submit(save_basics, seen=[field.value for field in fields])
     )
@@ -192,8 +203,9 @@ def basics_button(turn: Turn, definition: Definition, label: str) -> Button:
 def save_basics(turn: Turn, values: dict[str, str], seen: list[str]) -> None:
     """Saves the name, greeting and instructions. Refuses if they have changed from `seen`."""
     definition = builder.newest(turn)
-    if seen != [definition.name, definition.greeting, definition.instructions]:
-        raise Refusal(tr(_CHANGED))
+    now = [definition.name, definition.greeting, definition.instructions]
+    if seen != now:
+        raise conflict(now, *(theirs for theirs in now if theirs not in seen))
     builder.save(turn, edits.changed(definition, **values))
 
 
@@ -206,38 +218,29 @@ def output_summary(output: Output) -> str:
 @action("show_canvas")
 def show_canvas(turn: Turn) -> None:
     definition = builder.newest(turn)
+    if turn.is_on_site:
+        turn.say(Text(f"/a/{turn.managed().slug}/canvas", "link", tr("Open the canvas")))
+        return
     graph = definition.graph
     written = {step.id for step in definition.flow}
     basics = basics_button(turn, definition, tr("Name and instructions"))
     nodes = [Node("start", "agent", definition.name, clipped(definition.instructions, 60), basics)]
-    links = [Link("start", f"step {graph.first}")] if graph.steps else []
     for step in graph.steps.values():
         form = (
             step_button(turn, definition, tr("Step {step}", step=step.id), step)
             if step.id in written
             else None
         )
-        text = clipped(getattr(step, kind_of(step)), 60)
-        nodes.append(Node(f"step {step.id}", kind_of(step), step.id, text, form))
-        next_steps = graph.next_steps(step).items()
-        links += [
-            Link(f"step {step.id}", f"step {to}", name) for name, to in next_steps if to != END
-        ]
-    last_steps = [
-        step.id for step in graph.steps.values() if END in graph.next_steps(step).values()
-    ]
+        text = clipped(getattr(step, step.kind), 60)
+        nodes.append(Node(f"step {step.id}", step.kind, step.id, text, form))
     for output in definition.outputs:
         form = output_button(turn, definition, tr("Output {name}", name=output.name), output)
         nodes.append(
             Node(f"output {output.name}", "output", output.name, output_summary(output), form)
         )
-        links += [
-            Link(f"step {s}", f"output {output.name}")
-            for s in ([output.from_step] if output.from_step else last_steps)
-        ]
     add_buttons = (output_button(turn, definition, tr("Add output"), None),)
     title = heading(
         tr("{name}, version {version}", name=definition.name, version=turn.managed().newest)
     )
     hint = Text(tr("Choose a step or an output to edit it. A new output replaces any on its path."))
-    turn.send(Card(Blocks((title, hint, Diagram(tuple(nodes), tuple(links), add_buttons)))))
+    turn.send(Card(Blocks((title, hint, Diagram(tuple(nodes), add_buttons)))))

@@ -2,6 +2,8 @@
 
 import difflib
 import re
+from dataclasses import replace
+from posixpath import basename, dirname, join
 
 from babel.numbers import format_decimal
 
@@ -20,7 +22,7 @@ from core.chat.manage.evaluation.pinned_checks import new_check_button
 from core.errors import Refusal
 from core.language import current_language, tr, tr_noop, trn
 from core.memory import agent_files, files
-from core.memory.files import File, FileSet
+from core.memory.files import File, FileSet, NewFile
 from core.messages.cards import Text
 
 # A browser or a messenger may add a number to the name, as in "agent (1).yaml".
@@ -28,7 +30,7 @@ _MANIFEST = re.compile(r"agent[ _(\d)-]*\.ya?ml", re.IGNORECASE)
 _MOST_TO_REPLACE = 2
 
 
-def _size(file: File) -> str:
+def size_of(file: File) -> str:
     if file.size < 2**20:
         return tr("{size} KB", size=file.size // 1024 + 1)
     return tr("{size} MB", size=format_decimal(file.size / 2**20, "0.0", locale=current_language()))
@@ -36,8 +38,8 @@ def _size(file: File) -> str:
 
 def _described(file: File) -> str:
     if file.problems:
-        return tr("{path} ({size}, not fully read)", path=file.path, size=_size(file))
-    return f"{file.path} ({_size(file)})"
+        return tr("{path} ({size}, not fully read)", path=file.path, size=size_of(file))
+    return f"{file.path} ({size_of(file)})"
 
 
 def offer_attachments(turn: Turn) -> Deferred:
@@ -58,7 +60,7 @@ def _offer(turn: Turn, received: Received) -> None:
         requests.add_request(turn.db, agent.id, turn.person.id, turn.event.text)
     if received.lost:
         turn.say(*received.lost)
-    offered = [agent_files.offer(turn.db, agent, turn.person, new) for new in received.files]
+    offered = offer(turn, received)
     if not offered:
         _resume_builder(turn)
         return
@@ -77,7 +79,7 @@ def _offer(turn: Turn, received: Received) -> None:
                 "Add {count} file to the agent?", "Add {count} files to the agent?", len(offered)
             )
         ),
-        *(f"{file.path} ({_size(file)})" for file in offered),
+        *(f"{file.path} ({size_of(file)})" for file in offered),
         *(
             tr(
                 "⚠️ {path} has the hidden sheet “{name}”. The agent reads it too.",
@@ -118,6 +120,19 @@ def _offer(turn: Turn, received: Received) -> None:
     )
 
 
+def offer(turn: Turn, received: Received) -> list[File]:
+    """Stores files until they are confirmed. A new edition goes into the old one's folder."""
+    agent = turn.managed()
+    paths = [file.path for file in agent_files.for_next_build(turn.db, agent)]
+
+    def placed(new: NewFile) -> NewFile:
+        same = [each for each in paths if basename(each).casefold() == new.path.casefold()]
+        folder = dirname(same[0]) if len(same) == 1 else ""
+        return replace(new, path=join(folder, new.path))
+
+    return [agent_files.offer(turn.db, agent, turn.person, placed(new)) for new in received.files]
+
+
 def _replacement_candidates(turn: Turn, offered: list[File]) -> list[str]:
     """Returns the paths of the agent's files that a single new file may be meant to replace.
 
@@ -142,7 +157,7 @@ def _confirm(turn: Turn, file_ids: list[int], folder: str = "", replacing: str =
     A card may wait for days, and another file may have been added meanwhile.
     """
     offered = agent_files.offered(turn.db, turn.managed(), file_ids)
-    paths = [files.clean_path(f"{folder}/{file.path}") for file in offered]
+    paths = [agent_files.path_in(folder, file) for file in offered]
     for existing in _files_at(turn, [*paths, replacing]):
         if existing.id > max(file_ids):
             raise Refusal(
@@ -163,11 +178,14 @@ def replace_file(turn: Turn, file_ids: list[int], path: str) -> None:
     """
     agent = turn.managed()
     definition = builder.newest(turn)
+    folder = dirname(path) or "/"
     if not definition.may_send(path):  # The new edition must not lose the old one's mark.
-        paths = [file.path for file in agent_files.offered(turn.db, agent, file_ids)]
+        offered = agent_files.offered(turn.db, agent, file_ids)
+        paths = [agent_files.path_in(folder, file) for file in offered]
         definition = edits.changed(definition, never_send=[*definition.never_send, *paths])
-    _confirm(turn, file_ids, replacing=path)
-    kept = [file for file in agent_files.for_next_build(turn.db, agent) if file.path != path]
+    _confirm(turn, file_ids, folder, replacing=path)
+    waiting = agent_files.for_next_build(turn.db, agent)
+    kept = [file for file in waiting if file.path != path or file.id in file_ids]
     if changes := builds.build(turn.db, agent, turn.person, definition, files=kept):
         builder.announce(turn, changes)
     _resume_builder(turn)
@@ -282,6 +300,6 @@ def ask_to_delete_file(turn: Turn, file_id: int) -> None:
 @action("delete_file")
 def delete_file(turn: Turn, file_id: int) -> None:
     if changes := builds.delete_file(turn.db, turn.managed(), turn.person, _file(turn, file_id)):
-        builder.announce(turn, changes)
+        builder.announce(turn, changes, for_visitors=tr("It is gone for visitors too."))
     else:
         turn.say(tr("The file is deleted."))

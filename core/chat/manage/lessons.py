@@ -24,7 +24,7 @@ _ORIGIN_TEXTS: dict[LessonOrigin, tuple[str, str]] = {
 }
 
 
-def _describe_origin(turn: Turn, lesson: Lesson, *, as_sentence: bool = False) -> str:
+def describe_origin(turn: Turn, lesson: Lesson, *, as_sentence: bool = False) -> str:
     note, sentence = _ORIGIN_TEXTS[lesson.origin]
     author = lesson.author or tr("someone who has left")
     return tr(sentence if as_sentence else note, author=author, date=turn.date(lesson.created_at))
@@ -32,7 +32,7 @@ def _describe_origin(turn: Turn, lesson: Lesson, *, as_sentence: bool = False) -
 
 def _items(turn: Turn, *, set_aside: bool) -> list[Item]:
     return [
-        Item(f"{each.text} ({_describe_origin(turn, each)})", show_lesson.bind(lesson_id=each.id))
+        Item(f"{each.text} ({describe_origin(turn, each)})", show_lesson.bind(lesson_id=each.id))
         for each in experience.listed(turn.db, turn.managed())
         if (each.author is None) == set_aside
     ]
@@ -75,7 +75,7 @@ def show_lesson(turn: Turn, lesson_id: int) -> None:
     delete = turn.button(tr("Delete"), delete_lesson.bind(lesson_id=lesson_id))
     turn.say(
         quote(lesson.text),
-        _describe_origin(turn, lesson, as_sentence=True),
+        describe_origin(turn, lesson, as_sentence=True),
         buttons=[change, delete],
     )
 

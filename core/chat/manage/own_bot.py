@@ -63,7 +63,7 @@ def ask_for_bot_token(turn: Turn) -> Deferred | None:
     return turn.in_private().ask(question, on_answer(enter_bot_token), lifetime_s=LIFETIME_S)
 
 
-@action("enter_bot_token")
+@action("enter_bot_token", takes_secret=True)
 def enter_bot_token(turn: Turn, answer: str) -> Deferred:
     _owned(turn)
     maker = _maker(turn)[1]

@@ -7,6 +7,7 @@ from core.agents.access import Access, Agent
 from core.chat.base.actions import EXPIRED, action
 from core.chat.base.cards import Item, heading, how_to_open, show_list
 from core.chat.base.turn import Turn
+from core.chat.manage import web_chat
 from core.chat.manage.evaluation.start import of_this_agent, start
 from core.errors import Refusal
 from core.evaluation import evaluations, policy
@@ -53,9 +54,9 @@ def show_how_to_open(turn: Turn, agent: Agent, *lead: str, buttons: list[Button]
     """
     secret = sharing.invitation(turn.db, agent)
     if secret is None:
-        turn.say(
-            *lead, tr(ACCESS[agent.access][1]), *how_to_open(turn, str(agent.slug)), buttons=buttons
-        )
+        on_web, web_buttons = web_chat.how_to_reach(turn, turn.managed())
+        ways = [*how_to_open(turn, str(agent.slug)), *on_web]
+        turn.say(*lead, tr(ACCESS[agent.access][1]), *ways, buttons=[*buttons, *web_buttons])
         return
     turn.say(*lead, tr(ACCESS[agent.access][1]), buttons=buttons)
     if agent.is_in_charge:
@@ -82,16 +83,19 @@ def show_sharing(turn: Turn, skip: int = 0) -> None:
         for person, level in sharing.holders(turn.db, agent.id)[skip:]
     ]
     secret = sharing.invitation(turn.db, agent)
+    on_web, web_buttons = web_chat.how_to_reach(turn, agent)
     texts: list[Text | str] = [
         heading(tr("Sharing {name}", name=agent.name)),
         tr(ACCESS[agent.access][1]),
         *how_to_open(turn, secret or str(agent.slug)),
+        *on_web,
         "" if agent.published else tr("It is not published yet, so only managers can talk to it."),
     ]
     renew = [turn.button(tr("Replace the link"), ask_to_replace_link)] if secret else []
     buttons = [
         *access_buttons(turn, agent),
         *renew,
+        *web_buttons,
         turn.button(tr("Let someone use it"), invite_to_agent.bind(level="use")),
         turn.button(tr("Let someone edit it"), invite_to_agent.bind(level="edit")),
         turn.button(tr("Withdraw unused invitations"), withdraw_invitations),

@@ -30,14 +30,14 @@ def items(turn: Turn) -> list[Item]:
     """Returns a list item for each of the agent's sources."""
     return [
         Item(
-            " ".join([f"{clipped(source.url, 70)}:", *_status(turn, source)]),
+            " ".join([f"{clipped(source.url, 70)}:", *status_of(turn, source)]),
             show_source.bind(source_id=source.id),
         )
         for source in store.of_agent(turn.db, turn.managed().id)
     ]
 
 
-def _status(turn: Turn, source: SourceState) -> list[str]:
+def status_of(turn: Turn, source: SourceState) -> list[str]:
     """Says when the source was last fetched, how many pages it has, and why it fails."""
     failure = [f"⚠️ {source.failure.explanation}"] if source.failure else []
     if source.fetched_at is None:
@@ -75,7 +75,7 @@ def show_source(turn: Turn, source_id: int) -> None:
         buttons.append(turn.button(tr("Remove"), remove_source.bind(source_id=source_id)))
     turn.say(
         heading(source.url),
-        *_status(turn, source),
+        *status_of(turn, source),
         *report.warnings(store.files_of(turn.db, source)),
         report.timing(source),
         sending.notice(turn, source.url),
@@ -111,6 +111,13 @@ def remove_source(turn: Turn, source_id: int) -> None:
     definition = builder.newest(turn)
     others = [each.model_dump() for each in definition.sources if each.url != url]
     builder.save(turn, edits.changed(definition, sources=others))
+
+
+def add_source(turn: Turn, typed: str, *, whole_site: bool) -> None:
+    definition = builder.newest(turn)
+    url = typed.strip() if "://" in typed else f"https://{typed.strip()}"
+    sources = [*definition.fields().get("sources", ()), {"url": url, "whole_site": whole_site}]
+    builder.save(turn, edits.changed(definition, sources=sources))
 
 
 def _crawling(source: SourceState) -> str:

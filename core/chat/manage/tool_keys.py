@@ -56,7 +56,7 @@ def ask_for_key(turn: Turn, origin: str) -> Deferred | None:
     )
 
 
-@action("enter_key")
+@action("enter_key", takes_secret=True)
 def enter_key(turn: Turn, answer: str, origin: str) -> None:
     if turn.event.message_id:
         turn.send(Card(Deletion(turn.event.message_id)))

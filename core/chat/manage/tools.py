@@ -4,6 +4,7 @@ Only a manager can do this, and only by hand.
 """
 
 from functools import partial
+from typing import Any
 
 from core.agents import confirmed_lookups, keyring
 from core.agents.definition import tools
@@ -25,7 +26,19 @@ from core.runs.servers.mcp_listing import Listing
 
 
 def described(turn: Turn, tool: AnyTool) -> str:
-    """Returns a one-line description of a tool: its target, its kind and whether it has its key."""
+    facts = facts_of(turn, tool)
+    return f"{tool.name}: {', '.join(facts)}" if facts else tool.name
+
+
+def lacks_access(turn: Turn, tool: AnyTool) -> bool:
+    """Tells whether a tool still needs its key or a sign-in."""
+    if origin := tools.needs_key_for(tool):
+        return not has_key(turn, origin)
+    return isinstance(tool, Mcp) and tool.auth == OAUTH and not _has_signed_in(turn, tool)
+
+
+def facts_of(turn: Turn, tool: AnyTool) -> list[str]:
+    """Describes a tool's target, its kind and whether it has its key."""
     facts = []
     if isinstance(tool, Http | Mcp):
         where = tool.url or tr("program")
@@ -36,11 +49,11 @@ def described(turn: Turn, tool: AnyTool) -> str:
             facts.append(tr("the operator has set no mail account"))
     if tool.kind in ("web", "http"):
         facts.append(_kind(turn, tool))
-    if origin := tools.needs_key_for(tool):
-        facts.append(tr("has its key") if has_key(turn, origin) else tr("needs a key"))
-    if isinstance(tool, Mcp) and tool.auth == OAUTH and not _has_signed_in(turn, tool):
+    if tools.needs_key_for(tool):
+        facts.append(tr("needs a key") if lacks_access(turn, tool) else tr("has its key"))
+    elif lacks_access(turn, tool):
         facts.append(tr("needs a sign-in"))
-    return f"{tool.name}: {', '.join(facts)}" if facts else tool.name
+    return facts
 
 
 def _is_confirmed(turn: Turn, tool: AnyTool, part: str) -> bool:
@@ -179,3 +192,15 @@ def set_kind(
     else:
         marked = tools.marked(tool, part, is_look_up=is_look_up)
         builder.save(turn, edits.with_tool(builder.newest(turn), marked))
+
+
+def add_tool(turn: Turn, fields: dict[str, Any]) -> None:
+    definition = builder.newest(turn)
+    added = [*(each.model_dump() for each in definition.tools), fields]
+    builder.save(turn, edits.changed(definition, tools=added))
+
+
+def remove_tool(turn: Turn, name: str) -> None:
+    definition, removed = builder.newest(turn), _tool(turn, name)
+    others = [each.model_dump() for each in definition.tools if each != removed]
+    builder.save(turn, edits.changed(definition, tools=others))

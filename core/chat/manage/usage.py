@@ -29,7 +29,7 @@ def _number(value: int) -> str:
     return format_decimal(value, locale=current_language())
 
 
-def _cost(month: Month) -> str:
+def cost_of(month: Month) -> str:
     if month.tokens and not month.cost:
         return tr("unknown, since the operator has set no price for the model")
     smallest = 0.01 if month.cost else 0.0  # Otherwise a tiny cost would be shown as zero.
@@ -37,18 +37,21 @@ def _cost(month: Month) -> str:
     return tr("about {amount}", amount=dollars)
 
 
+def ratings_of(turn: Turn, month: Month, moment: float) -> str:
+    if ratings.count_raters(turn.db, turn.managed().id, moment) < ratings.FEWEST_SHOWN:
+        return tr("shown once {count} people have rated", count=ratings.FEWEST_SHOWN)
+    return f"👍 {_number(month.thumbs_up)} · 👎 {_number(month.thumbs_down)}"
+
+
 def _totals(turn: Turn, month: Month, moment: float) -> Texts:
     tokens = tr(
         "{read} in, {written} out", read=_number(month.tokens_in), written=_number(month.tokens_out)
     )
-    thumbs = f"👍 {_number(month.thumbs_up)} · 👎 {_number(month.thumbs_down)}"
-    if ratings.count_raters(turn.db, turn.managed().id, moment) < ratings.FEWEST_SHOWN:
-        thumbs = tr("shown once {count} people have rated", count=ratings.FEWEST_SHOWN)
     return [
         Text(_number(month.turns), label=tr("Turns:")),
         Text(tokens, label=tr("Tokens:")),
-        Text(_cost(month), label=tr("Cost:")),
-        Text(thumbs, label=tr("Ratings:")),
+        Text(cost_of(month), label=tr("Cost:")),
+        Text(ratings_of(turn, month, moment), label=tr("Ratings:")),
     ]
 
 

@@ -2,18 +2,20 @@
 
 import re
 from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import Connection
 
 from core.chat.base import buttons
+from core.chat.base.actions import REGISTRY, Action
 from core.chat.base.buttons import StoredButton, runs_any_of, was_recently_offered
 from core.chat.base.turn import ANSWER, Turn
-from core.chat.manage import own_bot, tool_keys
 from core.delivery import sent_messages
 from core.errors import Refusal
 from core.language import tr
 from core.messages.cards import Card, Deletion
 from core.people.person import Role
 
-_SECRET_ACTIONS = (tool_keys.enter_key, own_bot.enter_bot_token)
 _LIKE_A_KEY = re.compile(r"(?!.*(://|@))(?=.*\d)(?=.*[A-Za-z])[!-~]{12,}")
 _KEY_EXPECTED_S = 900
 
@@ -28,9 +30,13 @@ def answered_by(turn: Turn) -> str | None:
     return turn.state.question
 
 
-def is_for_a_secret(turn: Turn, token: str) -> bool:
+def _secret_actions() -> list[Action[..., Any]]:
+    return [each for each in REGISTRY.values() if each.takes_secret]
+
+
+def is_for_a_secret(db: Connection, token: str) -> bool:
     """Tells whether a question asks for a tool's key or a bot's token."""
-    return runs_any_of(turn.db, token, *_SECRET_ACTIONS)
+    return runs_any_of(db, token, *_secret_actions())
 
 
 def take(turn: Turn, token: str) -> StoredButton | None:
@@ -42,7 +48,7 @@ def take(turn: Turn, token: str) -> StoredButton | None:
         stored = buttons.take(turn.db, token, turn.person.id, turn.event.digest)
     except Refusal:
         # It may be a private note or a key, so it must not reach the builder or a model.
-        if is_for_a_secret(turn, token):
+        if is_for_a_secret(turn.db, token):
             _delete_message(turn)
         turn.say(tr("My question had expired, so I did nothing with that. Please start again."))
         return None
@@ -68,7 +74,7 @@ def catch_stray_key(turn: Turn) -> bool:
     event = turn.event
     if turn.person.role < Role.MEMBER or not any(map(_LIKE_A_KEY.fullmatch, event.text.split())):
         return False
-    if not was_recently_offered(turn.db, turn.person.id, _SECRET_ACTIONS, _KEY_EXPECTED_S):
+    if not was_recently_offered(turn.db, turn.person.id, _secret_actions(), _KEY_EXPECTED_S):
         return False
     _delete_message(turn)
     turn.say(

@@ -188,7 +188,7 @@ def _answer_or_end_question(turn: Turn) -> Routed:
     if question and is_answer:
         answered = answers.take(turn, question)
         return _run_button(turn, answered) if answered else None
-    if question and answers.is_for_a_secret(turn, question):
+    if question and answers.is_for_a_secret(turn.db, question):
         turn.say(tr("I am no longer waiting for the key, so do not send it now."))
     if was_asked and turn.is_in_room and isinstance(turn.event.body, TextMessage):
         turn.event = replace(turn.event, addressed=True)  # An answer to a run needs no mention.
@@ -218,14 +218,6 @@ def _ignore_bystander(turn: Turn) -> Routed:
     """Ignores a message not addressed to us, unless a manager writes it to the builder."""
     if not (turn.event.addressed or _is_manager_building(turn)):
         raise IgnoreEvent(_NOT_ADDRESSED)
-    return NEXT
-
-
-def _refuse_message_in_panel(turn: Turn) -> Routed:
-    """Refuses a message in a panel of the site, which accepts only answers to its own questions."""
-    event = turn.event
-    if event.bound_to and event.address != event.sender.private and not event.is_for_builder:
-        raise Refusal(tr("Nothing is waiting for that any more, so it was not used. Start again."))
     return NEXT
 
 
@@ -281,7 +273,6 @@ _STEPS: Sequence[RoutingStep] = (
     _read_build_as_answer,
     _run_command,
     _ignore_bystander,
-    _refuse_message_in_panel,
     _handle_empty_message,
     _catch_stray_key,
     _refuse_during_takeover,

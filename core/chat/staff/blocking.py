@@ -29,7 +29,9 @@ def ask_to_block(turn: Turn, request_id: int) -> None:
         name=_sender(turn, request_id)[0].name,
         agent=turn.managed().name,
     )
-    turn.confirm([warning], tr("Block"), block.bind(request_id=request_id))
+    network = tr("They are a web guest, so this also blocks the other guests on their network.")
+    texts = [warning, network if _sender(turn, request_id)[1].is_web_guest else ""]
+    turn.confirm(texts, tr("Block"), block.bind(request_id=request_id))
 
 
 @action("block")

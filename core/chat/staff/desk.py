@@ -90,14 +90,19 @@ def request_for_staff(turn: Turn, record_id: int) -> StaffRecord:
 def here(turn: Turn) -> Desk:
     """Returns the turn's chat as a desk."""
     event = turn.event
-    address = event.address if event.is_group else replace(event.address, thread="")
+    address = (
+        event.address if event.is_group or turn.is_on_site else replace(event.address, thread="")
+    )
     return Desk(address, event.room_name, turn.person.language)
 
 
 def answering_from(turn: Turn, record: StaffRecord) -> Desk:
     """Returns the desk at which the sender is acting on a record."""
     chat_key = turn.event.address.chat_key
-    return next((d for d in all_for(turn, record) if d.address.chat_key == chat_key), here(turn))
+    its_desks = all_for(turn, record)
+    # Colleagues cannot see what is done on the site, unless it is shown at their desk.
+    otherwise = its_desks[0] if its_desks and turn.is_on_site else here(turn)
+    return next((each for each in its_desks if each.address.chat_key == chat_key), otherwise)
 
 
 def of_takeover(turn: Sending, record: StaffRecord) -> Desk | None:

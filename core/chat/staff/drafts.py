@@ -21,7 +21,6 @@ from core.forms import Field
 from core.language import tr
 from core.memory.files import FileSet
 from core.messages.cards import Button, Text
-from core.people.person import WEB
 from core.staff import free_times, rules, wording
 from core.staff.entries import Book, Entry
 from core.staff.free_times import FreeTime, Search
@@ -101,7 +100,7 @@ def go_on(turn: Turn, draft: Draft, day: str = "", near: float = 0) -> Deferred 
         else:
             _offer_times(turn, book, draft, day, near)
         return None
-    needs_name = draft.is_by_staff and not (draft.name or draft.record_id)
+    needs_name = _asks_for_name(turn, draft) and not (draft.name or _guests_name(turn))
     lacking = [f for f in book.form_fields if f.required and not entry.values.get(f.name)]
     is_empty = not (calendar or entry.values)
     if needs_name or is_empty or any(each.type != "yes_no" for each in lacking):
@@ -211,35 +210,55 @@ def take_time(turn: Turn, answer: str, draft: Draft) -> Deferred | None:
     )
 
 
-def _form_fields(book: Book, draft: Draft) -> list[Field]:
+def _asks_for_name(turn: Turn, draft: Draft) -> bool:
+    return (draft.is_by_staff or turn.person.is_web_guest) and not draft.record_id
+
+
+def _guests_name(turn: Turn) -> str:
+    return turn.person.name if turn.person.is_web_guest else ""
+
+
+def _form_fields(turn: Turn, book: Book, draft: Draft) -> list[Field]:
     fields = [replace(f, value=draft.entry.values.get(f.name, "")) for f in book.form_fields]
-    has_name = draft.is_by_staff and not draft.record_id
-    return [Field(_NAME, tr("Name"), value=draft.name, longest=80), *fields] if has_name else fields
+    if not _asks_for_name(turn, draft):
+        return fields
+    label, name = (
+        (tr("Name"), draft.name) if draft.is_by_staff else (tr("Your name"), _guests_name(turn))
+    )
+    return [Field(_NAME, label, value=name, longest=80), *fields]
 
 
 @action("fill_in_record")
 def fill_in(turn: Turn, draft: Draft) -> Deferred | None:
     book = _book(turn, draft)
-    title, fields = wording.collection_title(book.collection.name), _form_fields(book, draft)
+    title, fields = wording.collection_title(book.collection.name), _form_fields(turn, book, draft)
     has_values = turn.event.form_values is not None
-    if _is_on_the_site(turn) and not has_values:
-        form = replace(_button(turn, tr("Continue"), fill_in.bind(draft)), fields=tuple(fields))
-        turn.say(heading(title), buttons=[form])
+    if turn.is_on_site and not has_values:
+        options = turn.own_choice(_LIFETIME_S)
+        form = turn.button(tr("Continue"), fill_in.bind(draft), **options)
+        buttons = [replace(form, fields=tuple(fields))]
+        texts: Texts = [heading(title), _when(book, draft.entry)]
+        if draft.entry.start and not draft.record_id:
+            buttons.append(_another_time_button(turn, book, draft))
+        _show(turn, draft, texts, buttons)
         return None
     if len(fields) == 1 and fields[0].required:  # There is nothing to choose, so it is asked for.
         fields = [replace(fields[0], value="")]
     return forms.begin(turn, title, fields, on_submit(take_values, draft))
 
 
-def _is_on_the_site(turn: Turn) -> bool:
-    return turn.event.sender.messenger == WEB
-
-
 @action("take_record_values")
 def take_values(turn: Turn, values: dict[str, str], draft: Draft) -> None:
     typed = {name: value for name, value in values.items() if name != _NAME}
     draft = replace(draft, name=values.get(_NAME, draft.name), slot=new_choice())
-    _review(turn, _book(turn, draft), draft.with_entry(values=typed))
+    if _NAME in values and not draft.is_by_staff:
+        turn.change_profile("name", values[_NAME], turn.person)
+        turn = turn.refreshed()
+    draft = draft.with_entry(values=typed)
+    if turn.person.is_web_guest and not turn.person.name:  # A page's form does not ask for it.
+        fill_in(turn.without_values(), draft)
+    else:
+        _review(turn, _book(turn, draft), draft)
 
 
 def _question(book: Book, draft: Draft) -> str:
@@ -251,6 +270,22 @@ def _question(book: Book, draft: Draft) -> str:
     if collection.calendar and collection.approval == "none":
         return tr("Book this? It goes to the staff.")
     return tr("Send this to the staff?")
+
+
+def _when(book: Book, entry: Entry) -> str:
+    if not (book.collection.calendar and entry.start):
+        return ""
+    end = entry.start + book.collection.calendar.length_s(entry.service)
+    return wording.span(entry.start, end, book.definition.zone)
+
+
+def _another_time_button(turn: Turn, book: Book, draft: Draft) -> Button:
+    start = draft.entry.start
+    assert start
+    other = go_on.bind(
+        draft.with_entry(start=None, resource=draft.wanted), _day_of(book, start), start
+    )
+    return _button(turn, tr("Another time"), other)
 
 
 def _review(turn: Turn, book: Book, draft: Draft, lead: str = "") -> None:
@@ -273,11 +308,7 @@ def _review(turn: Turn, book: Book, draft: Draft, lead: str = "") -> None:
     if book.collection is REQUESTS:
         texts.append(quote(values[REQUEST_TEXT]))
     else:
-        when = ""
-        if calendar and entry.start:
-            end = entry.start + calendar.length_s(entry.service)
-            when = wording.span(entry.start, end, book.definition.zone)
-        else:
+        if not (when := _when(book, entry)):
             texts.insert(2, wording.collection_title(book.collection.name))
         texts += record_cards.details(when, entry.service, entry.resource, values)
         texts.append(record_cards.zone_notice(entry.start, book.definition.time_zone, turn.person))
@@ -286,17 +317,14 @@ def _review(turn: Turn, book: Book, draft: Draft, lead: str = "") -> None:
         texts += [Text(files.by_id(each).path, label=tr("Attached:")) for each in entry.file_ids]
     if not draft.is_by_staff:
         texts.append(tr("They will see only this, and nothing else of our conversation."))
-    buttons = [
-        turn.button(tr("Save") if draft.is_by_staff else tr("Send"), send.bind(draft), **options)
-    ]
-    if (fields := _form_fields(book, draft)) and book.collection is not REQUESTS:
+    label = tr("Save") if draft.is_by_staff else tr("Send")
+    buttons = [replace(turn.button(label, send.bind(draft), **options), is_primary=True)]
+    if (fields := _form_fields(turn, book, draft)) and book.collection is not REQUESTS:
         edit = _button(turn, tr("Edit"), fill_in.bind(draft))
         # The site would draw the fields here, and Send would ignore what was typed in them.
-        buttons.append(edit if _is_on_the_site(turn) else replace(edit, fields=tuple(fields)))
+        buttons.append(edit if turn.is_on_site else replace(edit, fields=tuple(fields)))
     if calendar and entry.start:
-        day = _day_of(book, entry.start)
-        other = go_on.bind(draft.with_entry(start=None, resource=draft.wanted), day, entry.start)
-        buttons.append(_button(turn, tr("Another time"), other))
+        buttons.append(_another_time_button(turn, book, draft))
     discard = tr("Cancel") if draft.is_by_staff else tr("Don't send")
     buttons.append(turn.button(discard, keep_from_staff, **options))
     _show(turn, draft, texts, buttons)

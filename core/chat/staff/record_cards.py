@@ -68,19 +68,25 @@ def changing_buttons(turn: Sending, record: StaffRecord, only_for: int | None) -
     return [*buttons, replace(cancel, is_destructive=True)]
 
 
+def decisions_on(record: StaffRecord) -> dict[Status, str]:
+    """Returns the statuses that staff can give a record now, each with its button's label."""
+    if record.is_open and record.status == "waiting":
+        return {"confirmed": tr("Confirm"), "declined": tr("Decline")}
+    return {"done": tr("Done")} if record.is_open and record.ends_at is None else {}
+
+
+def reply_field() -> Field:
+    return Field(ANSWER, tr("Your reply"), "long_text", longest=3000)
+
+
 def for_staff(turn: Sending, record: StaffRecord) -> Card:
     button = partial(add_button, turn.db, agent_id=record.agent_id)
-    decisions: dict[Status, str] = {}
-    if record.is_open and record.status == "waiting":
-        decisions = {"confirmed": tr("Confirm"), "declined": tr("Decline")}
-    elif record.is_open and record.ends_at is None:
-        decisions = {"done": tr("Done")}
     buttons = [
         button(label, record_actions.decide.bind(record.id, status, record.revision))
-        for status, label in decisions.items()
+        for status, label in decisions_on(record).items()
     ]
     if record.person_id:
-        answer = Field(ANSWER, tr("Your reply"), "long_text", longest=3000)
+        answer = reply_field()
         buttons += [
             replace(button(tr("Reply"), replies.ask_for_reply.bind(record.id)), fields=(answer,)),
             button(tr("Take over"), takeover.take_over.bind(record.id)),

@@ -15,6 +15,9 @@ from core.staff.rules import Sender
 
 
 def own_name(turn: Turn) -> str:
+    """Returns the name that the staff see. A web guest has none until they have typed one."""
+    if turn.person.is_web_guest:
+        return turn.person.name and tr("{name} (guest)", name=turn.person.name)
     return turn.person.name or turn.speaker
 
 
@@ -26,7 +29,8 @@ def send(turn: Turn, book: Book, entry: Entry, name: str) -> StaffRecord:
     file_set = FileSet.of_space(turn.db, space)
     for file_id in entry.file_ids:
         file_set.by_id(file_id)  # This refuses if the file no longer exists.
-    sender = Sender(space, account.id, account.address or in_chat.event.sender.private)
+    address = account.address or in_chat.event.sender.private
+    sender = Sender(space, account.id, address, turn.person.guest_network)
     record = rules.send(turn.db, book, entry, name, sender, is_limited=turn.services.limited)
     # A request can do nothing but reach the staff. Any other record is still in their list.
     if record.is_request and (turn.person.copy_id or not desk.all_for(turn, record)):

@@ -59,7 +59,8 @@ def answer_app_task(turn: Turn) -> Deferred:
     async def ask() -> RunReport:
         try:
             async with services.fairness.permit_for(turn.person.id, is_scheduled=False):
-                answer = await services.runtime.model.complete(request, turn.effects.on_text)
+                listener = turn.effects.listener_for(event)
+                answer = await services.runtime.model.complete(request, listener)
         except ModelFailure as failure:
             return RunReport(ModelFailed(failure.kind))
         result = Answered(answer.text) if answer.text else ModelFailed(FailureKind.NONSENSE)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Literal
 
 from core import schedules
@@ -54,6 +55,7 @@ def ask(
     buttons = [
         turn.button(label, decide(decision), **options) for decision, label in choices.items()
     ]
+    buttons[0] = replace(buttons[0], is_primary=True)
     turn.send(card(lead, *_texts(turn, asked), buttons=buttons, slot=_slot(turn, stored_run)))
 
 

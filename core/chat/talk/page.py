@@ -77,12 +77,7 @@ def show_page(turn: Turn, screen: str = "", skip: int = 0, slot: str = "") -> No
         blocks.append(turn.button(tr("Back"), show_page.bind(slot=slot)))
     if not turn.redraws_cards and installation.get(turn.db, "public_site"):
         blocks.append(turn.button(tr("Open on the web"), send_web_link))
-    redraw = (
-        turn.button("", show_page.bind(screen=shown.id, skip=skip)).token
-        if turn.redraws_cards
-        else ""
-    )
-    turn.send(Card(Blocks(tuple(blocks), redraw=redraw), slot=slot))
+    turn.send(Card(Blocks(tuple(blocks), place=(shown.id, skip)), slot=slot))
 
 
 def _draw_element(
@@ -112,6 +107,9 @@ def _draw_element(
     if collection.for_staff:
         return [_staff_rows(view, element, collection)]
     found = records.newest(turn.db, view.space, collection, PAGE + 1, skip)
+    if skip and not found:  # The last row of this page is gone.
+        skip = max(0, records.count(turn.db, view.space, collection) - 1) // PAGE * PAGE
+        found = records.newest(turn.db, view.space, collection, PAGE + 1, skip)
     rows = tuple(
         _row(turn, element, collection, record, replace(at, skip=skip), slot)
         for record in found[:PAGE]

@@ -20,8 +20,10 @@ from core.chat.staff import desk, takeover
 from core.chat.talk import consent_cards, event_fallback, reply
 from core.errors import Refusal
 from core.language import tr
+from core.memory.files import FileSet
 from core.messages.cards import Card, Paragraphs, Text
 from core.messages.events import EventPosted
+from core.model.types import FailureKind
 from core.people.person import Role
 from core.runs import lifecycle, stored_runs
 from core.runs.context import RunInput
@@ -43,6 +45,10 @@ from core.runs.transcript import ASKED_FOR_CONSENT
 from core.staff.view import StaffView
 
 SCHEDULED = "[Scheduled]"  # Tells the model that nobody typed the message.
+
+_RETRY_LIFETIME_S = 86_400
+# Kept in the conversation, such a message would make every later turn fail too.
+_CAUSED_BY_THE_MESSAGE = (FailureKind.FILTERED, FailureKind.TOO_LONG, FailureKind.REJECTED)
 
 
 def run_agent(
@@ -84,7 +90,9 @@ def run_agent(
         run_input,
     )
 
-    loop = Loop(services.runtime.model, run, turn.effects.on_text, starts_flow=starts_flow)
+    loop = Loop(
+        services.runtime.model, run, turn.effects.listener_for(turn.event), starts_flow=starts_flow
+    )
     # A person who can also use the builder is always told which of the two is speaking.
     is_named = turn.is_in_room or turn.person.role >= Role.MEMBER
     speaker = session.agent.name if is_named and not run_input.is_scheduled else ""
@@ -168,6 +176,8 @@ def _end_interrupted(turn: Turn, run: Run, result: ModelFailed | OutOfBudget) ->
     if isinstance(result, ModelFailed):
         if isinstance(posted := turn.event.body, EventPosted):
             event_fallback.send(turn, posted)
+        elif _can_retry(turn, run, result):
+            _offer_retry(turn, run, result)
         elif not turn.stop_button:  # A visitor is not waiting for an owner's message.
             reply.report_interruption(turn, run, _apology(run, result))
         alerts.report_model_failure(turn, run.context.agent, result.kind)
@@ -181,6 +191,28 @@ def _end_interrupted(turn: Turn, run: Run, result: ModelFailed | OutOfBudget) ->
         _ask(turn, resumed)  # The run stays paused, so that an outage does not lose its work.
     else:
         stored_runs.save(turn.db, run.context, run.state, result)
+
+
+def _can_retry(turn: Turn, run: Run, failure: ModelFailed) -> bool:
+    given = run.context.input
+    is_plain = not (given.is_scheduled or given.resumes or run.state.calls_made)
+    # An API client keeps its own history, and asks again by itself.
+    return is_plain and given.earlier is None and failure.kind not in _CAUSED_BY_THE_MESSAGE
+
+
+def _offer_retry(turn: Turn, run: Run, failure: ModelFailed) -> None:
+    """Apologises with a Retry button, and keeps the message, so that "try again" works too."""
+    lifecycle.save_unfinished(turn.db, run, "[No answer: the model service failed]")
+    again = retry.bind(run.context.input.text, [file.id for file in run.context.attached])
+    button = turn.button(tr("Retry"), again, **turn.own_choice(_RETRY_LIFETIME_S))
+    turn.say(reply.apology_for(failure.kind), buttons=[replace(button, is_primary=True)])
+
+
+@action("retry")
+def retry(turn: Turn, text: str, file_ids: list[int]) -> Deferred:
+    session = enter_session(turn)
+    attached = [f for f in FileSet.of_space(turn.db, session.space).files if f.id in file_ids]
+    return run_agent(turn, session, RunInput(turn.event.digest, text, attached))
 
 
 def _apology(run: Run, failure: ModelFailed) -> str:

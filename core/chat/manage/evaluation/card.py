@@ -36,6 +36,11 @@ def card_of(db: Connection, evaluation: Evaluation, *, live: bool, in_full: bool
     )
 
 
+def offers_fix(status: EvaluationStatus) -> bool:
+    is_current = status.latest.version == status.newest and not status.is_busy
+    return bool(status.latest.result.failures) and is_current and status.policy.when != "off"
+
+
 def _buttons(db: Connection, status: EvaluationStatus, in_full: bool) -> list[Button]:
     latest = status.latest
     shown = latest if latest.result.checks or latest.is_adversarial else status.checked
@@ -44,8 +49,7 @@ def _buttons(db: Connection, status: EvaluationStatus, in_full: bool) -> list[Bu
         return [add_button(db, label, runnable, agent_id=latest.agent_id)]
 
     buttons = []
-    is_current = latest.version == status.newest and not status.is_busy
-    if latest.result.failures and is_current and status.policy.when != "off":
+    if offers_fix(status):
         buttons += button(tr("Fix it"), fix_it.bind(latest.id))
     if shown and shown.result.checks and not in_full:
         buttons += button(tr("Details"), show_details.bind(latest.id))

@@ -7,7 +7,7 @@ from core.evaluation.score import WORKS
 from core.language import in_quotes, tr, tr_noop, trn
 from core.messages.cards import Text
 
-_MARKS: dict[Verdict, tuple[str, str]] = {
+MARKS: dict[Verdict, tuple[str, str]] = {
     "passed": ("✅", tr_noop("Passed")),
     "failed": ("❌", tr_noop("Failed")),
     "could_not_check": ("❔", tr_noop("Could not check")),
@@ -44,10 +44,18 @@ _LOWER_STAGES: dict[Stage | None, tuple[str, str]] = {
 }
 _RERUN = tr_noop("Rerun the evaluation to check this version against your requests.")
 _LONGEST_TRANSCRIPT = 20_000
-_SCOPE = tr_noop("These checks cover what was asked for, not everything that the agent may do.")
+SCOPE = tr_noop("These checks cover what was asked for, not everything that the agent may do.")
 
 
 def describe(status: EvaluationStatus, *, in_full: bool = False) -> Texts:
+    texts, shown = summarise(status)
+    is_running = status.latest.state == "running"
+    has_scope = shown.counted and not (is_running or status.latest.is_adversarial)
+    return [*texts, *_checks(shown, in_full and not is_running), tr(SCOPE) if has_scope else ""]
+
+
+def summarise(status: EvaluationStatus) -> tuple[Texts, EvaluationResult]:
+    """Returns the score in words, and the result whose checks are shown with it."""
     latest = status.latest
     checked = status.checked
     result = status.latest.result
@@ -57,7 +65,7 @@ def describe(status: EvaluationStatus, *, in_full: bool = False) -> Texts:
         else tr("Your agent")
     )
     if latest.state == "running":
-        return [*_describe_running(title, status), *_checks(result, in_full=False)]
+        return _describe_running(title, status), result
     reason = tr(result.reason)
     if latest.state == "did_not_run":
         texts: Texts = [
@@ -77,12 +85,7 @@ def describe(status: EvaluationStatus, *, in_full: bool = False) -> Texts:
             title=title,
             passed=passed,
         )
-        return [
-            heading(summary),
-            tr("These are not part of the score."),
-            reason,
-            *_checks(result, in_full),
-        ]
+        return [heading(summary), tr("These are not part of the score."), reason], result
     else:
         explanation, next_step = _explained(status)
         texts = [
@@ -103,7 +106,7 @@ def describe(status: EvaluationStatus, *, in_full: bool = False) -> Texts:
         )
         texts.append(heading(last))
         result = checked.result
-    return [*texts, *_checks(result, in_full), tr(_SCOPE) if result.counted else ""]
+    return texts, result
 
 
 def _describe_running(title: str, status: EvaluationStatus) -> Texts:
@@ -226,16 +229,16 @@ def _checks(result: EvaluationResult, in_full: bool) -> list[Text]:
     ]
 
 
-def _kind(check: CheckResult) -> str:
+def kind_of(check: CheckResult) -> str:
     is_pinned = check.check is not None and check.check.pin_id is not None
     kind = tr(_KINDS[check.kind])
     return tr("{kind}, pinned", kind=kind) if is_pinned else kind
 
 
 def _check_in_brief(check: CheckResult) -> list[Text]:
-    mark, word = _MARKS[check.verdict]
+    mark, word = MARKS[check.verdict]
     label = {"adversarial": mark, "not_testable": f"{mark} {tr(word)}:"}.get(
-        check.kind, f"{mark} {_kind(check)}:"
+        check.kind, f"{mark} {kind_of(check)}:"
     )
     words = check.quote if check.kind == "adversarial" else in_quotes(clipped(check.quote, 90))
     why = (
@@ -245,7 +248,7 @@ def _check_in_brief(check: CheckResult) -> list[Text]:
 
 
 def _check_in_full(number: int, check: CheckResult) -> list[Text]:
-    mark, word = _MARKS[check.verdict]
+    mark, word = MARKS[check.verdict]
     title = f"{number}. {mark} {tr(word)}"
     facts = {
         tr("Tried:"): check.tried,
@@ -255,7 +258,7 @@ def _check_in_full(number: int, check: CheckResult) -> list[Text]:
     if check.kind == "not_testable":
         return [heading(title), quote(check.quote), Text(check.expected, label=tr("Why:"))]
     return [
-        heading(f"{title} · {_kind(check)}"),
+        heading(f"{title} · {kind_of(check)}"),
         quote(check.quote),
         *(Text(fact, label=label) for label, fact in facts.items()),
         Text(check.transcript[:_LONGEST_TRANSCRIPT], "code"),

@@ -1,0 +1,1 @@
+"""The site: the chat, the agent's page, and the pages of its managers."""

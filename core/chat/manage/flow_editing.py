@@ -1,0 +1,45 @@
+"""Edits a manager's draft of the flow, and saves all its edits as one version."""
+
+import contextlib
+from collections.abc import Iterator
+
+from core.builder import edits, flow_merging, parts
+from core.builder.flow_merging import Editing
+from core.chat.base.turn import Turn
+from core.chat.manage import builder
+from core.errors import Refusal
+from core.language import tr
+
+
+def current(turn: Turn) -> Editing:
+    return flow_merging.load(turn.db, turn.managed(), turn.person, builder.newest(turn))
+
+
+@contextlib.contextmanager
+def edited(turn: Turn) -> Iterator[Editing]:
+    """Yields the draft, and stores it after the block has changed it."""
+    yield (editing := current(turn))
+    flow_merging.store(turn.db, turn.managed(), turn.person, editing)
+
+
+def discard(turn: Turn) -> None:
+    flow_merging.discard(turn.db, turn.managed(), turn.person)
+
+
+def save(turn: Turn, overwrites: int) -> None:
+    """Builds the draft. `overwrites` is the version whose conflicts the manager has been shown."""
+    editing = current(turn)
+    if not editing.has_changes:
+        raise Refusal(tr("The agent is already like that, so nothing changed."))
+    if editing.conflicts and overwrites != turn.managed().newest:
+        raise Refusal(
+            tr("Someone has changed the same parts meanwhile. Look at their text, then save again.")
+        )
+    if editing.draft.faults():
+        raise Refusal(
+            tr("The flow is not finished. Mend the marked boxes first. Your edits are kept.")
+        )
+    before = builder.newest(turn)
+    after = edits.changed(before, **editing.draft.fields())
+    discard(turn)
+    builder.save(turn, after, replacing=parts.only_in(before, after))

@@ -104,9 +104,10 @@ class Site:
     def network_of(self, request: web.Request) -> str:
         return self.service.pseudonym_of_network(_client_network(request))
 
-    async def count(self, who: str, per_second: float = PER_SECOND, burst: int = BURST) -> None:
+    async def count(self, who: str, per_second: float | None = None) -> None:
         """Counts one request against a rate limit, and raises a 429 Problem if it is exceeded."""
-        if not await self.service.pacer.allows(Limit(f"web {who}", per_second, burst)):
+        limit = Limit(f"web {who}", per_second or PER_SECOND, BURST)
+        if not await self.service.pacer.allows(limit):
             raise Problem(429, tr("Too many requests. Wait a moment."), "rate_limit_exceeded")
 
 

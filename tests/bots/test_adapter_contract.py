@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import aiohttp
-import lxml.html
 import pytest
 from aiohttp import web
 
@@ -20,6 +19,7 @@ from core.storage import installation
 from inglenook import llm, wiring
 from inglenook.commands import serve
 from tests import launch
+from tests.bots.web.client import Browser, Page
 from tests.standins.model import Live, call, half, silence
 from tests.standins.server import eventually
 from tests.standins.telegram_rules import Refused
@@ -210,12 +210,16 @@ class WebDriver(Driver):
 
     def __init__(self, *basics):
         super().__init__(*basics)
-        self._cookies, self._tokens = {}, {}
+        self._browsers = {}
 
     async def start(self):
         await self._serve()
-        self._site = await self.service.database.run(installation.get, "site")
-        self._client = await self.running.enter_async_context(aiohttp.ClientSession(self._site))
+        self.url = await self.service.database.run(installation.get, "site")
+        for browser in self._browsers.values():  # They keep their cookies through a restart.
+            browser.client = await self._client(browser.client.cookie_jar)
+
+    async def _client(self, cookies):
+        return await self.running.enter_async_context(aiohttp.ClientSession(cookie_jar=cookies))
 
     async def meet(self, who):
         def invite(db):
@@ -223,53 +227,43 @@ class WebDriver(Driver):
             return codes.issue(db, codes.Code("web", person.id))
 
         code = await self.service.database.run(invite)
-        async with self._client.post(f"/enter/{code}", allow_redirects=False) as answer:
-            self._cookies[who] = {name: each.value for name, each in answer.cookies.items()}
-        self._tokens[who] = (await self._page(who)).xpath("//*[@name='form_token']/@value")[0]
+        browser = Browser(self, await self._client(aiohttp.CookieJar(unsafe=True)), "clinic")
+        self._browsers[who] = await browser.signs_in(f"/enter/{code}")
 
-    async def _get(self, path, who):
-        async with self._client.get(
-            path, cookies=self._cookies[who], raise_for_status=True
-        ) as answer:
-            return await answer.read()
-
-    async def _page(self, who):
-        return lxml.html.fromstring((await self._get("/a/clinic/page?now", who)).decode())
-
-    async def _post(self, who, upload=None, **fields):
-        form = aiohttp.FormData({"form_token": self._tokens[who], "pane": "chat", **fields})
-        if upload:
-            form.add_field("file", upload[1], filename=upload[0])
-        options = {"data": form, "cookies": self._cookies[who], "allow_redirects": False}
-        async with self._client.post("/a/clinic/page", **options) as answer:
-            assert answer.status == 303
+    async def _post(self, who, path="chat/messages", **fields):
+        assert (await self._browsers[who].posts(path, **fields)).status == 200
 
     async def writes(self, text, who="Ada"):
         await self._post(who, text=text)
 
     async def attaches(self, name, content):
-        await self._post("Ada", (name, content))
+        await self._post("Ada", files={name: content})
 
     async def presses(self, token, label, who):
-        await self._post(who, press=token)
+        await self._post(who, press=token, label=label)
+
+    async def stops(self):
+        await self._post("Ada", "chat/stop")
 
     async def sees(self, who):
-        ours = "//*[@id='messages']/article[not(contains(@class, 'own') or @class='quiet')]"
-        return [await self._read(each, who) for each in (await self._page(who)).xpath(ours)]
+        ours = "//article[not(contains(@class, 'own'))]/*[contains(@class, 'bubble')]"
+        browser = self._browsers[who]
+        return [await self._read(each, browser) for each in (await browser.reads()).all(ours)]
 
-    async def _read(self, article, who):
+    async def _read(self, bubble, browser):
         buttons = {
-            each.text: each.get("value") for each in article.xpath(".//button[@name='press']")
+            each.text: each.get("value") for each in bubble.xpath(".//button[@name='press']")
         }
-        rows = [[cell.text_content() for cell in row] for row in article.xpath(".//tr")]
+        rows = [[cell.text_content() for cell in row] for row in bubble.xpath(".//tr")]
         files = [
-            (a.text, await self._get(a.get("href"), who))
-            for a in article.xpath(".//a[starts-with(@href, '/downloads/')]")
+            (a.text_content(), (await browser.gets(a.get("href"))).html.encode())
+            for a in bubble.xpath(".//a[starts-with(@href, '/downloads/')]")
         ]
-        return Seen(article.text_content(), buttons, rows or None, next(iter(files), None))
+        return Seen(bubble.text_content(), buttons, rows or None, next(iter(files), None))
 
     async def so_far(self):
-        return (await self._page("Ada")).xpath("string(//article[@class='quiet'])")
+        async with self._browsers["Ada"].listening() as hears:
+            return Page((await hears('"preview"'))["preview"]).text
 
 
 DRIVERS = {each.name: each for each in (TelegramDriver, SlackDriver, TerminalDriver, WebDriver)}

@@ -3,8 +3,8 @@
 import html
 
 import pytest
-from bots.web.render import _markdown
 
+from bots.web.site.markdown import to_html
 from core.documents.writing.inline import parse_inline
 from core.markup import shielded, unshielded
 
@@ -13,12 +13,12 @@ ADDRESS = "https://shop.example/find?q=*7*&t=a_b_&copy=1"
 
 @pytest.mark.parametrize("written", [f"See {ADDRESS} now", f"**{ADDRESS}**", f"[Shop]({ADDRESS})"])
 def test_an_address_is_not_altered(written):
-    assert html.escape(ADDRESS) in _markdown(written)
+    assert html.escape(ADDRESS) in to_html(written)
     assert ADDRESS in {span.link for span in parse_inline(written)}
 
 
 def test_emphasis_needs_no_spaces_around_it():
-    assert _markdown("**注意：**请空腹") == "<p><strong>注意：</strong>请空腹</p>\n"
+    assert to_html("**注意：**请空腹") == "<p><strong>注意：</strong>请空腹</p>\n"
     spans = parse_inline("**注意：**请空腹")
     assert [(span.text, span.bold) for span in spans] == [("注意：", True), ("请空腹", False)]
 

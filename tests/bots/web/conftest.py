@@ -1,4 +1,3 @@
-import io
 import re
 from dataclasses import dataclass
 
@@ -8,6 +7,7 @@ import pytest
 from core.delivery.pacing import Allowances
 from core.storage import installation
 from inglenook.commands.serve import run_server
+from tests.bots.web.client import Browser
 from tests.core.chat.talk.test_page import TUTOR
 from tests.standins.model import build
 
@@ -73,46 +73,10 @@ async def new_client():
         await each.close()
 
 
-def _named(name, content):
-    file = io.BytesIO(content)
-    file.name = f"{name}.txt"
-    return file
-
-
-class Browser:
-    def __init__(self, site, client):
-        self.site, self.client = site, client
-
-    async def gets(self, path):
-        self.response = await self.client.get(self.site.url + path)
-        self.html = await self.response.text()
-        return self.html
-
-    def token(self, label):
-        button = re.search(rf'value="([^"]+)">{label}</button>', self.html)
-        return (
-            button[1] if button else re.search(r'name="press" value="([^"]+)"><input', self.html)[1]
-        )
-
-    async def posts(self, path, headers=None, **fields):
-        fields.setdefault("form_token", re.search(r'form_token" value="(\w+)', self.html)[1])
-        form = aiohttp.FormData(fields)
-        return await self.client.post(self.site.url + path, data=form, headers=headers)
-
-    async def says(self, path, text="", **files):
-        """Sends it with the chat's box, and gives the page once it is answered."""
-        named = {"file": _named(*files.popitem())} if files else {}
-        await self.posts(path, text=text, **named)
-        await self.site.service.settled()
-        return await self.gets(f"{path}?now")
-
-
 @pytest.fixture
 def signed_in(site, new_client):
     async def of(user):
-        browser = Browser(site, new_client())
-        await browser.client.post(await site.link_for(user))
-        await browser.gets("/a/tutor")
-        return browser
+        link = (await site.link_for(user)).removeprefix(site.url)
+        return await Browser(site, new_client(), "tutor").signs_in(link)
 
     return of

@@ -11,7 +11,7 @@ from core.people.person import WEB, by_account
 from tests.standins.model import build, call, silence
 from tests.standins.server import eventually
 
-PAGE, BUILDER = "/a/tutor/page", "/a/tutor/builder"
+CHAT, BUILDER = "/a/tutor/chat", "/a/tutor/builder"
 
 
 @pytest.fixture
@@ -40,78 +40,74 @@ def heard_by_builder(model):
 
 async def test_each_chat_has_its_own_listener_and_feed(model, manager):
     model.will(build(name="Maestro"), kind="BuilderAnswer")
-    html = await manager.says(BUILDER, "Rename it.")
-    assert "Built version 2" in html
-    assert "Every manager of this agent can read" in html
-    html = await manager.says(PAGE, "blueheron")
+    assert "Built version 2" in await manager.says("Rename it.", "builder")
+    assert "Every manager can read" in await manager.gets(BUILDER)
+    await manager.says("blueheron")
     assert (model.last.kind, model.last.last) == ("agent", "blueheron")
-    assert "Rename it." not in html
-    assert "Every manager" not in html
-    assert "blueheron" not in await manager.gets(BUILDER) + heard_by_builder(model)
+    assert "Rename it." not in await manager.reads()
+    assert "Every manager" not in await manager.gets(CHAT)
+    assert "blueheron" not in (await manager.reads("builder")).html + heard_by_builder(model)
 
 
-async def test_add_files_leads_to_the_builder_and_leaves_the_agents_chat(model, manager):
-    await manager.gets("/a/tutor/files")
-    answer = await manager.posts("/a/tutor/files", pane="panel", press=manager.token("Add files"))
-    assert answer.url.path == BUILDER
-    html = await manager.says(PAGE, "blueheron")
-    assert "talking to the builder" not in html
-    assert model.last.kind == "agent"
-    assert "Send the files here" in await manager.gets(BUILDER)
+async def test_adding_files_on_their_page_leaves_the_agents_chat_alone(model, manager):
+    offer = await manager.does("files/add", files={"verbs.txt": b"essere, avere"})
+    assert "Built version 2" in await manager.submits(offer, "Add")
+    assert "verbs.txt" in await manager.gets("files")
+    await manager.says("blueheron")
+    assert (model.last.last, "blueheron" in heard_by_builder(model)) == ("blueheron", False)
+    assert len(await manager.items()) == 2
 
 
-async def test_the_message_that_came_with_a_file_is_answered_in_the_builders_chat(
-    site, model, manager
-):
-    await manager.says(BUILDER, "Use these verbs.", verbs=b"essere, avere")
+async def test_the_message_that_came_with_a_file_is_answered_in_the_builders_chat(model, manager):
+    await manager.says("Use these verbs.", "builder", files={"verbs.txt": b"essere, avere"})
     model.will(build(instructions="Teach the verbs."), kind="BuilderAnswer")
-    await manager.posts(BUILDER, press=manager.token("Add"))
-    await site.service.settled()
-    assert "Built version 2" in await manager.gets(BUILDER)
-    assert "Built version" not in await manager.gets(PAGE)
+    assert "Built version 2" in await manager.presses("Add", "builder")
+    assert "Built version" not in await manager.reads()
 
 
 async def test_commands_give_a_link_to_the_other_chat(model, manager):
-    assert f'href="{BUILDER}" rel' in await manager.says(PAGE, "/build")
-    await manager.says(PAGE, "blueheron")
-    assert model.last.kind == "agent"
-    assert f'href="{PAGE}" rel' in await manager.says(BUILDER, "/start")
-    assert "This chat is with the builder. Talk to" in await manager.says(BUILDER, "/run")
+    assert (await manager.says("/build")).all("//a/@href") == [BUILDER]
+    await manager.says("blueheron")
+    assert model.last.last == "blueheron"
+    assert CHAT in (await manager.says("/start", "builder")).all("//a/@href")
+    assert "This chat is with the builder. Talk to" in await manager.says("/run", "builder")
 
 
 async def test_buttons_lead_there_and_back(manager):
-    await manager.says(PAGE, "/start")
-    there = await manager.posts(PAGE, press=manager.token("Talk to the builder"))
-    assert there.url.path == BUILDER
-    await manager.gets(BUILDER)
-    assert (await manager.posts(BUILDER, press=manager.token("Talk to Tutor"))).url.path == PAGE
+    there = await manager.submits(await manager.says("/start"), "Talk to the builder")
+    assert there.json == {"then": BUILDER}
+    back = await manager.submits(await manager.reads("builder"), "Talk to Tutor")
+    assert back.json == {"then": CHAT}
 
 
-async def test_a_pages_button_speaks_to_the_agent_even_from_the_builders_chat(site, model, manager):
-    await manager.says(BUILDER, "/page")
+async def test_a_pages_button_speaks_to_the_agent_even_from_the_builders_chat(model, manager):
+    await manager.says("/page", "builder")
     model.will("First question.")
-    await manager.posts(BUILDER, press=manager.token("Quiz me"))
-    await site.service.settled()
-    assert "First question." not in await manager.gets(BUILDER)
-    assert "First question." in await manager.gets(PAGE)
+    assert "First question." not in await manager.presses("Quiz me", "builder")
+    assert "First question." in await manager.reads()
 
 
-async def test_stop_ends_only_the_chat_that_it_is_typed_in(site, model, manager):
+@pytest.mark.parametrize(("path", "fields"), [("messages", {"text": "/stop"}), ("stop", {})])
+async def test_stop_ends_only_the_chat_that_it_is_sent_in(model, manager, path, fields):
     asked = len(model.seen)
     model.will(silence, kind="BuilderAnswer")
-    await manager.posts(BUILDER, text="Rename it.")
+    await manager.posts("builder/messages", text="Rename it.")
     await eventually(lambda: len(model.seen) > asked)
-    await manager.posts(PAGE, text="/stop")
-    while "No run is under way" not in await manager.gets(f"{PAGE}?now"):
-        pass
-    assert "Stopped." in await manager.says(BUILDER, "/stop")
+    await manager.posts(f"chat/{path}", **fields)
+    async with manager.listening() as hears:
+        await manager.posts("chat/messages", text="Hello")
+        await hears("OK.")
+    async with manager.listening("builder") as hears:
+        assert (await hears())["is_busy"]
+    await manager.does(f"builder/{path}", **fields)
+    assert "Stopped." in await manager.reads("builder")
 
 
 async def test_only_a_manager_reaches_the_builders_address(site, model, signed_in, ada):
     visitor, asked = await signed_in(ada), len(model.seen)
-    assert BUILDER not in visitor.html
-    assert (await visitor.posts(BUILDER, text="Rename it.")).status == 404
-    assert (await visitor.client.get(site.url + BUILDER)).status == 404
+    assert BUILDER not in (await visitor.gets(CHAT)).html
+    assert (await visitor.posts("builder/messages", text="Rename it.")).status == 404
+    assert (await visitor.gets(BUILDER)).status == 404
 
     # As when their rights end while the event waits in the inbox.
     person = await site.service.database.run(by_account, "telegram", "1")

@@ -63,18 +63,12 @@ async def test_bad_entries_are_refused_and_own_records_stay_private(site, api, a
 
 
 async def test_on_the_site_fields_are_never_beside_send(site, api, signed_in, ada):
-    mine, here = await signed_in(ada), "/a/tutor/page"
-
-    async def presses(label, **fields):
-        await mine.posts(here, pane="chat", press=mine.token(label), **fields)
-        await site.service.settled()
-        return await mine.gets(f"{here}?now")
-
-    await mine.says(here, "/records")
-    await presses("New: bookings")
-    await presses("Another day")
-    await presses(re.findall(r">(\w{3} \d+ \w{3} \d{4})</button>", mine.html)[2])
-    assert 'name="field:Note"' in await presses("10:00")
-    page = await presses("Continue", is_form="", **{"field:Note": "333 777"})
-    review = page.rpartition("<article")[2]
+    mine = await signed_in(ada)
+    await mine.says("/records")
+    await mine.presses("New: bookings")
+    days = (await mine.presses("Another day")).buttons
+    await mine.presses([each for each in days if re.fullmatch(r"\w{3} \d+ \w{3} \d{4}", each)][2])
+    assert (await mine.presses("10:00")).all("//*[@name='field:Note']")
+    await mine.presses("Continue", **{"field:Note": "333 777"})
+    review = (await mine.items())[-1]["html"]
     assert ("333 777" in review, ">Send<" in review, "field:" in review) == (True, True, False)

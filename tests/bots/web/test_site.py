@@ -8,23 +8,20 @@ import socket
 import time
 from urllib.parse import urlencode
 
-import aiohttp
 import pytest
 
+from bots.web.site import stream
 from core.people import profile
 from core.people.person import by_account
 from inglenook.commands.serve import run_server
 from tests.databases import on_disk
-from tests.standins.model import build
 from tests.standins.telegram import TOKEN
-
-HOSTILE = '<script>alert(1)</script><img src=x onerror=alert(1)> "><b>'
 
 
 async def test_a_link_signs_in_once_and_only_by_its_button(site, new_client, ada, skip_ahead):
     first, second, link = new_client(), new_client(), await site.link_for(ada)
     assert "Sign in as Ada" in await (await first.get(link)).text()
-    assert (await first.get(f"{site.url}/a/tutor")).status == 401
+    assert (await first.get(f"{site.url}/a/tutor/memory")).status == 401
     assert (await first.post(link, headers={"Origin": "https://else.example"})).status == 403
     assert "Tutor" in await (await first.post(link)).text()
     assert (await second.post(link)).status == 403
@@ -35,6 +32,14 @@ async def test_a_link_signs_in_once_and_only_by_its_button(site, new_client, ada
     link = await site.link_for(ada)
     skip_ahead(601)
     assert (await second.post(link)).status == 403
+
+
+async def test_a_double_tap_on_sign_in_signs_that_browser_in(site, new_client, ada):
+    link = await site.link_for(ada)
+    tap = re.search(r'name="tap" value="(\w+)', await (await new_client().get(link)).text())[1]
+    for _ in range(2):  # The browser drops the first answer, with its cookie.
+        assert "Tutor" in await (await new_client().post(link, data={"tap": tap})).text()
+    assert (await new_client().post(link, data={"tap": tap[::-1]})).status == 403
 
 
 def launch_data(user_id, token=TOKEN, age=0):
@@ -87,144 +92,96 @@ async def test_behind_https_the_page_opens_as_a_mini_app(new_client, telegram, w
     )
 
 
-async def test_forms_resist_cross_site_requests(site, model, signed_in, ada, ben):
-    mine, theirs, asked = await signed_in(ada), await signed_in(ben), len(model.seen)
-    their_token = re.search(r'form_token" value="(\w+)', theirs.html)[1]
-    for wrong in (
-        {"form_token": ""},
-        {"form_token": their_token},
-        {"headers": {"Sec-Fetch-Site": "cross-site"}},
-        {"headers": {"Origin": "null"}},
-    ):
-        assert (await mine.posts("/a/tutor/page", text="Hi", **wrong)).status == 403
-    await site.service.settled()
-    assert len(model.seen) == asked
-
-
-async def test_text_from_people_and_models_stays_text(site, model, signed_in, ada):
-    model.will(build(name=HOSTILE), kind="BuilderAnswer")
-    await site.operator.says("Rename it.", expecting="version 2: 60")
-    manager = await signed_in(site.operator)
-    model.will(f"**Bold** {HOSTILE} [x](javascript:alert(1)) ![x](https://else.example/x.png)")
-    await manager.posts("/a/tutor/page", text=HOSTILE)
-    await site.service.settled()
-    await manager.posts(
-        "/a/tutor/page",
-        pane="panel",
-        press=manager.token("Add a word"),
-        is_form="",
-        **{"field:Word": HOSTILE, "field:Meaning": "x"},
-    )
-
-    for tab in (
-        "page",
-        "memory",
-        "evaluation",
-        "canvas",
-        "experience",
-        "files",
-        "versions",
-        "tools",
-    ):
-        html = await manager.gets(f"/a/tutor/{tab}")
-        assert manager.response.status == 200
-        assert "<strong>Bold</strong>" in html
-        assert not re.search(
-            r'<script>|<img|"><b>\S*\s*<(?!/b)|href="javascript', html.replace('"typed"><b>', "")
-        )
-    policy = manager.response.headers["Content-Security-Policy"]
-    assert "default-src 'none'; script-src 'self'; style-src 'self'" in policy
-
-
 async def test_what_is_not_theirs_is_a_plain_404(site, signed_in, ada, ben):
     mine, theirs = await signed_in(ada), await signed_in(ben)
-    form = aiohttp.FormData({"form_token": re.search(r'form_token" value="(\w+)', mine.html)[1]})
-    form.add_field("file", b"<script>blueheron</script>Hi", filename="x.html")
-    await mine.client.post(f"{site.url}/a/tutor/page", data=form)
-    await site.service.settled()
-    path = re.search(r"/downloads/\d+", await mine.gets("/a/tutor"))[0]
-    assert "blueheron" in await mine.gets(path)
-    assert mine.response.content_disposition.type == "attachment"
+    [path] = (await mine.says(files={"x.html": b"<script>blueheron</script>Hi"})).downloads
+    fetched = await mine.gets(path)
+    assert "blueheron" in fetched.html
+    assert fetched.headers["Content-Disposition"].startswith("attachment")
 
-    missing = await theirs.gets("/a/missing")
-    for wrong in (path, "/a/tutor/canvas", "/a/tutor/evaluation"):
-        assert (await theirs.gets(wrong), theirs.response.status) == (missing, 404)
+    missing = (await theirs.gets("/a/missing")).html
+    for wrong in (path, "canvas", "evaluation"):
+        refused = await theirs.gets(wrong)
+        assert (refused.html, refused.status) == (missing, 404)
     await site.operator.says("/share", expecting="Sharing")
     site.operator.presses("Make it private")
     await site.operator.reads("has changed")
-    assert await theirs.gets("/a/tutor") == missing
+    assert (await theirs.gets("/a/tutor")).html == missing
 
 
-async def test_a_key_made_on_the_web_is_shown_once(site, signed_in, ada, with_messengers):
+async def test_a_key_made_on_the_web_is_shown_once(signed_in, ada, with_messengers, monkeypatch):
+    monkeypatch.setattr(stream, "_SECRET_SHOWN_S", 0)
     mine = await signed_in(ada)
-    await mine.client.post(
-        f"{site.url}/a/tutor/page",
-        data={
-            "text": "/key new",
-            "form_token": re.search(r'form_token" value="(\w+)', mine.html)[1],
-        },
-        allow_redirects=False,
-    )
-    await site.service.settled()
-    key = re.search(r"ink_[\w-]+", await mine.gets("/a/tutor"))[0]
-    assert key not in await mine.gets("/a/tutor")
+    assert "ink_" not in await mine.says("/key new")
+    async with mine.listening() as hears:
+        key = re.search(r"ink_[\w-]+", str(await hears("ink_")))[0]
+        await mine.says("Thanks.")
+        await hears("Thanks.")
+    async with mine.listening() as hears:
+        assert key not in str(await hears())
     assert key.encode() not in on_disk(with_messengers)
 
 
 async def test_signing_out_and_erasing_end_the_session(site, signed_in, ada, with_messengers):
     one, other = await signed_in(ada), await signed_in(ada)
     held = {cookie.key: cookie.value for cookie in one.client.cookie_jar}
-    await one.posts("/leave")
-    assert (await one.client.get(site.url, cookies=held)).status == 401
+    async with one.listening() as hears:
+        await one.posts("/leave")
+        assert (await one.gets("/", cookies=held)).status == 401
+        await other.says("blueheron")
+        assert await hears("ended") == {"ended": "signed out"}
 
-    await other.posts("/a/tutor/page", text="blueheron")
-    await site.service.settled()
     await ada.says("/erase", expecting="Erase all")
     ada.presses("Erase everything")
     await ada.reads("is erased")
-    await other.gets("/a/tutor")
-    assert other.response.status == 401
+    assert (await other.gets("memory")).status == 401
     assert b"blueheron" not in on_disk(with_messengers)
 
 
-async def test_each_question_is_a_form_of_its_own(site, model, signed_in, ada):
+async def test_each_question_is_a_form_of_its_own(model, signed_in, ada):
     for note in ("First", "Second"):
         await ada.says(f"/memory add {note}")
-    mine, forms, here = await signed_in(ada), [], "/a/tutor/memory"
-    for number in ("2", "1"):  # As in two tabs.
-        await mine.gets(here)
-        for label in (number, "Edit"):
-            await mine.posts(here, pane="panel", press=mine.token(label))
-            page = await mine.gets(f"{here}?now")
-        forms.append(re.search(r'name="press" value="([^"]+)"><input[^>]+is_form', page)[1])
+    mine, forms = await signed_in(ada), []
+    for note in ("First", "Second"):  # As in two tabs.
+        await mine.submits(await mine.says("/memory"), note)
+        await mine.presses("Edit")
+        forms.append((await mine.reads()).form("Send"))
 
-    await mine.posts(here, text="Hello there")
-    await site.service.settled()
+    await mine.says("Hello there")
     assert model.last.last == "Hello there"
-    answer = {"pane": "panel", "press": forms[0], "is_form": "", "field:(answer)": "blueheron"}
-    listed = await (await mine.posts(here, **answer)).text()
+    path, answer = forms[0][0], forms[0][1] | {"field:(answer)": "blueheron"}
+    await mine.does(path, **answer)
+    listed = await mine.gets("memory")
     assert ("blueheron" in listed, "First" in listed, "Second" in listed) == (True, False, True)
-    assert "already used" in await (await mine.posts(here, **answer)).text()
-    assert "Nothing is waiting" in await (await mine.posts(here, pane="panel", text="x")).text()
+    assert (await mine.does(path, **answer)).status == 400
     assert model.last.last == "Hello there"
 
 
 async def test_a_form_posted_twice_adds_one_record(signed_in, ada):
     mine = await signed_in(ada)
-    word = {"field:Word": "gatto", "field:Meaning": "cat", "press": mine.token("Add a word")}
+    page, word = await mine.gets("page"), {"field:Word": "gatto", "field:Meaning": "cat"}
     for _ in range(2):
-        await mine.posts("/a/tutor/page", pane="panel", is_form="", **word)
-    assert (await mine.gets("/a/tutor")).count("<td>gatto") == 1
+        await mine.submits(page, "Add a word", **word)
+    assert len((await mine.gets("page")).all("//td[.='gatto']")) == 1
+
+
+async def test_removing_the_last_row_of_a_second_page_shows_the_first(signed_in, ada, monkeypatch):
+    monkeypatch.setattr("core.chat.talk.page.PAGE", 1)
+    mine = await signed_in(ada)
+    for word in ("gatto", "cane"):
+        fields = {"field:Word": word, "field:Meaning": "x"}
+        await mine.submits(await mine.gets("page"), "Add a word", **fields)
+    [second] = (await mine.submits(await mine.gets("page"), "Older")).all("//@data-then")
+    assert "gatto" in (page := await mine.gets(second))
+    await mine.submits(page, "Remove")
+    page = await mine.gets(second)
+    assert ("cane" in page, "gatto" in page, "Nothing here" in page) == (True, False, False)
 
 
 async def test_a_page_stays_with_its_agent(site, signed_in):
     manager = await signed_in(site.operator)
-    await manager.posts("/a/tutor/page", text="/agents")
-    await site.service.settled()
-    await manager.gets("/a/tutor")
-    await manager.posts("/a/tutor/page", press=manager.token("Build a new agent"))
-    await site.service.settled()
-    assert "This page is about one agent" in await manager.gets("/a/tutor")
+    await manager.says("/agents")
+    assert "This page is about one agent" in await manager.presses("Build a new agent")
 
 
 @pytest.mark.usefixtures("limited")

@@ -124,9 +124,11 @@ async def test_an_output_is_added_and_edited_in_a_form(world, owner, ada):
     stale = owner.token("Output Prices")
     await owner.presses("Output Prices", "Format", "file", "File type", "pdf", "Save")
     assert "Output Prices: pdf" in await owner.says("/canvas")
-    assert "has been changed since" in await owner.says(
-        press=stale, values=(("name", "X"), ("format", "text"))
-    )
+    refused = await owner.says(press=stale, values=(("name", "X"), ("format", "text")))
+    assert "Someone has changed this meanwhile" in refused
+    assert ("pdf" in refused, refused[0].buttons[0].fields[0].value) == (True, "X")
+    assert "Output Prices: pdf" in await owner.says("/canvas")
+    assert "nothing changed" in await owner.presses("Output Prices", "Save")
     await owner.says("/edit")
     await owner.presses("Remove its output", "Remove and save")
     assert "Output" not in await owner.says("/canvas")

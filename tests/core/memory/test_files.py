@@ -81,6 +81,7 @@ async def test_a_file_and_its_message_make_one_build(world, model):
 
 async def test_a_file_of_another_name_can_replace_one_until_a_roll_back(model, owner, ada):
     await add(owner, "prices.csv", PRICES)
+    await owner.says("/publish")
     await owner.attaches("new prices.csv", PRICES.replace("1200", "1500"), "The new prices.")
     model.will({"reply": "Noted."}, kind="BuilderAnswer")
     heard = await owner.presses("Replace prices.csv")

@@ -61,10 +61,23 @@ async def test_a_failing_model_gets_a_notice_and_one_alert(
     assert (await ada.says("And now?")).text == "Back."
 
 
-async def test_a_turn_that_fails_changes_no_memory(world, model, ada):
+async def test_a_turn_that_fails_keeps_only_the_message_and_offers_retry(world, model, ada):
     model.will(call("remember", fact="Vegan"), "", "")
-    await ada.says("I'm vegan.")
-    assert world.dump("notes", "messages") == {"notes": [], "messages": []}
+    assert (await ada.says("I'm vegan.")).buttons == ["Retry"]
+    assert world.sql("SELECT text FROM notes") == []
+    assert world.sql("SELECT text FROM messages ORDER BY id") == [
+        ("I'm vegan.",),
+        ("[No answer: the model service failed]",),
+    ]
+    assert (await ada.presses("Retry")).text == "OK."
+    assert model.last.last == "I'm vegan."
+    assert "already used" in await ada.presses("Retry")
+
+
+async def test_a_message_that_itself_fails_a_turn_is_not_kept(world, model, ada):
+    model.will(Fail(400, {"code": "content_filter"}))
+    assert (await ada.says("Something filtered.")).buttons == []
+    assert world.dump("messages") == {"messages": []}
 
 
 async def test_a_request_that_is_too_long_is_trimmed_and_answered(model, ada):

@@ -299,6 +299,7 @@ async def test_managers_are_told_when_an_outage_gets_another_cause(world, owner,
 
 async def test_a_rollback_fetches_a_removed_source_again(world, owner, ada, salon):
     await salon.named_by(owner)
+    await owner.says("/publish")
     await owner.says("/files")
     await owner.presses("1", "Remove", "Remove and save")
     await owner.says("/publish")

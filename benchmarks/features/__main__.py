@@ -48,13 +48,13 @@ async def measure(folder: Path, scale: int, wanted: set[str]) -> Figures:
             own = await database.run(filling.fill, scale)
         async with (
             stage.served(),
-            clients.session(stage, cookies={"session": own.session}) as browser,
+            clients.web_chat(stage, own.session) as web_chat,
             clients.session(stage, headers={"Authorization": f"Bearer {own.key}"}) as api,
             clients.session(
                 stage, headers={"Authorization": f"Bearer {own.bystander_key}"}
             ) as other,
         ):
-            cases = Cases(stage, scale, clients.Browser(browser), clients.Api(api))
+            cases = Cases(stage, scale, web_chat, clients.Api(api))
             bystander, figures = clients.Api(other, "desk0"), {}
             await bystander.says(BYSTANDER_SAYS, "OK.")
             async for case in cases.all():

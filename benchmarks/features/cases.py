@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from benchmarks.features.clients import Api, Browser, Messenger
+from benchmarks.features.clients import Api, Messenger, WebChat
 from benchmarks.features.filling import LEAVERS, MANAGER, REQUEST
 from benchmarks.search import pdf, words
 from benchmarks.stage import Stage
@@ -19,7 +19,7 @@ from tests.standins.server import eventually
 
 BYSTANDER_SAYS = "Are you there?"
 
-Talker = Messenger | Browser | Api
+Talker = Messenger | WebChat | Api
 _numbers = itertools.count()
 
 
@@ -32,8 +32,8 @@ class Case:
 
 
 class Cases:
-    def __init__(self, stage: Stage, scale: int, browser: Browser, api: Api) -> None:
-        self._stage, self._scale, self._browser, self._api = stage, scale, browser, api
+    def __init__(self, stage: Stage, scale: int, web_chat: WebChat, api: Api) -> None:
+        self._stage, self._scale, self._web_chat, self._api = stage, scale, web_chat, api
         self._script: list[object] = []
         checks = [model.check(REQUEST, words(8), words(8)) for _ in range(8)]
         stage.model.always |= {
@@ -52,10 +52,9 @@ class Cases:
 
     async def all(self) -> AsyncIterator[Case]:
         managers = [Messenger(self._stage, *account) for account in MANAGER.items()]
-        await self._browser.opens("/a/library", "Library")
         for manager in managers:
             await manager.says("/start library", "Library")
-        talkers: list[Talker] = [*managers, self._browser, self._api]
+        talkers: list[Talker] = [*managers, self._web_chat, self._api]
         for case in itertools.chain(self._in_chats(managers), self._on_site()):
             yield case
         for talker in talkers:
@@ -86,9 +85,9 @@ class Cases:
         yield Case("App Home", "slack", partial(self._open_home, managers[-1]))
 
     def _on_site(self) -> Iterator[Case]:
-        opens, asks = self._browser.opens, self._api.asks
-        yield Case("/memory", "web", partial(opens, "/a/library/memory", "newest first"))
-        yield Case("/versions", "web", partial(opens, "/a/library/versions", "The versions of"))
+        opens, asks = self._web_chat.browser.opens, self._api.asks
+        yield Case("/memory", "web", partial(opens, "/a/library/memory", "Forget"))
+        yield Case("/versions", "web", partial(opens, "/a/library/versions", 'id="version-'))
         yield Case("/agents", "web", partial(opens, "/", "Library"))
         yield Case("/memory", "api", partial(asks, "GET", "agents/library/memory"))
         yield Case("/agents", "api", partial(asks, "GET", "models"))

@@ -4,13 +4,13 @@
 
 import asyncio
 import contextlib
-import re
 from collections.abc import AsyncIterator
 from typing import Any
 
 import aiohttp
 
 from benchmarks.stage import Stage
+from benchmarks.web.browser import Browser, Stream, connections
 
 
 class Messenger:
@@ -60,35 +60,31 @@ class Api:
         await self.says("What is in it?", expecting)
 
 
-class Browser:
+class WebChat:
     name = "web"
 
-    def __init__(self, client: aiohttp.ClientSession) -> None:
-        self._client, self._token = client, ""
-
-    async def opens(self, path: str, expecting: str) -> str:
-        async with self._client.get(path) as answer:
-            html = await answer.text()
-        assert expecting in html
-        self._token = re.findall(r'form_token" value="(\w+)', html)[0]
-        return html
+    def __init__(self, browser: Browser, stream: Stream) -> None:
+        self.browser, self._stream = browser, stream
 
     async def says(self, text: str, expecting: str) -> None:
-        await self._posts(aiohttp.FormData({"text": text}), expecting)
+        await self.browser.sends("library", text)
+        await self._reads(expecting)
 
     async def attaches(self, name: str, content: bytes, expecting: str) -> None:
-        (form := aiohttp.FormData()).add_field("file", content, filename=name)
-        await self._posts(form, expecting)
+        await self.browser.sends("library", file=(name, content))
+        await self._reads(expecting)
 
-    async def _posts(self, form: aiohttp.FormData, expecting: str) -> None:
-        form.add_fields(("form_token", self._token), ("pane", "chat"))
-        async with self._client.post("/a/library/page", data=form, allow_redirects=False):
-            pass
+    async def _reads(self, text: str) -> None:
         async with asyncio.timeout(40):
-            while True:
-                await asyncio.sleep(0.05)
-                if expecting in await self.opens("/a/library/page?now", ""):
-                    return
+            await self._stream.shows(text)
+
+
+@contextlib.asynccontextmanager
+async def web_chat(stage: Stage, secret: str) -> AsyncIterator[WebChat]:
+    async with connections(stage.site) as client:
+        await (browser := Browser(client, secret)).opens("/a/library", "Library")
+        async with browser.listening("library") as stream:
+            yield WebChat(browser, stream)
 
 
 @contextlib.asynccontextmanager

@@ -50,9 +50,9 @@ def fill(db: Connection, scale: int) -> Credentials:
     size = {name: count * scale for name, count in USUAL.items()}
     for number in range(size["agents"]):
         _agent(db, f"desk{number}", [])
-    held = [_file(f"manual {number}.txt", size["pages"] // 10) for number in range(10)]
+    held = [text_file(f"manual {number}.txt", size["pages"] // 10) for number in range(10)]
     agent = _agent(db, "library", held)
-    _give_a_past(db, agent, size)
+    give_a_past(db, agent, size)
     for messenger, external_id in MANAGER.items():
         personal_data.merge(db, organisation.operator(db), _person(db, messenger, external_id))
     manager = organisation.operator(db)
@@ -74,7 +74,7 @@ def _person(db: Connection, messenger: str, external_id: str) -> Person:
     return identify(db, Sender(messenger, external_id, Address(messenger, external_id), "Pat"))
 
 
-def _file(path: str, pages: int) -> NewFile:
+def text_file(path: str, pages: int) -> NewFile:
     sections = tuple(Section(f"page {number}", words(400)) for number in range(pages))
     content = "\n\n".join(each.text for each in sections).encode()
     return NewFile(path, content, secrets.token_hex(8), passages.cut(Reading(sections), path), ())
@@ -88,7 +88,7 @@ def _agent(db: Connection, slug: str, held: list[NewFile]) -> Agent:
     return folder.import_agent(db, organisation.operator(db), manifest, held).agent
 
 
-def _give_a_past(db: Connection, agent: Agent, size: dict[str, int]) -> None:
+def give_a_past(db: Connection, agent: Agent, size: dict[str, int]) -> None:
     manager, first = organisation.operator(db), versions.get(db, agent.id, 1)
     for _ in range(size["builder messages"] // 2):
         requests.add_request(db, agent.id, manager.id, words(40))
@@ -119,4 +119,4 @@ def _give_memories(db: Connection, person: Person, agent: Agent, size: dict[str,
     for _ in range(min(size["notes"], notes.MOST_NOTES - _ROOM_FOR_NOTES)):
         notes.add(db, space, words(10))
     for number in range(size["own files"]):
-        files.store(db, _file(f"letter {number}.txt", 2), **space.owner_columns)
+        files.store(db, text_file(f"letter {number}.txt", 2), **space.owner_columns)

@@ -1,0 +1,1 @@
+"""A benchmark of the web site: its size, its chats and its pages."""

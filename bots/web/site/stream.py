@@ -82,7 +82,9 @@ async def history(request: web.Request) -> web.Response:
 @routes.get(f"{CHAT}/stream")
 async def stream(request: web.Request) -> web.StreamResponse:
     site = request.app[SITE]
-    visitor = await visitors.require(request, only_reads=True)
+    # After a restart every chat reconnects at once. They queue here, and not ahead of the turns.
+    async with site.permit_for("opening chats"):
+        visitor = await visitors.require(request, only_reads=True)
     event = event_in_chat(request, visitor)
     await views.read(request, event, lambda turn: None)
     if site.channel.count_watchers(event.address) >= MOST_OPEN:

@@ -131,7 +131,10 @@ class Person:
 
     @property
     def label(self) -> str:
-        return self.name or (tr("the operator") if self.is_operator else self.accounts[0].label)
+        if self.is_operator:
+            known = (each.name for each in self.accounts if each.is_chat and each.name)
+            return self.name or next(known, tr("the operator"))
+        return self.name or self.accounts[0].label
 
     @property
     def first_chat(self) -> Account | None:

@@ -3,11 +3,18 @@
 import contextlib
 import re
 
+from sqlalchemy import select
+
+from core.chat.base.turn import card
+from core.delivery import web_feed
+from core.messages.addresses import Address
 from core.people import profile
 from core.people.person import by_account
+from core.storage.tables import feed
 from inglenook.commands.serve import run_server
 from tests.core.chat.staff.salon import day
 from tests.standins.model import build, call
+from tests.standins.server import eventually
 
 BOOKINGS = {
     "name": "bookings",
@@ -80,6 +87,7 @@ class Salon:
         self.owner.presses("Open to everyone")
         await self.owner.reads("Anyone can use it")
         await self.service.settled()
+        self.model.seen.clear()
 
     async def builds(self, request="Change it.", **fields):
         self.model.will(build(**fields), kind="BuilderAnswer")
@@ -107,11 +115,17 @@ class Salon:
         await self.service.settled()
 
     async def adds_manager(self, number, name):
-        await self.owner.says("/share", expecting="Sharing")
-        self.owner.presses("Let someone edit it")
-        code = re.search(r"start=(\S+)", (await self.owner.reads("start=")).text)[1]
         user = self.telegram.user(number, name)
-        await user.says(f"/start {code}")
+        for command, *labels in (
+            ("/profile", "Members", "Invite a member"),
+            ("/share", "Let someone edit it"),
+        ):
+            await self.owner.says(command)
+            for label in labels:
+                await eventually(lambda label=label: label in self.owner.messages[-1].buttons)
+                self.owner.presses(label)
+            code = re.search(r"start=(\S+)", (await self.owner.reads("seven days")).text)[1]
+            await user.says(f"/start {code}", expecting="You ")
         await self.service.settled()
         return user
 
@@ -121,6 +135,14 @@ class Salon:
             profile.change(db, person, "language", language)
 
         await self.service.database.run(change)
+
+    async def fills_the_only_web_chat(self, count):
+        def fill(db):
+            address = Address.of_chat_key(db.scalar(select(feed.c.address)))
+            for number in range(1, count + 1):
+                web_feed.add(db, address, card(f"Line {number}"))
+
+        await self.service.database.run(fill)
 
     async def link_for(self, user):
         sent = await user.says("/web", expecting="/enter/")

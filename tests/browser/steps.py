@@ -35,7 +35,7 @@ async def tabs_to(page, target):
     """Presses Tab until the target has the focus."""
     await expect(target).to_be_visible()
     for _ in range(150):
-        if await target.evaluate("node => node === document.activeElement"):
+        if await target.evaluate("node => node === node.getRootNode().activeElement"):
             return
         await page.keyboard.press("Tab")
     raise AssertionError(f"The keyboard does not reach {target}.")
@@ -52,9 +52,32 @@ class Gate:
     def __init__(self):
         self._opened, self.reached = asyncio.Event(), asyncio.Event()
 
-    async def __call__(self, *_):
+    async def __call__(self):
         self.reached.set()
         await self._opened.wait()
 
     def open(self):
         self._opened.set()
+
+
+def toast(page):
+    return page.locator("#toast")
+
+
+async def loses_next_answer(page, address):
+    """Lets one request reach the server, and cuts the connection before its answer comes back."""
+
+    async def cut(route):
+        await route.fetch()
+        await route.abort()
+
+    await page.route(address, cut, times=1)
+
+
+async def slows_down(page, latency_ms, bytes_a_second=-1):
+    session = await page.context.new_cdp_session(page)
+    speeds = {"downloadThroughput": -1, "uploadThroughput": bytes_a_second}
+    await session.send("Network.enable")
+    await session.send(
+        "Network.emulateNetworkConditions", {"offline": False, "latency": latency_ms} | speeds
+    )

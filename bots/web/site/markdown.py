@@ -3,6 +3,7 @@
 import re
 
 from linkify_it import LinkifyIt
+from linkify_it.main import Match
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
@@ -10,10 +11,18 @@ from core.markup import with_shielding
 
 _LONGEST_LINKED = 50_000  # Finding bare addresses in more than this would hold up other people.
 _LINK = '<a rel="noopener noreferrer" target="_blank" href='
-# Without a scheme, a file's name such as prices.md would be taken for an address.
-_LINKS = LinkifyIt(options={"fuzzy_link": False})
 _UNFINISHED_LINE = re.compile(r"\n *[-=#*>]*[ *_`~]*\Z")
 _TABLE_HEAD = re.compile(r"(?:\A|(?<=\n))\|[^\n]*(?:\n[-|: ]*)?\Z")
+
+
+class _Links(LinkifyIt):  # type: ignore[misc]
+    def match(self, text: str) -> list[Match]:
+        """Finds addresses. A bare name is none, because it may be a file's, such as prices.md."""
+        found = super().match(text) or ()
+        return [each for each in found if each.schema or re.match(r"www\.|[^/]+/", each.raw)]
+
+
+_LINKS = _Links()
 
 
 class _Markdown(MarkdownIt):

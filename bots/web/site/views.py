@@ -277,6 +277,8 @@ async def _result(
                 web_feed.add, address, card, digest
             )
         items.append(FeedItem(item_id, False, card))
+    if not (items or posted["once"]):  # The form was sent before the page's script had loaded.
+        raise web.HTTPSeeOther(posted.then or back_from(request) or "/")
     return page(
         "result.html",
         items=items,

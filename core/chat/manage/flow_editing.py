@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 
-from core.builder import edits, flow_merging, parts
+from core.builder import builds, edits, flow_merging, parts
 from core.builder.flow_merging import Editing
 from core.chat.base.turn import Turn
 from core.chat.manage import builder
@@ -16,10 +16,17 @@ def current(turn: Turn) -> Editing:
 
 
 @contextlib.contextmanager
-def edited(turn: Turn) -> Iterator[Editing]:
-    """Yields the draft, and stores it after the block has changed it."""
-    yield (editing := current(turn))
-    flow_merging.store(turn.db, turn.managed(), turn.person, editing)
+def edited(turn: Turn, seen: int = 0) -> Iterator[Editing]:
+    """Yields the draft, and stores it after the block has changed it.
+
+    `seen` is the version that the manager was looking at. The edit is made to that one, so that
+    it is merged with what a colleague has saved since, and does not silently replace it.
+    """
+    agent = turn.managed()
+    definition = 0 < seen < agent.newest and builds.definition_of(turn.db, agent, seen)
+    editing = flow_merging.load(turn.db, agent, turn.person, definition or builder.newest(turn))
+    yield editing
+    flow_merging.store(turn.db, agent, turn.person, editing)
 
 
 def discard(turn: Turn) -> None:

@@ -154,7 +154,7 @@ def add_output(turn: Turn, posted: Posted) -> None:
 @routes.post(f"{_HERE}/start")
 @form
 def change_start(turn: Turn, posted: Posted) -> None:
-    with flow_editing.edited(turn) as editing:
+    with flow_editing.edited(turn, posted.number("seen")) as editing:
         editing.draft.next = posted["next"] or END
 
 
@@ -167,7 +167,7 @@ def change_step(turn: Turn, posted: Posted) -> None:
         if f"path {number} name" in posted.fields and posted["remove_path"] != str(number)
     )
     paths = [*rows, *([{}] if posted["add_path"] else [])][:MOST_PATHS]
-    with flow_editing.edited(turn) as editing:
+    with flow_editing.edited(turn, posted.number("seen")) as editing:
         editing.draft.change_step(
             posted["key"], validated(DraftStep, {**posted.fields, "paths": paths})
         )
@@ -176,7 +176,7 @@ def change_step(turn: Turn, posted: Posted) -> None:
 @routes.post(f"{_HERE}/output")
 @form
 def change_output(turn: Turn, posted: Posted) -> None:
-    with flow_editing.edited(turn) as editing:
+    with flow_editing.edited(turn, posted.number("seen")) as editing:
         editing.draft.change_output(posted["key"], validated(DraftOutput, posted.fields))
 
 

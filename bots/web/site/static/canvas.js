@@ -2,7 +2,7 @@
 import "./pages.js";
 import { find } from "./http.js";
 
-const [SMALLEST, LARGEST] = [0.15, 2];
+const [SMALLEST, LARGEST] = [0.05, 2];
 const READABLE = 0.85;
 let zoom = 1;
 let dragged = null;

@@ -167,4 +167,4 @@ if (isEmbedded) {
   document.addEventListener("keydown", (event) => event.key === "Escape" && !find(":popover-open") && hide());
   addEventListener("focus", () => document.activeElement === document.body && box.focus());
 }
-if (matchMedia("(pointer: fine)").matches && (!isEmbedded || document.hasFocus())) box.focus();
+if (matchMedia("(pointer: fine)").matches) box.focus();

@@ -60,6 +60,11 @@ document.addEventListener("input", ({ target }) => {
   else if (target instanceof HTMLFormElement) target.toggleAttribute("data-dirty", true);
 });
 
+// On a slow network, someone can type before this script has arrived.
+for (const control of findAll("form :is(input, textarea)[name]")) {
+  if (control.type === "checkbox" ? control.checked !== control.defaultChecked : control.value !== control.defaultValue) markTyped(control);
+}
+
 for (const key of storage.keysThatBegin("draft ")) {
   if (Date.now() - storage.load(key)?.at > KEEP_MS) storage.remove(key);
 }

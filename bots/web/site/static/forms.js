@@ -40,8 +40,8 @@ function showResult(form, result) {
   if ("needsReading" in result.dataset) {
     find(".cards", dialog).replaceChildren(...result.children);
     drafts.restore();
-    if (dialog.open) find(".cards", dialog).focus();
-    else dialog.showModal();
+    if (!dialog.open) dialog.showModal();
+    find(".cards", dialog).focus();
     return;
   }
   if (dialog.contains(form)) dialog.close();

@@ -19,19 +19,19 @@ async function becomeGuest() {
   const answer = await post(`/a/${chat.dataset.slug}/guest`, body);
   if (answer.status === 200) {
     Object.assign(session, JSON.parse(answer.text));
-    if (session.secret) storage.save("secret", session.secret);
+    if (session.secret) storage.saveSecret(session.secret);
   }
   return answer;
 }
 
 export function hasSession() {
-  if ("embedded" in chat.dataset) session.secret = storage.load("secret") ?? "";
+  if ("embedded" in chat.dataset) session.secret = storage.loadSecret();
   return Boolean(session.secret || session.token);
 }
 
 export function dropSession() {
   session.secret = session.token = "";
-  storage.remove("secret");
+  if ("embedded" in chat.dataset) storage.saveSecret("");
 }
 
 async function attempt(body, onProgress) {

@@ -35,3 +35,13 @@ export function clear() {
   inMemory.clear();
   keysThatBegin("").forEach(remove);
 }
+
+// A frame keeps its guest's secret in two ways, because a browser may forbid either.
+// Both belong to the frame on this one site, and that site can read neither.
+export function saveSecret(secret) {
+  save("secret", secret);
+  const seconds = secret ? 400 * 86_400 : 0;
+  document.cookie = `inglenook_frame=${secret}; Max-Age=${seconds}; Path=${location.pathname}; SameSite=None; Secure; Partitioned`;
+}
+
+export const loadSecret = () => load("secret") || document.cookie.match(/inglenook_frame=([^;]+)/)?.[1] || "";

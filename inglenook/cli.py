@@ -115,9 +115,10 @@ def _coroutine_for(command: str, options: argparse.Namespace, settings: "Setting
     """Imports the subcommand, and returns the coroutine that runs it."""
     if command in ("serve", "worker"):
         from inglenook.commands.serve import run_server, run_worker, until_stopped
-        from inglenook.memory_use import return_large_blocks
+        from inglenook.process import allow_many_connections, return_large_blocks
 
         return_large_blocks()
+        allow_many_connections()
         if command == "worker":
             return until_stopped(run_worker(settings))
         if getattr(options, "forget_keys", False):

@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import os
-import resource
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Callable
@@ -20,6 +19,7 @@ from benchmarks.web.browser import Browser, connections
 from benchmarks.web.report import Report
 from core.people import credentials, organisation
 from inglenook.database import open_database
+from inglenook.process import allow_many_connections
 
 T = TypeVar("T")
 
@@ -76,9 +76,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="benchmarks.web", description=__doc__)
     parser.add_argument("--only", choices=_PARTS, nargs="+", default=list(_PARTS))
     parts, report = parser.parse_args().only, Report()
-    # Each open chat takes a file descriptor here, and one in the service, which inherits the limit.
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    # Each open chat takes a file descriptor here too.
+    allow_many_connections()
     for part in parts:
         uvloop.run(_PARTS[part](report))
         print(f"  The load average is {os.getloadavg()[0]:.1f}.", flush=True)

@@ -26,6 +26,7 @@ def sender_of(kind: str, external_id: str, subject: str) -> Sender:
 class Watcher:
     """One open chat. `wake` is set at any news, and `is_stale` if it must read the feed again."""
 
+    is_connected: Callable[[], object]
     wake: asyncio.Event = field(default_factory=asyncio.Event)
     is_stale: bool = True
 
@@ -66,8 +67,8 @@ class WebChannel(Channel):
         raise Refusal(tr("it is no longer here, so please send it again"))
 
     @contextlib.contextmanager
-    def watching(self, address: Address) -> Iterator[Watcher]:
-        self._watchers[address.key].add(watcher := Watcher())
+    def watching(self, address: Address, is_connected: Callable[[], object]) -> Iterator[Watcher]:
+        self._watchers[address.key].add(watcher := Watcher(is_connected))
         try:
             yield watcher
         finally:
@@ -76,7 +77,8 @@ class WebChannel(Channel):
                 del self._watchers[address.key]
 
     def count_watchers(self, address: Address) -> int:
-        return len(self._watchers.get(address.key, ()))
+        """Counts a chat's open tabs. A closed one's stream lasts until it is next woken."""
+        return sum(bool(each.is_connected()) for each in self._watchers.get(address.key, ()))
 
     def notify(self, address_key: str) -> None:
         for watcher in self._watchers.get(address_key, ()):

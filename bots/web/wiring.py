@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 USUAL_PORT = 8080
 
 # The server's own log quotes bad requests, whose paths may contain a sign-in code.
+_BACKLOG = 4096  # After a restart, every open chat connects again at once.
 _SILENT = logging.Logger("http", logging.CRITICAL + 1)
 
 
@@ -66,7 +67,7 @@ async def serve_web(
     await runner.setup()
     port = USUAL_PORT if config.port is None else config.port
     try:
-        await web.TCPSite(runner, config.host, port).start()
+        await web.TCPSite(runner, config.host, port, backlog=_BACKLOG).start()
         address = config.public_url.rstrip("/") or f"http://127.0.0.1:{runner.addresses[0][1]}"
     except OSError:
         problem = f"Port {port} on {config.host} cannot be used; set another PORT."

@@ -92,7 +92,7 @@ async def stream(request: web.Request) -> web.StreamResponse:
     response = web.StreamResponse(headers=_HEADERS)
     await response.prepare(request)
     with (
-        site.channel.watching(event.address) as watcher,
+        site.channel.watching(event.address, lambda: request.transport) as watcher,
         contextlib.suppress(ConnectionError, StorageDown),
     ):
         await _Stream(site, visitor, event, response, watcher).run(request)
@@ -106,11 +106,10 @@ class _Stream:
     event: Event
     response: web.StreamResponse
     watcher: Watcher
-    sent: dict[int, int] = field(
-        default_factory=dict
-    )  # The hash of each item that the browser has.
+    sent: dict[int, int] = field(default_factory=dict)  # The hash of each item, by its id.
     is_busy: bool = False
     preview: str = ""
+    next_preview_at: float = 0
 
     async def run(self, request: web.Request) -> None:
         while request.transport and not self.site.channel.is_closing:
@@ -173,9 +172,12 @@ class _Stream:
 
     async def _send_preview(self) -> None:
         text = self.site.channel.previews.get(self.event.address, self.preview)
-        if text != self.preview:
-            self.preview = text
-            started = time.perf_counter()
-            await self._write(preview=str(markdown.unfinished_to_html(text)))
-            # A long answer takes longer to render, and must leave time for everyone else.
-            await asyncio.sleep(max(_BETWEEN_PREVIEWS_S, 20 * (time.perf_counter() - started)))
+        if text == self.preview or (started := time.monotonic()) < self.next_preview_at:
+            return
+        self.preview = text
+        html = str(markdown.unfinished_to_html(text))
+        # A long answer takes longer to render, and must leave time for everyone else.
+        pause = max(_BETWEEN_PREVIEWS_S, 20 * (time.monotonic() - started))
+        self.next_preview_at = started + pause
+        asyncio.get_running_loop().call_later(pause, self.watcher.wake.set)
+        await self._write(preview=html)

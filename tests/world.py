@@ -94,14 +94,14 @@ class World:
     def __init__(self, settings, model):
         self.settings, self.model = settings, model
         self.messenger = Messenger()
+        self.other_channels = []
         self.ids = itertools.count(1)
         self._running = contextlib.AsyncExitStack()
 
     async def start(self):
         model = await self._running.enter_async_context(llm.open_model(self.settings))
-        opened = wiring.open_service(
-            self.settings, model, [self.messenger], {"work": self.messenger}
-        )
+        channels = [self.messenger, *self.other_channels]
+        opened = wiring.open_service(self.settings, model, channels, {"work": self.messenger})
         self.service = await self._running.enter_async_context(opened)
 
     async def stop(self):

@@ -23,7 +23,7 @@ async def post_event(request: web.Request) -> web.Response:
         async with site.permit_for(f"events from {request.remote}"):
             post = await site.service.verify_event(slug, name, headers, body)
     if post is None:
-        await site.count(f"stranger {request.remote}")
+        await site.count_caller(request, None)
         raise Problem(401, "The address, the signature or the time is wrong.")
     # Only signed requests count, so that a stranger cannot use up an event's limit.
     await site.count(f"event {post.agent_id} {name}")

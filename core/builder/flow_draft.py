@@ -123,7 +123,8 @@ class FlowDraft(BaseModel):
 
     def change_step(self, key: str, changed: DraftStep) -> None:
         """Replaces a step. One that becomes a branch gets two paths, which go on as it did."""
-        if changed.kind == "branch" != self.step(key).kind and not changed.paths:
+        was_a_branch = self.step(key).kind == "branch"
+        if changed.kind == "branch" and not (was_a_branch or changed.paths):
             changed.paths = [
                 DraftPath(name=each, next=changed.next) for each in (tr("yes"), tr("no"))
             ]

@@ -189,7 +189,7 @@ async def test_a_flows_question_is_answered_in_the_box_or_by_a_button(salon, man
     await salon.builds(flow=flow, outputs=[{"name": "Advice", "format": "text"}])
     salon.model.will(call("complete_step", result="Try a bob."))
     await manager.goto(f"{salon.home}/chat")
-    await button(manager, "Start").click()
+    await button(manager, "Start a run").click()
     await button(manager, "Long").click()
     await expect(log(manager)).to_contain_text("What would you like?")
     await expect(button(manager, "Short")).to_have_count(0)

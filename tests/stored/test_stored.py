@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from core.storage import sqlite
 from core.storage.tables import metadata
 from inglenook import database
 from inglenook.commands import backup
@@ -98,6 +99,22 @@ async def test_a_stored_release_opens_whole(settings, model, tmp_path, skip_ahea
     await opens_whole(
         world, model, gzip.decompress(stored.read_bytes()), tmp_path / "old", skip_ahead
     )
+
+
+@only_on_sqlite
+def test_an_upgrade_marks_only_the_live_version_as_published_and_admits_no_guests(tmp_path):
+    (path := tmp_path / "old.db").write_bytes(gzip.decompress((HERE / "0.1.0.db.gz").read_bytes()))
+    with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as db:
+        db.execute("UPDATE agents SET published = 2")
+    sqlite.migrated(path).dispose()
+    with contextlib.closing(sqlite3.connect(path)) as db:
+        marked = db.execute("SELECT number, published_at = created_at FROM versions ORDER BY id")
+        assert marked.fetchall() == [(1, None), (2, True), (3, None)]
+        assert not db.execute("SELECT id FROM agents WHERE has_web_chat").fetchall()
+        # Either value would make a guest of someone, whose data would then expire.
+        assert db.execute("SELECT DISTINCT network, kept_until FROM accounts").fetchall() == [
+            (None, None)
+        ]
 
 
 async def opens_whole(world, model, content, folder, skip_ahead):

@@ -12,6 +12,7 @@ from core.markup import with_shielding
 _LONGEST_LINKED = 50_000  # Finding bare addresses in more than this would hold up other people.
 _LINK = '<a rel="noopener noreferrer" target="_blank" href='
 _UNFINISHED_LINE = re.compile(r"\n *[-=#*>]*[ *_`~]*\Z")
+_UNFINISHED_LINK = re.compile(r"\[([^][\n]*)(?:\](?:\([^\s)]*)?)?\Z")
 _TABLE_HEAD = re.compile(r"(?:\A|(?<=\n))\|[^\n]*(?:\n[-|: ]*)?\Z")
 
 
@@ -69,10 +70,11 @@ def with_links(text: str) -> Markup:
 def unfinished_to_html(text: str) -> Markup:
     """Renders an answer that is still being written, without the marks that are still open."""
     if text.count("```") % 2:
-        return to_html(text)
+        return to_html(text.rstrip("`"))
     before, _, block = text.rpartition("\n\n")
     if not re.search(r"^[|: ]*-[-|: ]*\n", block, re.MULTILINE):
         block = _TABLE_HEAD.sub("", block)
+    block = _UNFINISHED_LINK.sub(r"\1", block)
     block = _UNFINISHED_LINE.sub("", block).rstrip("*_`~ \n")
     line = re.sub(r"^\s*\* ", "", block.rpartition("\n")[2])
     closing = "`" * (line.count("`") % 2)

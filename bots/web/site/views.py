@@ -5,6 +5,8 @@ The functions only read and call the core, which checks rights and holds the rul
 
 import asyncio
 import hashlib
+import re
+import zlib
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -71,10 +73,10 @@ class Posted:
         clashing = [
             each
             for each in edited
-            if mark_of(each.value) != seen.get(each.name) and each.value != self._value_for(each)
+            if _mark_of_field(each) not in (seen.get(each.name), mark_of(self._value_for(each)))
         ]
         if clashing:
-            marks = (mark_of(f.value) if f in clashing else seen.get(f.name, "-") for f in fields)
+            marks = (_mark_of_field(f) if f in clashing else seen.get(f.name, "-") for f in fields)
             raise conflict(" ".join(marks), *(f"{f.label}: {f.shown(f.value)}" for f in clashing))
         return {f.name: self._value_for(f) if f in edited else f.value for f in fields}
 
@@ -99,7 +101,13 @@ def mark_of(*values: str) -> str:
 
 def seen_in(fields: Sequence[Field]) -> str:
     """Returns the marks of the values that a form is drawn with, for `Posted.merged_into`."""
-    return " ".join(mark_of(f.value or ("no" if f.type == "yes_no" else "")) for f in fields)
+    return " ".join(map(_mark_of_field, fields))
+
+
+def _mark_of_field(field: Field) -> str:
+    """Returns the mark of a stored value, as a browser would send it back unchanged."""
+    value = re.sub(r"\r\n?", "\n", field.value).strip()
+    return mark_of(value or ("no" if field.type == "yes_no" else ""))
 
 
 def number_in(query: Query, name: str) -> int:
@@ -225,7 +233,9 @@ async def perform(
     if uploads:
         event = replace(event, body=TextMessage("", tuple(attachments)))
     # The script sends the same `once` until a form has been accepted.
-    content = mark_of(*posted.fields.values(), *(each.name for each in uploads))
+    content = mark_of(
+        *posted.fields.values(), *(f"{f.name} {zlib.crc32(f.content)}" for f in uploads)
+    )
     key = f"{event.sender.account} {request.path} {content}" if posted["once"] else event.id
 
     def unless_done(turn: Turn) -> Deferred | None:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import secrets
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -50,8 +51,9 @@ class Page:
 
     def form(self, label, having=""):
         """The address and the fields that the last button with this label would send."""
-        found = "//form[contains(@action, $having) or .//@value=$having]//button[normalize-space()=$label]"
-        assert (buttons := self.all(found, label=label, having=having)), (label, self.text)
+        found = "//form[@action][contains(@action, $having) or .//@value=$having]//button[normalize-space()=$label]"
+        buttons = self.all(found, label=label, having=having)
+        assert buttons, (label, self)
         button = buttons[-1]
         form = next(button.iterancestors("form"))
         # A browser drops the line break that follows <textarea>.
@@ -85,15 +87,16 @@ class Browser:
     async def gets(self, path, **options):
         return await self.asks("GET", path, **options)
 
-    async def posts(self, path, headers=None, files=None, **fields):
+    async def posts(self, path, /, headers=None, files=None, **fields):
         """Does not wait for what the post sets off."""
+        fields.setdefault("once", secrets.token_hex())
         texts = {name: str(value) for name, value in fields.items()}
         form = aiohttp.FormData(texts, quote_fields=False)
         for name, content in (files or {}).items():
             form.add_field("file", content, filename=name)
         return await self.asks("POST", path, headers, data=form)
 
-    async def does(self, path, **fields):
+    async def does(self, path, /, **fields):
         answer = await self.posts(path, **fields)
         await self.site.service.settled()
         return answer

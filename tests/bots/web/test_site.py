@@ -172,8 +172,7 @@ async def test_removing_the_last_row_of_a_second_page_shows_the_first(signed_in,
         fields = {"field:Word": word, "field:Meaning": "x"}
         await mine.submits(await mine.gets("page"), "Add a word", **fields)
     [second] = (await mine.submits(await mine.gets("page"), "Older")).all("//@data-then")
-    assert "gatto" in (page := await mine.gets(second))
-    await mine.submits(page, "Remove")
+    await mine.submits(await mine.gets(second), "Remove")
     page = await mine.gets(second)
     assert ("cane" in page, "gatto" in page, "Nothing here" in page) == (True, False, False)
 

@@ -16,6 +16,7 @@ from core.messages.cards import Card
 from core.messages.events import Attachment, Event
 
 _SLOWEST_COMMIT_S = 5
+_MOST_PREVIEWS = 1000
 
 
 def sender_of(kind: str, external_id: str, subject: str) -> Sender:
@@ -36,7 +37,7 @@ class WebChannel(Channel):
     redraws_cards = True
 
     def __init__(self) -> None:
-        self.previews: dict[Address, str] = {}  # The answers that are being written.
+        self.previews: dict[str, str] = {}  # The answers that are being written.
         self.is_closing = False
         self._watchers = defaultdict[str, set[Watcher]](set)
         self._known_changes: set[tuple[str, float]] = set()
@@ -47,13 +48,15 @@ class WebChannel(Channel):
     async def send(self, address: Address, part: Card, replacing: str | None) -> str:
         digest = await web_feed.digest_of(part.upload)
         item_id = await self.database.run(web_feed.add, address, part, digest)
-        self.previews.pop(address, None)
+        self.previews.pop(address.key, None)
         self.notify(address.key)
         return str(item_id)
 
     def listener_for(self, event: Event) -> Callable[[str], None]:
         def show(text: str) -> None:
-            self.previews[event.address] = text
+            self.previews[event.address.key] = text
+            if len(self.previews) > _MOST_PREVIEWS:  # A turn can end unwatched, and with no card.
+                del self.previews[next(iter(self.previews))]
             for watcher in self._watchers.get(event.address.key, ()):
                 watcher.wake.set()
 

@@ -22,6 +22,13 @@ def add(db: Connection, agent: Agent, pseudonyms: Sequence[str], request_number:
     db.execute(insert_new(blocks), [{"pseudonym": each, **block} for each in pseudonyms])
 
 
+def extend(db: Connection, old: Sequence[str], new: Sequence[str]) -> None:
+    """Makes each block of the `old` pseudonyms cover the `new` ones too."""
+    held = select(*blocks.c["agent_id", "request_number"]).where(blocks.c.pseudonym.in_(old))
+    for block in db.execute(held).mappings().all():
+        db.execute(insert_new(blocks), [{"pseudonym": each, **block} for each in new])
+
+
 def lift(db: Connection, agent: Agent, request_number: int) -> None:
     """Removes the block that was made from this staff request."""
     agent.require_manager()

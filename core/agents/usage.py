@@ -35,8 +35,6 @@ class Month:
     tokens_in: int = 0
     tokens_out: int = 0
     cost: float = 0.0
-    thumbs_up: int = 0
-    thumbs_down: int = 0
 
     @property
     def tokens(self) -> int:
@@ -101,8 +99,6 @@ def count_turn(db: Connection, agent_id: int) -> None:
     db.execute(_COUNT, {**_row_of(db, agent_id), "turns": 1})
 
 
-def count_thumbs(db: Connection, agent_id: int, month: str, up: int, down: int) -> None:
-    db.execute(_COUNT, {"agent_id": agent_id, "month": month, "thumbs_up": up, "thumbs_down": down})
 
 
 def in_month(db: Connection, agent_id: int, month: str) -> Month:

@@ -13,14 +13,14 @@ from sqlalchemy import Connection
 from core.agents import access, requests, sharing, versions
 from core.agents.access import Access, Agent
 from core.agents.definition.agent import Definition
-from core.agents.definition.part import validated
+from core.agents.definition.part import Part, validated
 from core.builder import bindings, builds, own_events, own_schedules, parts, plain_yaml
 from core.builder.bindings import Sent
 from core.builder.history import History
 from core.documents.reading import MAX_FILE_BYTES
 from core.errors import Refusal
 from core.language import tr
-from core.memory import agent_files, experience
+from core.memory import agent_files, experience, saved_answers
 from core.memory.files import NewFile
 from core.people.organisation import CONSOLE
 from core.people.person import Person
@@ -33,6 +33,11 @@ _LONGEST_CRON = 500
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini")
 
 
+class Answer(Part):
+    question: str = Field(min_length=1, max_length=saved_answers.LONGEST_QUESTION)
+    answer: str = Field(min_length=1, max_length=saved_answers.LONGEST_ANSWER)
+
+
 class Manifest(Definition):
     slug: str
     access: Access = "private"
@@ -40,6 +45,7 @@ class Manifest(Definition):
     based_on: str = Field("", max_length=64)
     requests: tuple[str, ...] = ()
     lessons: tuple[str, ...] = ()
+    answers: tuple[Answer, ...] = ()
 
     @field_validator("slug")
     @classmethod
@@ -66,6 +72,7 @@ class Imported:
     is_new: bool
     changes: str | None
     lessons_set_aside: int
+    answers_set_aside: int
     for_nobody: list[Sent]
     held: list[
         Sent
@@ -164,6 +171,8 @@ def import_agent(
         based_on=manifest.based_on,
     )
     set_aside = experience.import_set_aside(db, agent, manifest.lessons)
+    answers = [(" ".join(each.question.split()), each.answer) for each in manifest.answers]
+    answers_set_aside = saved_answers.import_set_aside(db, agent, answers)
     if is_new:
         sharing.set_access(db, agent, manifest.access)
         versions.publish_newest(db, agent)
@@ -180,6 +189,7 @@ def import_agent(
         is_new,
         changes,
         set_aside,
+        answers_set_aside,
         [p for p in sent if bindings.can_be_bound(p) and not bindings.recipient_id(db, agent, p)],
         [each.part for each in synced if each.effect == "held"],
         parts.read_only_warning(before, manifest.definition),
@@ -204,6 +214,10 @@ def manifest_of(db: Connection, agent: Agent) -> bytes:
         **newest.stored,
         "requests": [line.text for line in requests.transcript(db, agent.id) if line.is_request],
         "lessons": [lesson.text for lesson in experience.listed(db, agent)],
+        "answers": [
+            {"question": each.question, "answer": each.answer}
+            for each in saved_answers.listed(db, agent)
+        ],
     }
     return as_yaml(fields)
 

@@ -29,7 +29,7 @@ from core.chat.chat_changes import ChatChanges
 from core.chat.cleanup import Retention
 from core.chat.commands import COMMANDS
 from core.chat.dispatcher import Dispatcher
-from core.chat.manage import own_bot, sources
+from core.chat.manage import own_bot, sources, weekly
 from core.chat.manage.announcements import feeding
 from core.chat.staff import decisions
 from core.chat.talk.events import intake
@@ -266,6 +266,7 @@ class Service:
 
     async def cleanup(self, retention: Retention) -> None:
         await cleanup.cleanup(self.database, retention, self.inbox, self.outbox, self._worker)
+        await weekly.send_due(self._services)
         effects = LiveEffects(self._services, self.pacer)
         # The erasure says goodbye through the web's channel, which only `serve` has.
         while WEB_CHANNEL in self._services.channels and await self.database.run(

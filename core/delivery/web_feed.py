@@ -165,4 +165,8 @@ def upload(db: Connection, external_id: str | None, item_id: int) -> Upload | No
 
 
 def cleanup(db: Connection) -> None:
-    db.execute(delete(feed).where(feed.c.created_at < time.time() - KEEP_S))
+    """Deletes old items. A guest has no other chat, so theirs stay as long as their data."""
+    of_guests = feed.c.account_id.in_(
+        select(accounts.c.id).where(accounts.c.kept_until.is_not(None))
+    )
+    db.execute(delete(feed).where(feed.c.created_at < time.time() - KEEP_S, ~of_guests))

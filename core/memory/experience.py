@@ -13,6 +13,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, select
 from core.agents.access import Agent
 from core.errors import Refusal
 from core.language import tr
+from core.memory import saved_answers
 from core.people import person as persons
 from core.people.person import Person
 from core.storage.tables import lessons
@@ -44,8 +45,9 @@ def in_force(db: Connection, agent_id: int) -> list[str]:
 
 
 def digest(db: Connection, agent_id: int) -> str:
-    """Returns a hash of the active lessons."""
-    return hashlib.sha256("\n".join(in_force(db, agent_id)).encode()).hexdigest()
+    """Returns a hash of the active lessons and saved answers."""
+    answers = (" ".join(texts) for _, *texts in saved_answers.in_force(db, agent_id))
+    return hashlib.sha256("\n".join([*in_force(db, agent_id), *answers]).encode()).hexdigest()
 
 
 def listed(db: Connection, agent: Agent) -> list[Lesson]:
@@ -53,8 +55,7 @@ def listed(db: Connection, agent: Agent) -> list[Lesson]:
     rows = db.execute(
         select(lessons).where(_OF_AGENT).order_by(lessons.c.id), {"agent": agent.id}
     ).all()
-    authors = {each: persons.by_id(db, each) for each in {row.author_id for row in rows}}
-    labels = {each: author.label for each, author in authors.items() if author}
+    labels = persons.labels_of(db, {row.author_id for row in rows})
     return [Lesson(r.id, r.text, r.origin, r.created_at, labels.get(r.author_id)) for r in rows]
 
 
@@ -108,6 +109,7 @@ def import_set_aside(db: Connection, agent: Agent, brought: Iterable[str]) -> in
 
 
 def copy(db: Connection, from_agent: int, to_agent: int) -> None:
+    saved_answers.copy(db, from_agent, to_agent)
     for row in db.execute(select(lessons).where(_OF_AGENT), {"agent": from_agent}).all():
         kept = {"text": row.text, "author_id": row.author_id, "origin": row.origin}
         db.execute(insert(lessons), {"agent_id": to_agent, **kept})

@@ -179,6 +179,9 @@ def _outline(person: Person, part: _Part, db: Connection) -> dict[str, object]:
         "known_to_tools_as": rows(tables.callers, "person_id", person.id, ("reference",)),
         "requests": rows(tables.builder_messages, "author_id", person.id, ("text",)),
         "lessons": rows(tables.lessons, "author_id", person.id, ("text", "origin")),
+        "saved_answers": rows(
+            tables.saved_answers, "author_id", person.id, ("text", "answer", "origin")
+        ),
         **sections,
     }
 

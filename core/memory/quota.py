@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from babel.numbers import format_decimal
 from sqlalchemy import Connection, func, select
 
+from core.errors import Refusal
 from core.language import current_language, tr
 from core.memory import storing
 from core.memory.files import File, FileSet, path_among
@@ -85,6 +86,26 @@ class Quota:
         if self.megabytes is None:
             return False
         return storing.staged_bytes(db, sender.id) > 2 * self._megabytes_of(sender) * 2**20
+
+    def require_room_for_guest(
+        self, db: Connection, person: persons.Person, guest: persons.Person
+    ) -> None:
+        """Refuses to add a guest's files to a person who is over their quota.
+
+        Otherwise one guest after another could bring in any amount.
+        """
+
+        def size_of(owner: persons.Person) -> int:
+            sizes = select(func.sum(files.c.size)).join_from(files, spaces)
+            return int(db.scalar(sizes.where(spaces.c.person_id == owner.id)) or 0)
+
+        if (
+            self.megabytes
+            and size_of(guest)
+            and size_of(person) > self._megabytes_of(person) * 2**20
+        ):
+            advice = tr("Delete some files in the messenger first, and then link.")
+            raise Refusal(f"{self.described(person)} {advice}")
 
     def described(self, person: persons.Person) -> str:
         """Returns a sentence that tells the person their quota."""

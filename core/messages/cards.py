@@ -205,6 +205,7 @@ class Card:
     reply_to: str = ""  # The id of the message that the card replies to.
     topic: Topic | None = None  # If set, the card is sent as a reply to the topic's first card.
     is_secret: bool = False  # True if it must be deleted from storage after it is shown.
+    refusal: str = ""  # Why a form was refused, if the card offers that form again.
     is_scheduled: bool = False  # True if nobody is waiting for it, so live replies are sent first.
 
     @property

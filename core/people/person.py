@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import tzinfo
 from enum import IntEnum
@@ -248,3 +248,8 @@ def _main_bot_address(sender: Sender) -> Address:
     A notification may be about any agent, so it is never sent through one agent's own bot.
     """
     return replace(sender.private, via="") if sender.private.via else sender.private
+
+
+def labels_of(db: Connection, person_ids: Iterable[int | None]) -> dict[int, str]:
+    """Returns the label of each of these people who still exists, by id."""
+    return {found.id: found.label for each in person_ids if (found := by_id(db, each))}

@@ -33,6 +33,10 @@ class Pseudonyms:
         names = [_ANONYMOUS] if person.is_room and not is_named else [each.key for each in accounts]
         return sorted(map(self._hashed, names))
 
+    def own_of(self, person: Person) -> list[str]:
+        """Does the same, without the pseudonym that a guest shares with their network."""
+        return [each for each in self.of(person) if each != person.guest_network]
+
     def of_network(self, address: str) -> str:
         return self._hashed(f"network {address}")
 

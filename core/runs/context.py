@@ -52,6 +52,7 @@ class RunContext:
     version: int
     definition: Definition
     lessons: list[str]
+    saved_questions: dict[int, str]  # The questions that have a saved answer, by its id.
     agent_files: FileSet
     knowledge: Knowledge  # What the prompt says of those files.
     space: Space

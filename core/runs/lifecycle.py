@@ -8,7 +8,7 @@ from core import schedules
 from core.agents.access import Agent
 from core.agents.definition.agent import Definition
 from core.language import tr
-from core.memory import data_tables, experience, files, forgetting, history, notes
+from core.memory import data_tables, experience, files, forgetting, history, notes, saved_answers
 from core.memory.files import FileSet
 from core.memory.history import StoredMessage
 from core.memory.quota import Quota
@@ -41,6 +41,7 @@ def _space_has_rows_in(table: Table) -> Exists:
 _INVENTORY = select(
     exists().where(tables.version_files.c.version_id == bindparam("version")).label("agent_files"),
     exists().where(tables.lessons.c.agent_id == bindparam("agent")).label("lessons"),
+    exists().where(tables.saved_answers.c.agent_id == bindparam("agent")).label("saved_answers"),
     _space_has_rows_in(tables.files).label("own_files"),
     _space_has_rows_in(tables.schedules).label("schedules"),
     _space_has_rows_in(tables.notes).label("notes"),
@@ -87,6 +88,7 @@ def prepare(
         version=version.number,
         definition=version.definition,
         lessons=experience.in_force(db, agent.id) if has.lessons else [],
+        saved_questions=saved_answers.questions(db, agent.id) if has.saved_answers else {},
         agent_files=agent_files,
         knowledge=runtime.knowledge.get(db, agent_files),
         space=space,
@@ -105,7 +107,7 @@ def prepare(
     has_more_notes = has.notes and _show_newest_notes(db, run)
     if run_input.overheard:
         run.shown.found = f"Earlier in this thread:\n{run_input.overheard}\n"
-    if has_more_notes or has.past or has.own_files or _is_searched(context):
+    if has_more_notes or has.past or has.own_files or has.saved_answers or _is_searched(context):
         read_whole = _open_attached(db, run)
         run.memory.look_ahead(db, in_all_notes=has_more_notes, skipping=read_whole)
     _show_pictures(db, run)

@@ -3,6 +3,7 @@
 The prompt is not a safeguard: code enforces privacy and permissions, whatever the model does.
 """
 
+import itertools
 from dataclasses import replace
 
 from core.agents.definition.flow import Flow
@@ -45,6 +46,8 @@ Small talk and questions get a plain answer. What the outputs below describe is 
 run: call start_run, then do the step that <flow> or complete_step names, and no other. They see \
 nothing of a run but its output. Question steps are asked for you, so never ask them yourself."""
 
+_SAVED_QUESTIONS_CHARACTERS = 2000
+
 END_OF_CONTEXT = "\n</context>\n"
 
 
@@ -76,6 +79,7 @@ def instructions(run: Run) -> str:
         ),
         _section("Records that they can send to the staff", _staff_collections(run)),
         _section("Lessons", [f"- {lesson}" for lesson in run.context.lessons]),
+        _section("Questions with a saved answer, which search finds", _saved_questions(run)),
         _your_files(run),
         _section("Tables", run.tables.of_agent()),
         _section(
@@ -166,6 +170,14 @@ def preamble(run: Run) -> list[Message]:
 def _writes_documents(run: Run) -> bool:
     definition = run.context.definition
     return bool(definition.outputs) or any(tool.kind == "documents" for tool in definition.tools)
+
+
+def _saved_questions(run: Run) -> list[str]:
+    """Lists the newest, so that the model can search for one that is asked in other words."""
+    lines = [f"- {each[:100]}" for each in reversed(run.context.saved_questions.values())]
+    totals = itertools.accumulate(map(len, lines))
+    fitting = lines[: sum(total <= _SAVED_QUESTIONS_CHARACTERS for total in totals)]
+    return fitting if fitting == lines else [*fitting, f"- and {len(lines) - len(fitting)} more"]
 
 
 def _your_files(run: Run) -> str:

@@ -10,7 +10,7 @@ from functools import partial
 
 from sqlalchemy import Connection
 
-from core.memory import history, notes
+from core.memory import history, notes, saved_answers
 from core.memory.files import Excerpt, FileSet
 from core.memory.history import StoredMessage
 from core.memory.notes import Forgetting, Note
@@ -26,6 +26,7 @@ from core.runs.transcript import READ_RESULT
 
 _MESSAGES = 6
 _NOTES = 5
+_SAVED_ANSWERS = 3
 _SHORT_QUESTION = 3  # A question with fewer words than this is short.
 _PASSAGES = 30
 # The most bytes of passages to show. Bytes follow a model's tokens better than characters do.
@@ -43,6 +44,7 @@ _CUT_SHORT = "[More passages match than are shown, so this may not be all.]"
 class _Found:
     notes: Sequence[Note]
     messages: Sequence[StoredMessage]
+    saved_answers: Iterable[tuple[str, str]]
     in_agent_files: Sequence[Excerpt]
     in_own_files: Sequence[Excerpt]
 
@@ -137,7 +139,8 @@ class _Retrieval:
         self._skipping = skipping
         question = Query.of(wordings[0])
         self._is_short = len(question.words) < _SHORT_QUESTION
-        has_files = self._agent_files.files or context.own_files.files
+        self._searches_knowledge = bool(self._agent_files.files or context.saved_questions)
+        has_files = self._searches_knowledge or context.own_files.files
         self._wordings = wordings if has_files or self._is_short else wordings[:1]
         self._queries = [question, *map(Query.of, self._wordings[1:])]
         self._searches = [Searches(runtime.index_cache) for _ in self._queries]
@@ -147,7 +150,7 @@ class _Retrieval:
         semantic = self._runtime.semantic
         if semantic is None or not self._wordings[0].strip():
             return False
-        return semantic.covers_spaces or bool(self._agent_files.files)
+        return semantic.covers_spaces or self._searches_knowledge
 
     async def find(self) -> str:
         if self._runtime.semantic and self.needs_embeddings:
@@ -185,8 +188,16 @@ class _Retrieval:
             unique = {(e.file.id, e.location, e.text): e for e in taken_in_turn if e}
             return [each for each in unique.values() if each.file.id not in self._skipping]
 
-        own_files = self._context.own_files
-        return _Found(found_notes, messages, passages_of(self._agent_files), passages_of(own_files))
+        answers = dict.fromkeys(each for pair in pairs for each in self._saved_answers(db, *pair))
+        in_files = passages_of(self._agent_files), passages_of(self._context.own_files)
+        return _Found(found_notes, messages, answers, *in_files)
+
+    def _saved_answers(
+        self, db: Connection, finder: Searches, query: Query
+    ) -> list[tuple[str, str]]:
+        agent_id, ids = self._context.agent.id, self._context.saved_questions
+        most = _SAVED_ANSWERS * self._depth
+        return saved_answers.search(db, finder, agent_id, ids, query, most) if ids else []
 
     def _recall(
         self, db: Connection, finder: Searches, query: Query
@@ -201,7 +212,8 @@ class _Retrieval:
         shown = self._shown
         in_prompt = shown.notes[: shown.notes_in_prompt]
         noted = [f"Note {shown.number_of(n)}: {n.text}" for n in found.notes if n not in in_prompt]
-        of_agent = _cited_within(found.in_agent_files, _AGENT_FILES_BYTES)
+        of_agent = [f"[Saved answer: {question}]\n{text}" for question, text in found.saved_answers]
+        of_agent += _cited_within(found.in_agent_files, _AGENT_FILES_BYTES)
         of_person = _cited_within(found.in_own_files, _OWN_FILES_BYTES * self._depth)
         self._addresses.add_source(*of_agent)
         return "\n".join([*noted, *quotes, *of_agent, *of_person])

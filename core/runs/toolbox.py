@@ -18,6 +18,7 @@ from core.runs.tools.experience import Decline, ProposeLesson
 from core.runs.tools.files import ReadFile, SendFile
 from core.runs.tools.flow import CompleteStep, MakeDocument, MakeTable, StartRun
 from core.runs.tools.memory import Forget, ReadResult, Remember, Search
+from core.runs.tools.offers import LackAnswer, OfferChoices
 from core.runs.tools.query import Query
 from core.runs.tools.records import ListRecords, OfferTimes, RemoveRecord, SaveRecord
 from core.runs.tools.reminders import Remind, StopReminder
@@ -26,7 +27,8 @@ from core.runs.tools.tool import BoundTool, Tool, ToolReply
 
 # The built-in tools that stay inside the space. Their order keeps most of the list cacheable.
 FOR_THE_AGENT: tuple[type[Tool], ...] = (
-    *(Remember, Forget, Search, Decline, Remind, ReadFile, SendFile, StopReminder, ProposeLesson),
+    *(Remember, Forget, Search, Decline, Remind, LackAnswer, OfferChoices),
+    *(ReadFile, SendFile, StopReminder, ProposeLesson),
     *(ListRecords, SaveRecord, RemoveRecord, OfferTimes, Query),
     *(StartRun, CompleteStep, MakeDocument, MakeTable, ReadResult),
 )

@@ -25,6 +25,7 @@ class Entry:
     resource: str = ""  # Empty for any that is free.
     start: float | None = None
     file_ids: list[int] = field(default_factory=list)
+    is_question: bool = False
 
     @classmethod
     def of(cls, record: StaffRecord) -> "Entry":

@@ -13,14 +13,13 @@ from core.agents.definition.page import REQUESTS
 from core.memory.space import Space
 from core.messages.addresses import Address
 from core.messages.cards import Topic
-from core.people import guests
 from core.people.person import Account
 from core.people.time_zones import zone_of
 from core.storage.database import lock
 from core.storage.tables import agents, record_history, spaces, staff_records
 
 Status = Literal["waiting", "confirmed", "declined", "cancelled", "expired", "done", "blocked"]
-Change = Status | Literal["sent", "moved", "edited", "erased"]
+Change = Status | Literal["sent", "moved", "edited", "replied", "erased"]
 Condition = ColumnElement[bool]
 
 HOLDING: tuple[Status, ...] = ("waiting", "confirmed", "blocked")  # These hold their time.
@@ -53,6 +52,7 @@ class StaffRecord:
     taken_in: str | None  # The key of the staff's chat, during a take-over.
     heard_at: float | None  # When staff last replied or took over.
     was_left: bool  # Whether the visitor has ended a take-over.
+    is_question: bool | None  # Whether it is a request for an answer that the agent did not give.
 
     @property
     def topic(self) -> Topic:
@@ -99,8 +99,7 @@ def of_space(space: Space) -> Condition:
 
 def of_network(agent_id: int, network: str) -> Condition:
     """Selects an agent's records from all the web guests of one network address."""
-    theirs = (spaces.c.agent_id == agent_id) & spaces.c.person_id.in_(guests.on_network(network))
-    return row.space_id.in_(select(spaces.c.id).where(theirs).correlate(None))
+    return (row.agent_id == agent_id) & (row.network == network)
 
 
 def last_booked_time(db: Connection, person_id: int) -> float:

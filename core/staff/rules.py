@@ -58,7 +58,11 @@ def send(
         raise Refusal(tr("The staff already have that request."))
     timing = _timing(db, book, entry)
     _refuse_too_many(db, book, sender, is_limited=is_limited)
-    whose = {"space_id": sender.space.id, "account_id": sender.account_id}
+    whose = {
+        "space_id": sender.space.id,
+        "account_id": sender.account_id,
+        "network": sender.network,
+    }
     status = _status_when_sent(book)
     record = _add(db, book, entry, name, status, **whose, **timing, address=asdict(sender.address))
     _note(db, record, "sent", None)
@@ -165,6 +169,10 @@ def set_status(
     return _with_next_timer(db, records.change(db, record, status=status), calendar)
 
 
+def note_reply(db: Connection, record: StaffRecord, by: Actor) -> None:
+    _note(db, record, "replied", by)
+
+
 def erase(
     db: Connection, person_id: int, spaces: Iterable[Space]
 ) -> Iterator[tuple[StaffRecord, StaffRecord]]:
@@ -183,7 +191,7 @@ def erase(
             record = records.change(db, record, status="cancelled")
         _note(db, record, "erased", None)
         links = dict.fromkeys(
-            ("space_id", "account_id", "address", "due_at", "taken_by", "taken_in")
+            ("space_id", "account_id", "address", "network", "due_at", "taken_by", "taken_in")
         )
         yield before, records.change(db, record, name="", fields={}, file_ids=[], **links)
 
@@ -248,6 +256,7 @@ def _add(
         file_ids=entry.file_ids,
         approvers=desks.packed(book.collection.approvers),
         status=status,
+        is_question=entry.is_question,
         **{"time_zone": book.definition.time_zone, **more},
     )
     if record.starts_at:

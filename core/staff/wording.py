@@ -20,6 +20,7 @@ _CHANGES: dict[Change, str] = {
     "blocked": tr_noop("⛔ Time blocked"),
     "moved": tr_noop("Moved from {time}"),
     "edited": tr_noop("Edited"),
+    "replied": tr_noop("Answered"),
     "erased": tr_noop("Its sender erased their data"),
 }
 
@@ -33,7 +34,8 @@ def numbers(record_ids: Iterable[int]) -> str:
 
 
 def status_of(record: StaffRecord) -> str:
-    return tr(_CHANGES[record.status])
+    is_asked = record.is_question and record.status == "waiting"
+    return tr("⏳ Waiting for an answer") if is_asked else tr(_CHANGES[record.status])
 
 
 def history_line(entry: HistoryEntry, zone: tzinfo) -> str:

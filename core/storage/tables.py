@@ -227,6 +227,9 @@ agents = _table(
     Column("day_tokens", _Id),
     Column("raised_on", Text),  # The day for which a manager has raised the daily limit.
     Column("raised_to", _Id),
+    Column("skips_weekly_card", Boolean),
+    # What the builder says that a manager must still send, such as "the handbook".
+    Column("missing_file", Text),
     _part_of("copy_id", "copies", nullable=True),
 )
 grants = _table(
@@ -268,6 +271,14 @@ lessons = _table(
     "lessons",
     _part_of("agent_id", "agents"),
     _text("text"),
+    _mentions("author_id", "people"),
+    _text("origin"),
+)
+saved_answers = _table(
+    "saved_answers",
+    _part_of("agent_id", "agents"),
+    *_searchable(),  # The text is the question. The terms are of the answer too.
+    _text("answer"),
     _mentions("author_id", "people"),
     _text("origin"),
 )
@@ -339,7 +350,7 @@ usage = _table(
     # Null for the installation's own usage.
     _part_of("agent_id", "agents", nullable=True, index=False),
     _text("month"),
-    *map(_count, ("turns", "calls", "tokens_in", "tokens_out", "thumbs_up", "thumbs_down")),
+    *map(_count, ("turns", "calls", "tokens_in", "tokens_out")),
     Column("cost", Double, nullable=False, default=0.0),
     _count("shard"),  # Without shards, all of an agent's turns would wait for one row's lock.
     Column("day", Text),  # The last day on which tokens were added to this row.
@@ -425,6 +436,7 @@ messages = _table(
     *_searchable(),
     _flag("forgotten"),
     _count("rating"),
+    Column("lacks_answer", Boolean),  # True if the agent said so in this message, else null.
     _author(),
     Index(None, "space_id", "id"),
     Index(None, "conversation_id", "id"),
@@ -524,6 +536,9 @@ staff_records = _table(
     Column("taken_in", Text),  # The staff's chat, while they have taken over the conversation.
     _flag("was_left"),  # Whether the visitor ended a take-over.
     Column("heard_at", Double),  # When the staff last wrote.
+    # The keyed hash of a guest's network address. It still counts after they have linked.
+    Column("network", Text),
+    Column("is_question", Boolean),  # Whether it is a question that the agent did not answer.
     Index(None, "agent_id", "status", "ends_at"),
     Index(None, "collection", "id"),
 )
@@ -686,6 +701,7 @@ _index_where(schedules.c.follows, schedules.c.follows.is_not(None))
 _index_where(schedules.c.next_at, schedules.c.next_at.is_(None))
 _index_where(outbox.c.announcement_id, outbox.c.announcement_id.is_not(None))
 _index_where(messages.c.rating, messages.c.rating != 0)
+_index_where(messages.c.lacks_answer, messages.c.lacks_answer.is_not(None))
 # The role is a literal, because a database uses a partial index only for that.
 IS_TOOL_CALL = messages.c.role == literal_column("'tool'")
 _index_where(messages.c.id, IS_TOOL_CALL)

@@ -149,6 +149,9 @@ async def import_agent(settings: Settings, source: Path, *, allow_programs: bool
     if done.lessons_set_aside:
         count = trn("{count} lesson", "{count} lessons", done.lessons_set_aside)
         print(f"Set aside {count} with no known author. A manager can add each from /experience.")
+    if done.answers_set_aside:
+        count = trn("{count} saved answer", "{count} saved answers", done.answers_set_aside)
+        print(f"Set aside {count} with no known author. A manager can add each from /experience.")
     for part in done.for_nobody:
         how = "choose its chat with /room" if part.to == "chat" else "take it from /edit"
         print(f"The {kind_of(part)} {part.name} goes to nobody yet. A manager can {how}.")

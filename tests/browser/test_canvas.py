@@ -120,6 +120,7 @@ async def test_paths_are_added_and_removed_and_edits_outlive_a_cut(canvas):
         "unreadable"
     )
     await button(canvas, "Discard changes").click()
+    await button(canvas, "Discard").click()
     await expect(canvas.locator("#drawing")).to_contain_text("all is clear")
 
 

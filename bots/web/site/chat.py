@@ -11,11 +11,15 @@ from sqlalchemy import Connection
 from bots.web.downloads import download_for
 from bots.web.guards import SITE, Problem, as_json, for_upload
 from bots.web.site import guests, views, visitors
+from bots.web.site.actions import perform
 from bots.web.site.frame import Frame
 from bots.web.site.pages import agent_page
+from bots.web.site.posted import Posted, text_fields, uploads_in
 from bots.web.site.render import page
-from bots.web.site.views import AGENT, Posted, slug_in
+from bots.web.site.views import AGENT, slug_in
 from bots.web.site.visitors import Visitor
+from core.agents.access import NOT_OPEN
+from core.agents.requests import LONGEST_REQUEST
 from core.chat.base import buttons, web_chats
 from core.chat.base.actions import EXPIRED
 from core.chat.base.shared_actions import open_agent
@@ -26,6 +30,7 @@ from core.chat.commands import COMMANDS
 from core.chat.manage.builder_entry import open_builder
 from core.chat.routing import answers
 from core.chat.routing.router import route
+from core.chat.talk.message import LONGEST_MESSAGE
 from core.delivery import web_feed
 from core.errors import NotFound, Refusal
 from core.language import tr
@@ -59,7 +64,7 @@ async def show(request: web.Request) -> web.Response:
         if section != BUILDER and (public := await guests.public_page(request)):
             return public
         if visitor is None:
-            raise Problem(401, tr(visitors.SIGNED_OUT)) from None
+            raise Problem(401, f"{tr(NOT_OPEN)} {tr(visitors.SIGNED_OUT)}") from None
         raise
     has_page = frame.definition.page and section != BUILDER
     return page(
@@ -78,11 +83,11 @@ async def send(request: web.Request) -> web.Response:
     """Takes a message, a command from the menu or a press. Its `once` makes repeats harmless."""
     visitor = await visitors.require(request)
     form = await visitors.form_of(for_upload(request), visitor)
-    posted = Posted(views.text_fields(form))
+    posted = Posted(text_fields(form))
     event = _filled(event_in_chat(request, visitor), posted)
     if path := await _switch_chat(request, event):
         return as_json({"then": path})
-    uploads = [(each, await web_feed.digest_of(each)) for each in await views.uploads_in(form)]
+    uploads = [(each, await web_feed.digest_of(each)) for each in await uploads_in(form)]
     shown_id = await views.read(request, event, lambda turn: _queue(turn, posted, uploads))
     request.app[SITE].channel.notify(event.address.key)
     return as_json({"id": shown_id})
@@ -129,6 +134,7 @@ def _queue(turn: Turn, posted: Posted, uploads: list[tuple[Upload, str]]) -> int
         return 0  # It was pressed twice, or in two tabs.
     if event.form_values is not None and not buttons.open_among(db, [event.token]):
         raise Refusal(tr(EXPIRED))  # The browser then keeps what was typed.
+    turn.require_at_most(LONGEST_REQUEST if event.is_for_builder else LONGEST_MESSAGE)
     attachments = tuple(web_feed.attach(db, event.address, [] if event.token else uploads))
     if attachments:
         event = replace(event, body=TextMessage(posted["text"].strip(), attachments))
@@ -147,7 +153,7 @@ def _echo(db: Connection, event: Event, posted: Posted) -> Card | None:
         return None
     values = event.form_values
     said = posted["label"][:_LONGEST_LABEL] if values is None else values.get(ANSWER, "")
-    return card(said.strip()) if said.strip() else None
+    return card(said.strip()[:LONGEST_MESSAGE]) if said.strip() else None
 
 
 @routes.post(f"{CHAT}/stop")
@@ -163,11 +169,11 @@ async def stop(request: web.Request) -> web.Response:
 async def press_on_page(request: web.Request) -> web.Response:
     """Presses a button of the agent's page, or of a dialog that an action has opened."""
     visitor = await visitors.require(request)
-    posted = Posted(views.text_fields(await visitors.form_of(request, visitor)))
+    posted = Posted(text_fields(await visitors.form_of(request, visitor)))
     event = views.event_on_page(request, visitor, is_for_managers="chat" in request.match_info)
     if not posted["press"]:
         raise NotFound
-    return await views.perform(request, _filled(event, posted), posted, route)
+    return await perform(request, _filled(event, posted), posted, route)
 
 
 @routes.get(r"/downloads/{post:\d{1,15}}")

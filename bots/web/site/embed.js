@@ -13,6 +13,7 @@
     button, iframe { position: fixed; z-index: 2147483000; right: 20px; border: 0; box-shadow: 0 4px 24px #0004; }
     button { bottom: 20px; width: 56px; height: 56px; padding: 14px; border-radius: 50%; background: ${colour}; cursor: pointer; }
     button:focus-visible { outline: 3px solid ${colour}; outline-offset: 3px; }
+    button[data-news]::after { content: ""; position: absolute; inset: 0 0 auto auto; width: 12px; height: 12px; border: 2px solid #fff; border-radius: 50%; background: #d92d20; }
     svg { display: block; fill: none; stroke: ${ink}; stroke-width: 2; stroke-linecap: round; stroke-linejoin: round; }
     iframe { bottom: 88px; width: 400px; height: min(680px, 100dvh - 108px); border-radius: 16px; background: Canvas; }
     @media (max-width: 480px), (max-height: 480px) { iframe { inset: 0; width: 100%; height: 100dvh; border-radius: 0; } }
@@ -25,7 +26,11 @@
   const button = create("button", { type: "button", ariaLabel: label, title: label });
   const frame = create("iframe", { title: name, hidden: true, onload: () => frame.hidden || frame.focus() });
 
+  let closer;
   function show(isOpen) {
+    closer?.destroy(); // A phone's Back button closes the chat, and does not leave the page.
+    if (isOpen && window.CloseWatcher) closer = Object.assign(new CloseWatcher(), { onclose: toggle });
+    button.removeAttribute("data-news");
     if (isOpen) frame.src ||= address; // Nothing more is loaded until someone opens the chat.
     frame.hidden = !isOpen;
     button.ariaExpanded = isOpen;
@@ -38,7 +43,11 @@
   }
 
   button.onclick = toggle;
-  addEventListener("message", (event) => event.source === frame.contentWindow && !frame.hidden && toggle());
+  addEventListener("message", (event) => {
+    if (event.source !== frame.contentWindow) return;
+    if (event.data.endsWith("news")) button.toggleAttribute("data-news", frame.hidden);
+    else if (!frame.hidden) toggle();
+  });
   svg.setAttribute("viewBox", "0 0 24 24");
   svg.append(path);
   button.append(svg);

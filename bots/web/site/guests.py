@@ -76,7 +76,8 @@ async def become_guest(request: web.Request) -> web.Response:
     """Creates a guest, just before their first message. Whoever has a session keeps it."""
     site = request.app[SITE]
     form = await visitors.form_of(request, None)
-    if visitor := await visitors.find(request):
+    # A frame never takes over a cookie's session, because the owner's site is around it.
+    if (visitor := await visitors.find(request)) and not form.get("is_embedded"):
         return as_json({"token": visitor.form_token, "who": visitor.draft_key})
     await _with_web_chat(request)
     network = site.network_of(request)

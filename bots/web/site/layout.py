@@ -11,7 +11,7 @@ import orjson
 from core.delivery.bounded_cache import BoundedCache
 from core.documents.workers import EXPRESS_SECONDS, Died, Unavailable, Workers
 
-MOST_SECONDS = 5
+MOST_SECONDS = 5  # `layout_process.py` has the same limit, and imports nothing from here.
 
 Size = tuple[int, int]
 Point = tuple[float, float]

@@ -64,10 +64,10 @@ def _as_text(each: Text | str) -> Text:
     return Text(each) if isinstance(each, str) else each
 
 
-def _mark(shown: Button | Row) -> str:
+def _mark(shown: Button | Row, about: object = "") -> str:
     """Returns what tells a form or a row from its neighbours, while their tokens change."""
     content = shown.cells if isinstance(shown, Row) else (shown.label, shown.fields)
-    return f"{zlib.crc32(repr(content).encode()):x}"
+    return f"{zlib.crc32(repr((content, about)).encode()):x}"
 
 
 def _moment(at: float, zone: tzinfo) -> str:

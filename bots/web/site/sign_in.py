@@ -46,7 +46,10 @@ async def offer_entry(request: web.Request) -> web.Response:
         lambda db: persons.by_id(db, codes.maker_of(db, code, "web"))
     )
     if person:
-        return page("enter.html", name=person.label, tap=secrets.token_hex(_TAP_LENGTH))
+        visitor = await visitors.find(request)
+        is_guest = visitor is not None and visitor.person.is_web_guest
+        tap = secrets.token_hex(_TAP_LENGTH)
+        return page("enter.html", name=person.label, tap=tap, is_guest=is_guest)
     if await visitors.find(request):  # They have pressed Back, or opened the link again.
         return _redirect(request)
     raise Problem(403, tr(_BAD_SIGN_IN))

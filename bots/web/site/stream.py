@@ -18,6 +18,7 @@ from bots.web.channel import Watcher
 from bots.web.guards import SITE, Problem, Site, as_json
 from bots.web.site import markdown, views, visitors
 from bots.web.site.chat import CHAT, event_in_chat
+from bots.web.site.posted import number_in
 from bots.web.site.render import html_of
 from bots.web.site.visitors import Visitor
 from core.agents import access
@@ -26,7 +27,7 @@ from core.delivery import web_feed
 from core.delivery.web_feed import FeedItem
 from core.errors import StorageDown
 from core.language import set_language, tr
-from core.memory import ratings
+from core.memory import feedback
 from core.messages.cards import RATING, Paragraphs
 from core.messages.events import Event
 from core.people import person as persons
@@ -61,7 +62,7 @@ def _shown(db: Connection, items: Sequence[FeedItem]) -> list[Shown]:
         int(body.rating.removeprefix(RATING) or 0) if isinstance(body, Paragraphs) else 0
         for body in (each.card.body for each in items)
     ]
-    rated = ratings.given(db, answer_ids) if any(answer_ids) else {}
+    rated = feedback.given(db, answer_ids) if any(answer_ids) else {}
     return [
         Shown(item, frozenset(own & open_tokens), rated.get(answer_id, 0))
         for item, own, answer_id in zip(items, tokens, answer_ids, strict=True)
@@ -71,7 +72,7 @@ def _shown(db: Connection, items: Sequence[FeedItem]) -> list[Shown]:
 @routes.get(f"{CHAT}/history")
 async def history(request: web.Request) -> web.Response:
     event = event_in_chat(request, await visitors.require(request, only_reads=True))
-    before = views.number_in(request.query, "before")
+    before = number_in(request.query, "before")
     found = await views.read(
         request, event, lambda turn: _shown(turn.db, web_feed.read(turn.db, event.address, before))
     )
@@ -155,8 +156,8 @@ class _Stream:
         changed = [each for each in found if self.sent.get(each.item.id) != hash(each)]
         self.sent = hashes
         if not self.is_busy:
-            self.site.channel.previews.pop(self.event.address, None)
-        has_preview = bool(self.site.channel.previews.get(self.event.address))
+            self.site.channel.previews.pop(self.event.address.key, None)
+        has_preview = bool(self.site.channel.previews.get(self.event.address.key))
         self.preview = self.preview if has_preview else ""
         await self._write(
             items=[each.drawn(self.event) for each in changed],
@@ -171,7 +172,7 @@ class _Stream:
         return True
 
     async def _send_preview(self) -> None:
-        text = self.site.channel.previews.get(self.event.address, self.preview)
+        text = self.site.channel.previews.get(self.event.address.key, self.preview)
         if text == self.preview or (started := time.monotonic()) < self.next_preview_at:
             return
         self.preview = text

@@ -13,7 +13,7 @@ from core.agents.definition.part import Label, Part, require, require_distinct
 from core.agents.definition.schedule import Schedule
 from core.agents.definition.source import Source
 from core.agents.definition.tools import Helper, Mcp, Server, ToolDefinition
-from core.agents.definition.web_chat import Colour, Site
+from core.agents.definition.web_chat import Colour, SiteAddress
 from core.errors import NotFound, Refusal
 from core.language import tr, tr_noop
 from core.people.time_zones import time_zone_named, zone_of
@@ -26,7 +26,9 @@ class Definition(Part):
     time_zone: str = ""  # The business's. It is also the first guess for its visitors.
     check_figures: bool = False
     web_chat: bool = False  # Whether guests can talk to it in a browser, if it is public.
-    web_sites: tuple[Site, ...] = Field((), max_length=20)  # The sites that may embed that chat.
+    web_sites: tuple[SiteAddress, ...] = Field(
+        (), max_length=20
+    )  # The sites that may embed that chat.
     colour: Colour = ""
     flow: tuple[Step, ...] = Field((), max_length=30)
     outputs: tuple[Output, ...] = Field((), max_length=30)

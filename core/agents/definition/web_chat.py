@@ -12,7 +12,7 @@ from core.language import tr
 _HOST = re.compile(r"https?://([a-z0-9-]+(\.[a-z0-9-]+)+|localhost)(:\d+)?")
 
 
-def _origin(typed: str) -> str:
+def site_origin(typed: str) -> str:
     try:
         origin = origin_of(typed if "://" in typed else f"https://{typed}")
     except ValueError:
@@ -24,7 +24,7 @@ def _origin(typed: str) -> str:
     return origin
 
 
-def _hex_colour(typed: str) -> str:
+def hex_colour(typed: str) -> str:
     if not typed or re.fullmatch("#[0-9a-f]{6}", typed):
         return typed
     from PIL import ImageColor
@@ -37,8 +37,8 @@ def _hex_colour(typed: str) -> str:
         raise ValueError(fault) from None
 
 
-Site = Annotated[str, Field(max_length=300), AfterValidator(_origin)]
-Colour = Annotated[str, Field(max_length=40), AfterValidator(_hex_colour)]
+SiteAddress = Annotated[str, Field(max_length=300), AfterValidator(site_origin)]
+Colour = Annotated[str, Field(max_length=40), AfterValidator(hex_colour)]
 
 
 def origins_of(sites: tuple[str, ...]) -> list[str]:

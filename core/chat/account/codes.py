@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from core import schedules
-from core.agents import access, allowance, destinations, sharing
+from core.agents import access, allowance, blocks, destinations, sharing
 from core.chat.base import menus, state, web_chats
 from core.chat.base.actions import EXPIRED, BoundAction, action
 from core.chat.base.buttons import ButtonOptions, new_choice
@@ -89,7 +89,12 @@ def redeem(turn: Turn, typed: str) -> bool:
 
 def _merge(turn: Turn, one: Person, other: Person) -> None:
     pseudonyms = turn.services.ledger.pseudonyms
-    allowance.merge_spending(turn.db, pseudonyms.of(one), pseudonyms.of(other))
+    allowance.merge_spending(turn.db, pseudonyms.own_of(one), pseudonyms.own_of(other))
+    quota = turn.services.runtime.quota
+    for guest, known in ((one, other), (other, one)):
+        if guest.is_web_guest:
+            quota.require_room_for_guest(turn.db, known, guest)
+            blocks.extend(turn.db, pseudonyms.own_of(guest), pseudonyms.own_of(known))
     personal_data.merge(turn.db, one, other)
     for guest, known in ((one, other), (other, one)):
         if guest.is_web_guest and known.first_chat:

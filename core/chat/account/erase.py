@@ -39,14 +39,22 @@ def ask_to_erase(turn: Turn) -> None:
         ),
         Text(
             tr(
-                "lessons that you added (set aside, without your name), what you asked the"
-                " builder for and the files that you gave to an agent as its manager, what you"
-                " have already sent to staff, backups that the operator has made, and the history"
-                " in the messenger itself."
+                "lessons and answers that you added (set aside, without your name), what you asked"
+                " the builder for and the files that you gave to an agent as its manager, what"
+                " you have already sent to staff, backups that the operator has made, and the"
+                " history in the messenger itself."
             ),
             label=tr("Stays:"),
         ),
     ]
+    if turn.person.is_web_guest:
+        texts[1:] = [
+            tr(
+                "Your coming bookings and open requests are cancelled. Your chats, notes and files"
+                " are deleted. This cannot be undone."
+            ),
+            tr("What the staff have already received stays, and so do the operator's backups."),
+        ]
     if turn.person.is_operator:
         texts.append(tr("To be the operator here again, you will need the code shown at start-up."))
     turn.confirm(texts, tr("Erase everything"), erase)

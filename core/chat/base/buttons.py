@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict, Unpack
 
-from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, Text, cast, delete, insert, select, update
 
 from core.chat.base.actions import EXPIRED, Action, BoundAction, Runnable
 from core.errors import Refusal
@@ -101,6 +101,13 @@ def is_a_choice(db: Connection, token: str) -> bool:
 def withdraw_choice(db: Connection, choice: str) -> None:
     """Deletes all the buttons of a choice."""
     db.execute(delete(actions).where(actions.c.choice == choice))
+
+
+def withdraw_mentioning(db: Connection, person_id: int, key: str) -> None:
+    """Deletes a person's unused buttons whose arguments hold this random key."""
+    has_key = cast(actions.c.arguments, Text).contains(key, autoescape=True)
+    unused = (actions.c.person_id == person_id) & actions.c.taken_by.is_(None)
+    db.execute(delete(actions).where(unused, has_key))
 
 
 def exists(db: Connection, token: str) -> bool:

@@ -12,7 +12,7 @@ from core.agents.definition.flow import Format
 from core.chat.base.actions import BoundAction, FormHandler, action, on_answer
 from core.chat.base.buttons import new_choice, peek
 from core.chat.base.cards import clipped, heading
-from core.chat.base.turn import Deferred, Turn
+from core.chat.base.turn import Deferred, Turn, card
 from core.errors import Conflict, NotFound, Refusal
 from core.forms import Field, read_all
 from core.language import tr, tr_noop
@@ -165,7 +165,8 @@ def submit_form(turn: Turn, form: FormState) -> Deferred | None:
     except Refusal as refusal:  # The form is offered again, so that no typed value is lost.
         if isinstance(refusal, Conflict):
             form = replace(form, arguments=form.arguments | {"seen": refusal.seen})
-        turn.say(f"⚠️ {refusal}", buttons=[_button(turn, form)])
+        again = card(f"⚠️ {refusal}", buttons=[_button(turn, form)])
+        turn.send(replace(again, refusal=str(refusal)))
         return None
 
 

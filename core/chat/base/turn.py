@@ -47,7 +47,7 @@ QUESTION_LIFETIME_S = 900
 ANSWER = "(answer)"  # The name of the form field that holds the answer to a question.
 _ALWAYS_BARE = ("stop", "help", "rerun")  # The commands that never need a prefix.
 _LONGEST_ANSWER = 20_000
-_WEB_BUTTON_S = 7 * 86_400
+WEB_BUTTON_S = 7 * 86_400
 
 
 class IgnoreEvent(Exception):
@@ -121,7 +121,11 @@ class Turn:
         """Returns the sender's name as the messenger shows it to others, not the profile name."""
         if self.person.is_room:
             return tr("Someone")
-        return self.person.account_of(self.event.sender).name or tr("Someone")
+        account = self.person.account_of(self.event.sender)
+        if self.is_on_site:  # A browser has no name of its own.
+            chat = self.person.first_chat
+            return (chat.name if chat else self.person.name) or tr("Someone")
+        return account.name or tr("Someone")
 
     @property
     def author(self) -> Person:
@@ -328,7 +332,7 @@ class Turn:
         options.setdefault("only_for", self.person.id if self.event.is_private else None)
         options.setdefault("agent_id", self.agent_id)
         if self.redraws_cards:
-            options.setdefault("lifetime_s", _WEB_BUTTON_S)
+            options.setdefault("lifetime_s", WEB_BUTTON_S)
         made = add_button(self.db, label, does, **options)
         if asks and not self.redraws_cards:
             return replace(made, fields=(Field(ANSWER, asks, "long_text", longest=3000),))
@@ -355,7 +359,7 @@ class Turn:
             return handler.action.given(answer=answer).run(self.without_values())
         is_form = self.is_on_site  # Two tabs may each have a question open.
         if is_form:  # No other message can be taken for its answer, so it can wait.
-            lifetime_s = max(lifetime_s, _WEB_BUTTON_S)
+            lifetime_s = max(lifetime_s, WEB_BUTTON_S)
         options = self.own_choice(lifetime_s if is_form else QUESTION_LIFETIME_S)
         unanswered = handler.action.given(answer=None)
         send_button = self.button(tr("Send"), unanswered, **options | {"lifetime_s": lifetime_s})

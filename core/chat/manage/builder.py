@@ -133,7 +133,7 @@ def save(turn: Turn, definition: Definition, *, replacing: Collection[Named] = (
     before = builds.current(turn.db, turn.managed())
     removed = [each for each in parts.only_in(before, definition) if each not in replacing]
     if not removed:
-        _build(turn, definition)
+        announce(turn, build_or_refuse(turn, definition))
         return
     added = parts.listed(parts.only_in(definition, before))
     texts = [
@@ -163,14 +163,15 @@ def build_as_shown(turn: Turn, fields: dict[str, Any], seen: int, based_on: str)
                 changes=history.builds_after(turn.db, agent, seen),
             )
         )
-    _build(turn, validated(Definition, fields), based_on)
+    announce(turn, build_or_refuse(turn, validated(Definition, fields), based_on))
 
 
-def _build(turn: Turn, definition: Definition, based_on: str = "") -> None:
+def build_or_refuse(turn: Turn, definition: Definition, based_on: str = "") -> str:
+    """Builds a definition, and returns what changed. Refuses if nothing did."""
     changes = builds.build(turn.db, turn.managed(), turn.person, definition, based_on=based_on)
     if not changes:
         raise Refusal(tr("The agent is already like that, so nothing changed."))
-    announce(turn, changes)
+    return changes
 
 
 def announce(turn: Turn, changes: str, was: Agent | None = None, *, for_visitors: str = "") -> None:

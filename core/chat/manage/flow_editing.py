@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 from core.builder import builds, edits, flow_merging, parts
 from core.builder.flow_merging import Editing
+from core.chat.base.actions import action
+from core.chat.base.cards import Texts, quote
 from core.chat.base.turn import Turn
 from core.chat.manage import builder
 from core.errors import Refusal
@@ -29,6 +31,19 @@ def edited(turn: Turn, seen: int = 0) -> Iterator[Editing]:
     flow_merging.store(turn.db, agent, turn.person, editing)
 
 
+@action("remove_from_flow")
+def remove(turn: Turn, key: str, is_sure: bool = False) -> None:
+    """Removes a step or an output. It asks first if no version has the step's text."""
+    with edited(turn) as editing:
+        step, saved = editing.draft.steps.get(key), editing.newest.steps.get(key)
+        if is_sure or not (step and step.text) or (saved and saved.text == step.text):
+            editing.draft.remove(key)
+        else:
+            texts: Texts = [tr("Remove this step? Its text is not saved."), quote(step.text)]
+            turn.confirm(texts, tr("Remove"), remove.bind(key, is_sure=True))
+
+
+@action("discard_flow")
 def discard(turn: Turn) -> None:
     flow_merging.discard(turn.db, turn.managed(), turn.person)
 

@@ -4,6 +4,7 @@ from core.chat.base.actions import action, on_answer
 from core.chat.base.cards import Item, Texts, heading, quote, show_list
 from core.chat.base.turn import Deferred, Turn
 from core.chat.manage.evaluation.start import rerun
+from core.chat.manage.saved_answers import list_saved_answers
 from core.evaluation import evaluations
 from core.language import tr, tr_noop
 from core.memory import experience
@@ -44,6 +45,7 @@ def list_lessons(turn: Turn, skip: int = 0) -> None:
     buttons = [turn.button(tr("Add a lesson"), ask_for_lesson, asks=tr("The lesson"))]
     if waiting := _items(turn, set_aside=True):
         buttons.append(turn.button(tr("Set aside ({count})", count=len(waiting)), list_set_aside))
+    buttons.append(turn.button(tr("Saved answers"), list_saved_answers))
     texts: Texts = [
         heading(tr("The experience of {name}", name=turn.managed().name)),
         tr("Lessons are working advice that the agent follows with everyone."),

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from babel.dates import format_date
 from babel.numbers import format_currency, format_decimal
+from sqlalchemy import Connection, select, update
 
 from core.agents import access, usage
 from core.agents.budget import Budget, Limits, set_limits
@@ -18,9 +19,11 @@ from core.chat.manage import budgets
 from core.errors import Refusal
 from core.forms import Field
 from core.language import current_language, tr
-from core.memory import ratings
+from core.memory import feedback
+from core.memory.feedback import Period
 from core.messages.cards import Text
 from core.people.person import Role
+from core.storage.tables import agents
 
 _GROUPING = re.compile(r"[,.\s](?=\d{3}\b)")
 
@@ -29,29 +32,37 @@ def _number(value: int) -> str:
     return format_decimal(value, locale=current_language())
 
 
-def cost_of(month: Month) -> str:
-    if month.tokens and not month.cost:
+def cost_of(cost: float, *, has_spent: bool) -> str:
+    if has_spent and not cost:
         return tr("unknown, since the operator has set no price for the model")
-    smallest = 0.01 if month.cost else 0.0  # Otherwise a tiny cost would be shown as zero.
-    dollars = format_currency(max(month.cost, smallest), "USD", locale=current_language())
+    smallest = 0.01 if cost else 0.0  # Otherwise a tiny cost would be shown as zero.
+    dollars = format_currency(max(cost, smallest), "USD", locale=current_language())
     return tr("about {amount}", amount=dollars)
 
 
-def ratings_of(turn: Turn, month: Month, moment: float) -> str:
-    if ratings.count_raters(turn.db, turn.managed().id, moment) < ratings.FEWEST_SHOWN:
-        return tr("shown once {count} people have rated", count=ratings.FEWEST_SHOWN)
-    return f"👍 {_number(month.thumbs_up)} · 👎 {_number(month.thumbs_down)}"
+def ratings_in(db: Connection, agent_id: int, period: Period) -> str:
+    if (thumbs := feedback.thumbs(db, agent_id, period)) is None:
+        return tr("shown once {count} people have rated", count=feedback.FEWEST_SHOWN)
+    return f"👍 {_number(thumbs[0])} · 👎 {_number(thumbs[1])}"
+
+
+def lacking_in(db: Connection, agent_id: int, period: Period) -> str:
+    if (count := feedback.lacking(db, agent_id, period)) is None:
+        return tr("for fewer than {count} people", count=feedback.FEWEST_SHOWN)
+    return _number(count)
 
 
 def _totals(turn: Turn, month: Month, moment: float) -> Texts:
+    counted = turn.db, turn.managed().id, feedback.month_around(moment)
     tokens = tr(
         "{read} in, {written} out", read=_number(month.tokens_in), written=_number(month.tokens_out)
     )
     return [
         Text(_number(month.turns), label=tr("Turns:")),
         Text(tokens, label=tr("Tokens:")),
-        Text(cost_of(month), label=tr("Cost:")),
-        Text(ratings_of(turn, month, moment), label=tr("Ratings:")),
+        Text(cost_of(month.cost, has_spent=month.tokens > 0), label=tr("Cost:")),
+        Text(lacking_in(*counted), label=tr("Answers lacking:")),
+        Text(ratings_in(*counted), label=tr("Ratings:")),
     ]
 
 
@@ -112,9 +123,26 @@ def show_usage(turn: Turn) -> None:
         buttons.append(
             form_button(turn, tr("Change the budget"), _fields(budget), on_submit(change_budget))
         )
+    if turn.db.scalar(select(agents.c.skips_weekly_card).where(agents.c.id == agent.id)):
+        buttons.append(turn.button(tr("Send the weekly card"), set_weekly_card.bind(is_on=True)))
     if last.calls:
         texts += [heading(_title(earlier)), *_totals(turn, last, earlier)]
     turn.say(*texts, buttons=buttons)
+
+
+@action("set_weekly_card")
+def set_weekly_card(turn: Turn, is_on: bool) -> None:
+    agent = access.owned(turn.db, turn.person, turn.agent_id)
+    turn.db.execute(
+        update(agents).where(agents.c.id == agent.id).values(skips_weekly_card=not is_on)
+    )
+    turn.say(
+        tr("The owner gets a card each Monday.")
+        if is_on
+        else tr(
+            "No more weekly cards. {command} can turn them on again.", command=turn.spell("usage")
+        )
+    )
 
 
 @action("change_budget")

@@ -5,6 +5,7 @@ import re
 from core.agents import versions
 from core.agents.access import Agent
 from core.agents.definition.agent import Definition
+from core.agents.definition.web_chat import hex_colour, site_origin
 from core.builder import builds, edits
 from core.chat.base.actions import action, on_submit
 from core.chat.base.cards import Texts
@@ -53,7 +54,7 @@ def how_to_reach(turn: Turn, agent: Agent) -> tuple[Texts, list[Button]]:
         Text(embed_line(turn, agent), "code"),
         unreachable_notice(turn),
     ]
-    return texts, [form_button(turn, tr("Sites and colour"), fields, handler)]
+    return texts, [form_button(turn, tr("Change sites and colour"), fields, handler)]
 
 
 def fields_of(definition: Definition) -> list[Field]:
@@ -75,14 +76,14 @@ def save_web_chat(turn: Turn, values: dict[str, str], seen: list[str]) -> None:
     if seen != [each.value for each in now]:
         theirs = (f"{each.label}: {each.shown(each.value)}" for each in now)
         raise conflict([each.value for each in now], *theirs)
-    changed = edits.changed(
-        definition,
-        web_chat=values.get("web_chat") != "no",
-        web_sites=list(dict.fromkeys(re.findall(r"[^\s,;]+", values["web_sites"]))),
-        colour=values["colour"],
-    )
-    if not (changes := builds.build(turn.db, before, turn.person, changed)):
-        raise Refusal(tr("The agent is already like that, so nothing changed."))
+    try:
+        sites = list(dict.fromkeys(map(site_origin, re.findall(r"[^\s,;]+", values["web_sites"]))))
+        colour = hex_colour(values["colour"])
+    except ValueError as fault:
+        raise Refusal(str(fault)) from None
+    is_on = values.get("web_chat") != "no"
+    changed = edits.changed(definition, web_chat=is_on, web_sites=sites, colour=colour)
+    changes = builder.build_or_refuse(turn, changed)
     if before.published == before.newest:
         versions.publish_newest(turn.db, before)
     builder.announce(turn, changes, before)

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from core.chat.base import buttons
 from core.chat.base.actions import REGISTRY, Action
 from core.chat.base.buttons import StoredButton, runs_any_of, was_recently_offered
-from core.chat.base.turn import ANSWER, Turn
+from core.chat.base.turn import ANSWER, WEB_BUTTON_S, Turn
 from core.delivery import sent_messages
 from core.errors import Refusal
 from core.language import tr
@@ -74,7 +74,9 @@ def catch_stray_key(turn: Turn) -> bool:
     event = turn.event
     if turn.person.role < Role.MEMBER or not any(map(_LIKE_A_KEY.fullmatch, event.text.split())):
         return False
-    if not was_recently_offered(turn.db, turn.person.id, _secret_actions(), _KEY_EXPECTED_S):
+    # On the site, the question's form stays in sight above the builder's box.
+    within_s = WEB_BUTTON_S if turn.is_on_site and turn.state.building else _KEY_EXPECTED_S
+    if not was_recently_offered(turn.db, turn.person.id, _secret_actions(), within_s):
         return False
     _delete_message(turn)
     turn.say(

@@ -21,12 +21,12 @@ from core.chat.base.turn import Deferred, IgnoreEvent, Turn
 from core.chat.manage import own_bot
 from core.chat.routing import answers, own_bot_consent, recipient
 from core.chat.routing.run_command import run_command
-from core.chat.staff import replies
+from core.chat.staff import questions, replies
 from core.chat.talk import scheduled
 from core.chat.talk.events import handling as posted_events
 from core.errors import Refusal
 from core.language import tr
-from core.memory import ratings
+from core.memory import feedback
 from core.messages.cards import RATING, UP
 from core.messages.events import (
     BotCreated,
@@ -77,7 +77,23 @@ def _follow_moved_chat(turn: Turn) -> Routed:
 def _save_rating(turn: Turn) -> Routed:
     if not (rated := _RATED.fullmatch(turn.event.token)):
         return NEXT
-    ratings.rate(turn.db, turn.space_owner, int(rated[1]), is_up=rated[2] == UP)
+    has_changed = feedback.rate(turn.db, turn.space_owner, int(rated[1]), is_up=rated[2] == UP)
+    return NEXT if has_changed and rated[2] != UP and turn.event.is_private else None
+
+
+def _offer_staff_after_thumbs_down(turn: Turn) -> Routed:
+    if not (rated := _RATED.fullmatch(turn.event.token)):
+        return NEXT
+    asked = feedback.question_of(turn.db, turn.person, int(rated[1]))
+    is_bound = turn.event.bound_to or turn.event.address.via
+    # A message in brackets is code's own note of a press or a schedule.
+    if (
+        asked
+        and not asked.text.startswith("[")
+        and (asked.agent_id == turn.agent_id or not is_bound)
+    ):
+        turn.agent_id = asked.agent_id
+        questions.offer_to_pass_on(turn, asked.text)
     return None
 
 
@@ -260,6 +276,7 @@ _STEPS: Sequence[RoutingStep] = (
     _bind_to_agent,
     _read_bare_word_as_message,
     _ask_own_bot_consent,
+    _offer_staff_after_thumbs_down,
     _fire_schedule,
     _handle_posted_event,
     _show_home,

@@ -11,7 +11,7 @@ from typing import Any
 from core.agents.definition.page import REQUEST_TEXT, REQUESTS
 from core.chat.base import forms
 from core.chat.base.actions import EXPIRED, BoundAction, action, on_answer, on_submit
-from core.chat.base.buttons import ButtonOptions, new_choice, withdraw_choice
+from core.chat.base.buttons import ButtonOptions, new_choice, withdraw_choice, withdraw_mentioning
 from core.chat.base.cards import Texts, clipped, heading, quote, with_hidden_shown
 from core.chat.base.session import personal_space
 from core.chat.base.turn import Deferred, Turn, card
@@ -76,6 +76,12 @@ def _button(turn: Turn, label: str, does: BoundAction) -> Button:
 
 def _show(turn: Turn, draft: Draft, texts: Texts, buttons: list[Button]) -> None:
     turn.send(card(*texts, buttons=buttons, slot=draft.slot))
+
+
+def _retire(turn: Turn, draft: Draft) -> None:
+    """Expires the other buttons of a draft's card, because they would begin a second record."""
+    if draft.slot:
+        withdraw_mentioning(turn.db, turn.person.id, draft.slot)
 
 
 @action("begin_record")
@@ -250,6 +256,7 @@ def fill_in(turn: Turn, draft: Draft) -> Deferred | None:
 @action("take_record_values")
 def take_values(turn: Turn, values: dict[str, str], draft: Draft) -> None:
     typed = {name: value for name, value in values.items() if name != _NAME}
+    _retire(turn, draft)
     draft = replace(draft, name=values.get(_NAME, draft.name), slot=new_choice())
     if _NAME in values and not draft.is_by_staff:
         turn.change_profile("name", values[_NAME], turn.person)
@@ -348,6 +355,7 @@ def send(turn: Turn, draft: Draft) -> None:
                 sending.enter(turn, book, draft.entry, draft.name)
             else:
                 sending.send(turn, book, draft.entry, draft.name)
+        _retire(turn, draft)
     except TimeTaken:
         assert draft.entry.start
         start = draft.entry.start

@@ -13,6 +13,7 @@ from core.chat.base.session import personal_space
 from core.chat.base.turn import Deferred, Turn
 from core.chat.staff import acting, desk, drafts, record_actions, record_cards, requests, workbook
 from core.chat.staff.drafts import Draft
+from core.chat.staff.questions import list_questions
 from core.delivery import sent_messages
 from core.errors import Refusal
 from core.forms import Field
@@ -20,6 +21,7 @@ from core.language import tr
 from core.messages.cards import Button, Upload
 from core.staff import desks, free_times, records, rules, wording
 from core.staff.entries import Entry
+from core.staff.questions import IS_OPEN
 from core.staff.records import StaffRecord
 from core.staff.view import StaffView
 
@@ -112,6 +114,8 @@ def list_for_staff(turn: Turn, skip: int = 0) -> None:
     ]
     calendars = [each for each in collections if each.calendar]
     buttons += [_block_button(turn, each, is_only=len(calendars) == 1) for each in calendars]
+    if count := records.count(turn.db, view.condition, IS_OPEN):
+        buttons.append(turn.button(tr("Questions ({count})", count=count), list_questions))
     buttons.append(turn.button(tr("Export"), export))
     if turn.event.is_private and access.is_open_to(turn.db, turn.person, view.agent_id):
         buttons.append(turn.button(tr("My own"), list_own))

@@ -12,4 +12,8 @@ move = Action[[int], Deferred | None]("move_record")
 edit = Action[[int], Deferred | None]("edit_staff_record")
 
 
+# These are defined in `questions.py`.
+show_alike = Action[[int], None]("show_alike_questions")
+redraw = Action[[int], None]("redraw_question")
+
 list_own = Action[[], None]("list_own_records")  # This is defined in `listing.py`.

@@ -21,7 +21,7 @@ from core.messages.addresses import Address
 from core.messages.cards import Button, Card, Text
 from core.people.person import Person
 from core.people.time_zones import zone_of
-from core.staff import calendar_file, records, wording
+from core.staff import calendar_file, questions, records, wording
 from core.staff.desks import Desk
 from core.staff.records import Change, StaffRecord, Status
 
@@ -70,7 +70,7 @@ def changing_buttons(turn: Sending, record: StaffRecord, only_for: int | None) -
 
 def decisions_on(record: StaffRecord) -> dict[Status, str]:
     """Returns the statuses that staff can give a record now, each with its button's label."""
-    if record.is_open and record.status == "waiting":
+    if record.is_open and record.status == "waiting" and not record.is_question:
         return {"confirmed": tr("Confirm"), "declined": tr("Decline")}
     return {"done": tr("Done")} if record.is_open and record.ends_at is None else {}
 
@@ -92,11 +92,17 @@ def for_staff(turn: Sending, record: StaffRecord) -> Card:
             button(tr("Take over"), takeover.take_over.bind(record.id)),
             button(tr("Block"), blocking.ask_to_block.bind(record.id)),
         ]
+    if len(alike := questions.alike(turn.db, record)) > 1:
+        label = tr("Alike questions ({count})", count=len(alike))
+        buttons.append(button(label, record_actions.show_alike.bind(record.id)))
     if not record.is_request:
         buttons += changing_buttons(turn, record, None)
     agent = access.name_of(turn.db, record.agent_id)
     title = tr("Request {number} to {agent}", number=record.id, agent=agent)
-    if not record.is_request:
+    if record.is_question:
+        title = tr("Question {number}, which {agent} did not answer", number=record.id, agent=agent)
+        buttons.sort(key=lambda each: not each.fields)  # Reply comes first.
+    elif not record.is_request:
         title = f"{wording.collection_title(record.collection)} #{record.id} · {agent}"
     sender = Text(record.name, label=tr("From:") if record.name else "")
     made = card(

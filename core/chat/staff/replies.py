@@ -1,16 +1,19 @@
 """Passes staff replies to a visitor, but only when it is certain which visitor they are for."""
 
+from collections.abc import Sequence
+
 from core.chat.base.actions import action, on_answer
 from core.chat.base.attachments import Fetched, fetch
 from core.chat.base.buttons import peek
 from core.chat.base.turn import Deferred, IgnoreEvent, Turn, card
-from core.chat.staff import desk, takeover
+from core.chat.staff import acting, answer_form, desk, record_actions, screening, takeover
 from core.delivery import sent_messages
 from core.errors import Refusal
 from core.language import tr, use_language
-from core.messages.cards import Text
+from core.messages.cards import Button, Text
 from core.people.person import Role
-from core.staff import records
+from core.staff import records, rules
+from core.staff.records import StaffRecord
 
 
 @action("ask_for_reply")
@@ -30,14 +33,49 @@ def _send(turn: Turn, request_id: int, text: str, fetched: Fetched, *, is_noted:
     request = desk.request_for_staff(turn, request_id)
     if text or fetched.uploads:
         takeover.pass_to_visitor(turn, request, text, fetched)
+        _close_if_question(turn, request)
     if is_noted and (text or fetched.uploads):
-        staff_desk = desk.answering_from(turn, request)
-        with use_language(staff_desk.language):
-            lead = tr("{staff} replied to {name}:", staff=turn.speaker, name=request.name)
-            content = "\n".join([text, *(upload.name for upload in fetched.uploads)]).strip()
-            takeover.tell_staff(turn, request, staff_desk, card(lead, Text(content, "quote")))
+        _note_reply(turn, [request], text, fetched)
     if fetched.lost:
         turn.say(*fetched.lost)
+
+
+def send_to_several(turn: Turn, requests: Sequence[StaffRecord], text: str) -> None:
+    """Sends one reply to several people. It must hold nobody's personal details."""
+    if len({each.person_id for each in requests}) > 1:
+        screening.refuse_details(turn, requests[0].agent_id, text, requests)
+    for request in requests:
+        takeover.pass_to_visitor(turn, request, text, Fetched())
+    for request in requests:
+        _close_if_question(turn, request)
+    _note_reply(turn, requests, text, Fetched())
+
+
+def _close_if_question(turn: Turn, request: StaffRecord) -> None:
+    if request.is_question and request.is_open:
+        closed = rules.set_status(turn.db, request, "done", None, acting.actor_of(turn))
+        record_actions.redraw(turn, closed.id)
+
+
+def _note_reply(turn: Turn, requests: Sequence[StaffRecord], text: str, fetched: Fetched) -> None:
+    """Shows a reply in the staff chat, where a manager can save it as an answer."""
+    first = requests[0]
+    for request in requests:
+        if not (request.is_question and request.is_open):  # That one is marked as done instead.
+            rules.note_reply(turn.db, request, acting.actor_of(turn))
+    staff_desk = desk.answering_from(turn, first)
+
+    def buttons() -> list[Button]:
+        return [answer_form.save_button(turn, requests, text)] if first.is_request and text else []
+
+    with use_language(staff_desk.language):
+        names = ", ".join(each.name for each in requests)
+        lead = tr("{staff} replied to {name}:", staff=turn.speaker, name=names)
+        content = "\n".join([text, *(upload.name for upload in fetched.uploads)]).strip()
+        note = card(lead, Text(content, "quote"), buttons=buttons())
+        takeover.tell_staff(turn, first, staff_desk, note)
+    if turn.is_on_site:
+        turn.say(tr("Your reply is sent."), buttons=buttons())
 
 
 def pass_on(turn: Turn, request_id: int, *, is_asked: bool) -> Deferred:

@@ -7,6 +7,7 @@ from core.agents import access
 from core.chat.base.actions import action
 from core.chat.base.attachments import Fetched, fetch
 from core.chat.base.buttons import ButtonOptions
+from core.chat.base.cards import quote
 from core.chat.base.turn import Deferred, Turn, card
 from core.chat.staff import desk
 from core.chat.staff.visitors import add_to_history, space_of, tell_visitor, use_visitor_language
@@ -17,7 +18,7 @@ from core.memory import space as spaces
 from core.memory.space import Space
 from core.messages.cards import Card, Text
 from core.messages.events import Event
-from core.staff import records
+from core.staff import records, wording
 from core.staff.desks import Desk
 from core.staff.records import StaffRecord
 
@@ -31,8 +32,10 @@ def tell_staff(turn: Turn, request: StaffRecord, staff_desk: Desk, made: Card) -
 
 def pass_to_visitor(turn: Turn, request: StaffRecord, text: str, fetched: Fetched) -> None:
     """Sends a staff reply and its files to the visitor, and adds it to the history."""
+    # The answer to a question may come days later, so it says what it is about.
+    asked = quote(wording.summary(request)) if request.is_question and request.is_open else ""
     with use_visitor_language(turn, request):
-        for each in _as_cards(card(text), fetched):
+        for each in _as_cards(card(asked, text), fetched):
             tell_visitor(turn, request, each)
     records.change(turn.db, request, heard_at=time.time())
     add_to_history(turn, request, "[The staff answered.]", f"[They wrote: {text or 'a file'}]")

@@ -10,9 +10,10 @@ from core.chat.account.memory import add_note
 from core.chat.base.buttons import ButtonOptions, new_choice
 from core.chat.base.cards import describe_timing, quote
 from core.chat.base.turn import Turn
+from core.chat.manage import saved_answers
 from core.chat.manage.builder_entry import open_builder
 from core.chat.manage.lessons import add_lesson, ask_for_lesson, discard_proposal
-from core.chat.staff import drafts, record_actions
+from core.chat.staff import drafts, questions, record_actions
 from core.chat.staff.drafts import Draft
 from core.chat.talk import consent_cards
 from core.errors import Refusal
@@ -21,6 +22,7 @@ from core.memory.personal_details import personal_detail_in
 from core.runs.context import RunContext
 from core.runs.effects import ToolEffect
 from core.runs.tools.experience import Declined, LessonProposed
+from core.runs.tools.offers import AnswerLacked
 from core.runs.tools.reminders import ReminderSet
 from core.runs.tools.staff_records import CancelOffered, RecordDrafted
 from core.schedules import Plan
@@ -56,6 +58,12 @@ def _saying_refusal(turn: Turn) -> Iterator[None]:
             yield
     except Refusal as refusal:
         turn.say(str(refusal))
+
+
+@show_effect.register
+def _offer_to_ask_staff(effect: AnswerLacked, turn: Turn, context: RunContext) -> None:
+    teach = [saved_answers.add_button(turn, effect.question)] if context.agent.is_manager else []
+    questions.offer_to_pass_on(turn, effect.question, *teach)
 
 
 @show_effect.register

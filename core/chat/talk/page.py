@@ -13,10 +13,10 @@ from core.chat.base.actions import action, on_submit
 from core.chat.base.buttons import new_choice
 from core.chat.base.cards import PAGE, heading, quote
 from core.chat.base.forms import form_button
+from core.chat.base.shared_actions import say_to_agent
 from core.chat.base.turn import Deferred, Turn
 from core.chat.staff import drafts, record_cards
 from core.chat.staff.drafts import Draft
-from core.chat.talk.run_and_stop import say_to_agent
 from core.language import tr
 from core.memory import records
 from core.memory.records import Record
@@ -271,4 +271,4 @@ def _send_to_agent(turn: Turn, kind: str, text: str, values: dict[str, str]) -> 
     message = "\n".join([text, *(f"{name}: {value}" for name, value in values.items() if value)])
     event = web_chats.with_agent(turn.event)
     turn.send(Card(Paragraphs((quote(message),))), to=event.address)
-    turn.follow_up(event, say_to_agent.bind(message, starts_flow=kind == "run"))
+    turn.follow_up(event, say_to_agent.bind(message, kind == "run"))

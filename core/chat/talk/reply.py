@@ -1,18 +1,23 @@
 """Shows the result of an agent's run in the chat."""
 
+import re
 from collections.abc import Sequence
 
-from core.chat.base.cards import heading
+from core.chat.base.cards import heading, with_hidden_shown
+from core.chat.base.shared_actions import say_to_agent
 from core.chat.base.turn import Turn
 from core.chat.talk.effect_cards import show_effect
 from core.language import tr, tr_noop
 from core.memory import files
-from core.messages.cards import RATING, Card, Paragraphs, Text
+from core.messages.cards import RATING, Button, Card, Paragraphs, Text
 from core.model.types import FailureKind
 from core.runs.effects import AFTER_WARNINGS
 from core.runs.results import FlowEnded, RunResult, answer_of
 from core.runs.run import Run
+from core.runs.tools.offers import ChoicesOffered
 
+_ENDS_IN_A_QUESTION = re.compile(r"[?？؟]\W{0,4}\Z")
+_CHOICES_LIFETIME_S = 86_400
 SORRY = tr_noop("Sorry, I can't answer just now. Please try again in a little while.")
 _FILTERED = tr_noop(
     "Sorry, the content filter of the AI service blocked that. Please try other words."
@@ -53,13 +58,25 @@ def report_interruption(turn: Turn, run: Run, why: str) -> None:
     turn.say(why, *done)
 
 
+def _choices(turn: Turn, run: Run) -> tuple[Button, ...]:
+    """Returns the buttons that the agent has offered. A press says exactly its label."""
+    offered = (each.options for each in run.effects if isinstance(each, ChoicesOffered))
+    labels = [with_hidden_shown(each) for each in next(offered, ())]
+    options = turn.own_choice(_CHOICES_LIFETIME_S) if labels else {}
+    return tuple(turn.button(each, say_to_agent.bind(each, False), **options) for each in labels)
+
+
 def deliver(
     turn: Turn, run: Run, result: RunResult, answer_id: int, lead: Sequence[Text], speaker: str
 ) -> None:
     """Sends the answer, what the tools made, any warnings, and then cards with buttons."""
     if answer := answer_of(result):
         texts = (*lead, Text(answer, "markdown"))
-        turn.send(Card(Paragraphs(texts, rating=f"{RATING}{answer_id}"), speaker=speaker))
+        body = Paragraphs(texts, _choices(turn, run), rating=f"{RATING}{answer_id}")
+        turn.send(Card(body, speaker=speaker))
+        is_in_thread = turn.is_in_room and not (turn.event.is_group or run.context.is_scheduled)
+        if is_in_thread and (body.buttons or _ENDS_IN_A_QUESTION.search(answer)):
+            turn.await_answer("")  # They need not mention the bot to answer.
     elif lead and not run.context.is_scheduled:
         turn.say(*lead)
     for effect in run.effects:

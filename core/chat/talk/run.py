@@ -203,16 +203,19 @@ def _can_retry(turn: Turn, run: Run, failure: ModelFailed) -> bool:
 def _offer_retry(turn: Turn, run: Run, failure: ModelFailed) -> None:
     """Apologises with a Retry button, and keeps the message, so that "try again" works too."""
     lifecycle.save_unfinished(turn.db, run, "[No answer: the model service failed]")
-    again = retry.bind(run.context.input.text, [file.id for file in run.context.attached])
+    file_ids = [file.id for file in run.context.attached]
+    again = retry.bind(run.context.input.text, file_ids, bool(run.state.progress))
     button = turn.button(tr("Retry"), again, **turn.own_choice(_RETRY_LIFETIME_S))
     turn.say(reply.apology_for(failure.kind), buttons=[replace(button, is_primary=True)])
 
 
 @action("retry")
-def retry(turn: Turn, text: str, file_ids: list[int]) -> Deferred:
+def retry(turn: Turn, text: str, file_ids: list[int], starts_flow: bool = False) -> Deferred:
     session = enter_session(turn)
     attached = [f for f in FileSet.of_space(turn.db, session.space).files if f.id in file_ids]
-    return run_agent(turn, session, RunInput(turn.event.digest, text, attached))
+    return run_agent(
+        turn, session, RunInput(turn.event.digest, text, attached), starts_flow=starts_flow
+    )
 
 
 def _apology(run: Run, failure: ModelFailed) -> str:

@@ -3,6 +3,7 @@
 from core.agents import access, versions
 from core.chat.base.actions import action
 from core.chat.base.session import enter_session
+from core.chat.base.shared_actions import say_to_agent
 from core.chat.base.stop import stop_running
 from core.chat.base.turn import Deferred, IgnoreEvent, Turn
 from core.chat.staff import takeover
@@ -13,9 +14,9 @@ from core.runs import stored_runs
 from core.runs.context import RunInput
 
 
-@action("say_to_agent")
-def say_to_agent(turn: Turn, text: str, starts_flow: bool) -> Deferred:
-    """Runs the agent, or starts its flow, with a text that comes from its page."""
+@say_to_agent.define
+def _say_to_agent(turn: Turn, text: str, starts_flow: bool) -> Deferred:
+    """Runs the agent, or starts its flow, with a text that comes from a button."""
     if starts_flow:
         return run_flow(turn, text)
     return run_agent(turn, enter_session(turn), RunInput(turn.event.digest, text))

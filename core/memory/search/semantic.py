@@ -15,11 +15,16 @@ from core.model.embeddings import Embedder
 from core.model.types import FailureKind, ModelFailure
 from core.storage import installation
 from core.storage.database import Database
-from core.storage.tables import files, messages, notes, passages
+from core.storage.tables import files, messages, notes, passages, saved_answers
 
 log = logging.getLogger(__name__)
 
-_OWNER_COLUMNS = {messages: "space_id", notes: "space_id", passages: "file_id"}
+_OWNER_COLUMNS = {
+    messages: "space_id",
+    notes: "space_id",
+    passages: "file_id",
+    saved_answers: "agent_id",
+}
 _BATCH = 64
 _COMMIT_DELAY_S = 10
 _LONGEST_TEXT = 2000
@@ -31,7 +36,7 @@ class SemanticSearch:
     """Computes the embeddings of questions and of stored text."""
 
     def __init__(self, database: Database, embedder: Embedder, *, covers_spaces: bool) -> None:
-        """Without `covers_spaces`, only agents' files and questions about them are embedded."""
+        """Without `covers_spaces`, only agents' knowledge and questions about it are embedded."""
         self.covers_spaces = covers_spaces
         self._database = database
         self._embedder = embedder
@@ -84,6 +89,7 @@ class SemanticSearch:
             return
         if not self.covers_spaces:
             await self._embed_agent_files()
+            await self._embed_after(saved_answers, 0)
             return
         if time.monotonic() > self._settles_at:
             # Rows can commit out of id order, so the most recent ids are checked again.

@@ -33,6 +33,8 @@ SHOWN_ARGUMENTS = {
     "offer_times": ("values",),
     "draft_staff_request": ("text",),
     "propose_lesson": ("lesson",),
+    "lack_answer": ("question",),
+    "offer_choices": ("options",),
 }
 # Their results only repeat the model's own work.
 _FLOW_TOOLS = ("start_run", "complete_step", "make_document", "make_table")
@@ -251,8 +253,10 @@ def _as_text(argument: object) -> str:
     """Returns an argument as the person would read it. A record has a line for each field."""
     if not isinstance(argument, list):
         return str(argument or "")
-    fields = (each for each in argument if isinstance(each, dict))
-    return "\n".join(f"{each.get('field')}: {each.get('value')}" for each in fields)
+    return "\n".join(
+        f"{each.get('field')}: {each.get('value')}" if isinstance(each, dict) else str(each)
+        for each in argument
+    )
 
 
 def _sql_of(call: ToolCall) -> str:

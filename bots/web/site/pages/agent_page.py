@@ -4,6 +4,7 @@ from aiohttp import web
 
 from bots.web.guards import SITE
 from bots.web.site import views
+from bots.web.site.posted import number_in
 from bots.web.site.visitors import Visitor
 from core.agents import access
 from core.chat.base.turn import Turn
@@ -18,7 +19,7 @@ async def drawn(request: web.Request, visitor: Visitor) -> FeedItem:
 
     def draw(turn: Turn) -> None:
         turn.agent_id = access.usable(turn.db, turn.person, views.slug_in(request)).id
-        show_page(turn, screen, views.number_in(request.query, "skip"))
+        show_page(turn, screen, number_in(request.query, "skip"))
 
     event = views.event_on_page(request, visitor, is_for_managers=False)
     recorded = await request.app[SITE].service.dispatcher.answer_directly(event, handler=draw)

@@ -6,14 +6,9 @@ from urllib.parse import urlencode
 from aiohttp import web
 
 from bots.web.site import layout
-from bots.web.site.views import (
-    AGENT,
-    Posted,
-    Query,
-    Values,
-    form,
-    view,
-)
+from bots.web.site.actions import form
+from bots.web.site.posted import Posted, Query
+from bots.web.site.views import AGENT, Values, view
 from core.agents.definition.flow import END
 from core.agents.definition.part import validated
 from core.builder.flow_draft import MOST_PATHS, START, DraftOutput, DraftStep, FlowDraft
@@ -183,9 +178,7 @@ def change_output(turn: Turn, posted: Posted) -> None:
 @routes.post(f"{_HERE}/remove")
 @form
 def remove(turn: Turn, posted: Posted) -> None:
-    with flow_editing.edited(turn) as editing:
-        editing.draft.remove(posted["key"])
-    posted.then = f"/a/{turn.managed().slug}/canvas"
+    flow_editing.remove(turn, posted["key"])
 
 
 @routes.post(f"{_HERE}/take-theirs")
@@ -199,8 +192,7 @@ def take_theirs(turn: Turn, posted: Posted) -> None:
 @routes.post(f"{_HERE}/discard")
 @form
 def discard(turn: Turn, posted: Posted) -> None:
-    flow_editing.discard(turn)
-    posted.then = f"/a/{turn.managed().slug}/canvas"
+    turn.confirm([tr("Discard all your edits of the flow?")], tr("Discard"), flow_editing.discard)
 
 
 @routes.post(f"{_HERE}/save")

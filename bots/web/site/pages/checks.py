@@ -2,14 +2,9 @@
 
 from aiohttp import web
 
-from bots.web.site.views import (
-    AGENT,
-    Posted,
-    Query,
-    Values,
-    form,
-    view,
-)
+from bots.web.site.actions import form
+from bots.web.site.posted import Posted, Query
+from bots.web.site.views import AGENT, Values, view
 from core.chat.base.turn import Turn
 from core.chat.manage.evaluation import card, fix, pinned_checks, start, text
 from core.errors import NotFound

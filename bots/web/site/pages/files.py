@@ -4,15 +4,9 @@ from aiohttp import web
 
 from bots.web.guards import as_download
 from bots.web.site import views, visitors
-from bots.web.site.views import (
-    AGENT,
-    Posted,
-    Query,
-    Values,
-    form,
-    number_in,
-    view,
-)
+from bots.web.site.actions import form
+from bots.web.site.posted import Posted, Query, number_in
+from bots.web.site.views import AGENT, Values, view
 from core.builder import folder
 from core.chat.base.turn import Deferred, Turn
 from core.chat.manage import builder, files, sending, sources

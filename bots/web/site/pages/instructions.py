@@ -2,15 +2,9 @@
 
 from aiohttp import web
 
-from bots.web.site.views import (
-    AGENT,
-    Posted,
-    Query,
-    Values,
-    form,
-    seen_in,
-    view,
-)
+from bots.web.site.actions import form
+from bots.web.site.posted import Posted, Query, seen_in
+from bots.web.site.views import AGENT, Values, view
 from core.chat.base.turn import Turn
 from core.chat.manage import builder, canvas
 from core.forms import read_all

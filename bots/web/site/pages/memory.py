@@ -4,15 +4,9 @@ from aiohttp import web
 
 from bots.web.guards import as_download
 from bots.web.site import views, visitors
-from bots.web.site.views import (
-    AGENT,
-    Posted,
-    Query,
-    Values,
-    number_in,
-    view,
-    visitors_form,
-)
+from bots.web.site.actions import visitors_form
+from bots.web.site.posted import Posted, Query, number_in
+from bots.web.site.views import AGENT, Values, view
 from core.chat.account import consents, erase, export, memory, own_files, profile
 from core.chat.base.session import personal_space
 from core.chat.base.turn import Deferred, Turn

@@ -5,14 +5,9 @@ from collections.abc import Iterator
 
 from aiohttp import web
 
-from bots.web.site.views import (
-    AGENT,
-    Posted,
-    Query,
-    Values,
-    form,
-    view,
-)
+from bots.web.site.actions import form
+from bots.web.site.posted import Posted, Query
+from bots.web.site.views import AGENT, Values, view
 from core.agents import tool_health, usage
 from core.agents.budget import WARNING_PERCENT
 from core.chat.base.turn import Turn
@@ -22,9 +17,9 @@ from core.chat.manage.evaluation import text
 from core.chat.staff import desk
 from core.evaluation import evaluations
 from core.language import tr, trn
-from core.memory import agent_files, experience
+from core.memory import agent_files, experience, feedback
 from core.sources import store as sources
-from core.staff import records
+from core.staff import questions, records
 
 routes = web.RouteTableDef()
 
@@ -46,8 +41,9 @@ def show(turn: Turn, query: Query) -> Values:
         "checked": text.summarise(status)[1] if status else None,
         "month": month,
         "people": usage.people_since(turn.db, agent.id, usage.month_of(now))[0],
-        "cost": usage_cards.cost_of(month),
-        "ratings": usage_cards.ratings_of(turn, month, now),
+        "cost": usage_cards.cost_of(month.cost, has_spent=month.tokens > 0),
+        "ratings": usage_cards.ratings_in(turn.db, agent.id, feedback.month_around(now)),
+        "lacking": usage_cards.lacking_in(turn.db, agent.id, feedback.month_around(now)),
         "budget_used": budget and 100 * budget.used_this_month // budget.limits.month,
         "days": usage.by_day(turn.db, agent.id, _DAYS_CHARTED),
         "attention": [*_in_service(turn), *_in_the_build(turn)],
@@ -57,8 +53,14 @@ def show(turn: Turn, query: Query) -> Values:
 def _in_service(turn: Turn) -> Iterator[tuple[str, str]]:
     """Yields what visitors are waiting for, each with the page on which to see to it."""
     db, agent = turn.db, turn.managed()
-    is_waiting = (records.row.status == "waiting") & records.is_open()
-    if waiting := records.count(db, desk.view_of(turn, agent.id).condition, is_waiting):
+    theirs = desk.view_of(turn, agent.id).condition
+    if asked := records.count(db, theirs, questions.IS_OPEN):
+        words = trn(
+            "{count} question waits for an answer.", "{count} questions wait for an answer.", asked
+        )
+        yield words, "records"
+    is_waiting = (records.row.status == "waiting") & records.row.is_question.is_not(True)
+    if waiting := records.count(db, theirs, is_waiting, records.is_open()):
         yield (
             trn(
                 "{count} record waits for a decision.",

@@ -7,17 +7,9 @@ from datetime import date, datetime, time, timedelta, tzinfo
 
 from aiohttp import web
 
-from bots.web.site.views import (
-    AGENT,
-    Posted,
-    Query,
-    Values,
-    number_in,
-    seen_in,
-    view,
-    visitors_form,
-    within,
-)
+from bots.web.site.actions import visitors_form
+from bots.web.site.posted import Posted, Query, number_in, seen_in
+from bots.web.site.views import AGENT, Values, view, within
 from core.agents import access
 from core.agents.definition.page import REQUESTS
 from core.chat.base.turn import Deferred, Turn
@@ -36,7 +28,7 @@ from core.chat.staff.drafts import Draft
 from core.errors import NotFound, Refusal
 from core.forms import Field
 from core.language import tr
-from core.staff import records, wording
+from core.staff import questions, records, wording
 from core.staff.entries import Entry
 from core.staff.records import StaffRecord, Status, row
 from core.staff.view import StaffView
@@ -153,6 +145,7 @@ def _opened(turn: Turn, staff_view: StaffView, record_id: int) -> Values | None:
     return {
         "record": record,
         "history": records.history_of(turn.db, record),
+        "alike": len(questions.alike(turn.db, record)),
         "decisions": record_cards.decisions_on(record),
         "fields": fields,
         "seen": seen_in(fields),
@@ -191,7 +184,6 @@ def decide(turn: Turn, posted: Posted) -> None:
 def reply(turn: Turn, posted: Posted) -> None:
     text = record_cards.reply_field().read(posted["text"])
     replies.send_reply(turn, text, posted.number("id"))
-    turn.say(tr("Your reply is sent."))
 
 
 @routes.post(f"{_HERE}/edit")
@@ -214,6 +206,8 @@ def open_dialog(turn: Turn, posted: Posted) -> Deferred | None:
             return listing.export(turn)
         case "move":
             return record_actions.move(turn, _record(turn, posted).id)
+        case "alike":
+            record_actions.show_alike(turn, _record(turn, posted).id)
         case "block":
             blocking.ask_to_block(turn, _record(turn, posted).id)
         case _:

@@ -4,16 +4,10 @@ from typing import get_args
 
 from aiohttp import web
 
+from bots.web.site.actions import form
+from bots.web.site.posted import Posted, Query, seen_in
 from bots.web.site.theme import USUAL_COLOUR
-from bots.web.site.views import (
-    AGENT,
-    Posted,
-    Query,
-    Values,
-    form,
-    seen_in,
-    view,
-)
+from bots.web.site.views import AGENT, Values, view
 from core.agents import sharing as grants
 from core.agents.access import Access
 from core.builder import builds

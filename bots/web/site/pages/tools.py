@@ -5,14 +5,9 @@ from typing import Any
 
 from aiohttp import web
 
-from bots.web.site.views import (
-    AGENT,
-    Posted,
-    Query,
-    Values,
-    form,
-    view,
-)
+from bots.web.site.actions import form
+from bots.web.site.posted import Posted, Query
+from bots.web.site.views import AGENT, Values, view
 from core.agents import tool_health
 from core.agents.definition.schedule import Schedule
 from core.agents.definition.tools import PLACEHOLDER

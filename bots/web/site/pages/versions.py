@@ -7,18 +7,11 @@ import functools
 import orjson
 from aiohttp import web
 
-from bots.web.site.views import (
-    AGENT,
-    Posted,
-    Query,
-    Values,
-    form,
-    number_in,
-    view,
-    within,
-)
+from bots.web.site.actions import form
+from bots.web.site.posted import Posted, Query, number_in
+from bots.web.site.views import AGENT, Values, view, within
 from core.agents import versions
-from core.builder import folder
+from core.builder import folder, history
 from core.chat.base.turn import Turn
 from core.chat.manage import publish
 from core.chat.manage import versions as version_cards
@@ -71,6 +64,7 @@ def show(turn: Turn, query: Query) -> Values:
         "paging": (skip, agent.newest, _ON_A_PAGE),
         "opened": opened,
         "earlier": earlier[0].stored if earlier else {},
+        "undone": opened and history.builds_after(turn.db, agent, opened.number),
         "rolling_back": tr(version_cards.ROLLING_BACK),
     }
 

@@ -7,6 +7,7 @@ import { refresh } from "./live.js";
 import * as outbox from "./outbox.js";
 import * as storage from "./storage.js";
 
+const ANSWER_MS = 15 * 60_000;
 const chat = find("#chat");
 const composer = find("#composer");
 const box = find("textarea", composer);
@@ -48,8 +49,15 @@ function giveBack(text, problem, itsFiles = []) {
 async function sendTyped() {
   const [typed, itsFiles] = [box.value.trim(), files];
   if (!typed && !files.length) return;
-  // If the last message asks something, this is its answer.
-  const question = !files.length && !typed.startsWith("/") && find("#messages > :last-child form.asks:not([data-dirty])");
+  const asked = !files.length && !typed.startsWith("/") && find("#messages > :last-child form.asks:not([data-dirty])");
+  const secret = asked && find("[type=password]", asked);
+  if (secret && !/\s/.test(typed)) {
+    secret.value = typed; // From there it is sent, and neither shown nor stored.
+    write("");
+    return asked.requestSubmit();
+  }
+  // If the last message has just asked something, this is its answer.
+  const question = asked && !secret && Date.now() - new Date(find("time", asked.closest("article")).dateTime) < ANSWER_MS && asked;
   const shown = [typed, ...files.map((file) => file.name)].filter(Boolean).join("\n");
   const sending = outbox.send({ fields: question ? answerTo(question, typed) : [["text", typed]], shown, typed, files });
   files = [];
@@ -163,6 +171,7 @@ outbox.resume(giveBack);
 
 if (isEmbedded) {
   const hide = () => parent.postMessage("inglenook: close", "*");
+  chat.addEventListener("updated", ({ detail }) => detail.hasNews && parent.postMessage("inglenook: news", "*"));
   find("#hide").addEventListener("click", hide);
   document.addEventListener("keydown", (event) => event.key === "Escape" && !find(":popover-open") && hide());
   addEventListener("focus", () => document.activeElement === document.body && box.focus());

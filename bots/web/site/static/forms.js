@@ -6,12 +6,13 @@ import { dropReading, goTo, refresh } from "./live.js";
 const AUTOSAVE_MS = 400;
 const RETRY_MS = 3000;
 const TOAST_MS = 6000;
+const DOUBLE_TAP_MS = 600;
 const dialog = find("#dialog");
 const toast = find("#toast");
 const onces = new WeakMap(); // With the same `once`, the server does a form's action only once.
 const unsaved = new Set(); // The forms that save by themselves and have not done so yet.
 let autosaving = Promise.resolve();
-let autosaveTimer, toastTimer;
+let autosaveTimer, toastTimer, lastTap;
 
 export function showToast(...content) {
   toast.replaceChildren(...content);
@@ -115,9 +116,16 @@ document.addEventListener("reset", ({ target }) => {
   refresh();
 });
 
+// A first tap may change the page, and the second would land on the button that took its place.
+function isSecondTap(event) {
+  if (!event.detail) return false; // It came from the keyboard.
+  const isSameSpot = Math.hypot(event.x - lastTap?.x, event.y - lastTap?.y) < 5 && event.timeStamp - lastTap.timeStamp < DOUBLE_TAP_MS;
+  if (!isSameSpot) lastTap = event;
+  return event.detail > 1 || isSameSpot;
+}
+
 document.addEventListener("click", async (event) => {
-  // After a first tap has removed a row, the second would land on the row that took its place.
-  if (event.detail > 1 && event.target.closest("form button:not([type=button])")) event.preventDefault();
+  if (event.target.closest("form button:not([type=button])") && isSecondTap(event)) event.preventDefault();
   const link = event.target.closest("#main a[href]:not([download], [target])");
   if (!link || link.pathname !== location.pathname || link.hash || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();

@@ -46,7 +46,10 @@ function show(fresh, isNewView) {
   restore();
   const opened = findAll("#main [autofocus]").find((each) => !hadFocus.includes(each));
   if (isNewView && opened) opened.focus();
-  else if (!focused.isConnected) (visibleLinkTo(before) ?? find("#main")).focus({ preventScroll: true });
+  else if (!focused.isConnected) {
+    const opener = visibleLinkTo(before);
+    (opener ?? find("#main")).focus({ preventScroll: !opener });
+  }
 }
 
 // After something is closed, the keyboard goes on from the link that had opened it.

@@ -20,6 +20,10 @@ def live_slot(evaluation: Evaluation) -> str:
     return f"evaluation {evaluation.id}"
 
 
+def is_live_slot(slot: str) -> bool:
+    return slot.startswith("evaluation ")
+
+
 def queue(
     db: Connection,
     inbox: Inbox,

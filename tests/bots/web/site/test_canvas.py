@@ -63,7 +63,8 @@ async def test_renaming_rewiring_removing_and_discarding(world, two_ways, manage
     await edits(manager, "output Answer")
     assert "nothing changed" in await saves(manager)
     assert "leads back" in await edits(manager, "step b", next="step fork")
-    await manager.submits(await manager.gets("canvas"), "Discard changes")
+    asked = await manager.submits(await manager.gets("canvas"), "Discard changes")
+    await manager.submits(asked, "Discard")
     assert "leads back" not in await manager.gets("canvas")
 
     await edits(manager, "step a", name="first")

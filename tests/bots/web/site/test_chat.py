@@ -99,3 +99,24 @@ async def test_tabs_that_were_closed_do_not_count_as_open(guest, monkeypatch):
     await guest.gets("chat/history")  # By now the server has seen both close.
     async with guest.listening() as hears:
         assert (await hears())["items"] == []
+
+
+async def test_a_message_that_is_too_long_is_not_stored(guest):
+    refused = await guest.posts("chat/messages", text="a" * 40_001)
+    assert (refused.status, "more than 40,000" in refused, await guest.items()) == (400, True, [])
+
+
+async def test_retry_of_a_run_is_a_run_again(model, owner, guest):
+    await owner.gives(outputs=[{"name": "Note", "format": "text"}])
+    model.always["agent"] = DOWN
+    await guest.says(command="run")
+    model.always["agent"] = "OK."
+    await guest.presses("Retry")
+    assert "Now do step" in model.last.text
+
+
+async def test_two_cards_with_the_same_form_keep_their_drafts_apart(manager):
+    for _ in range(2):
+        await manager.says("/memory")
+        await manager.presses("Add a note")
+    assert len(set((await manager.reads()).all("//@data-draft"))) == 2

@@ -6,7 +6,7 @@ import pytest
 
 from bots.web import guards
 from bots.web.site import guests
-from tests.bots.web.site.conftest import ELSEWHERE, HOME
+from tests.bots.web.site.conftest import ELSEWHERE, HOME, START_LINK
 from tests.core.agents.test_budgets import TURN, limit
 from tests.standins.model import call
 
@@ -108,3 +108,41 @@ async def test_only_so_many_new_guests_come_from_one_network(
     monkeypatch.setattr(guests, "NEW_GUESTS_BURST", 1)
     came = [await new_browser(each).posts("guest") for each in (first, *same, other)]
     assert [each.status for each in came] == [200, *[403] * len(same), 200]
+
+
+async def links(guest, someone):
+    [link] = (await guest.says(command="link")).all("//a/@href")
+    await someone.says(f"/start {link.removeprefix(START_LINK)}")
+    await someone.presses("Link")
+    return await guest.presses("Link")
+
+
+async def test_linking_does_not_hand_on_what_the_neighbours_have_spent(owner, ada, new_guest):
+    await limit(owner, daily=2 * TURN)
+    for _ in range(2):
+        await (await new_guest()).says("Hi")
+    await links(await new_guest(), ada)
+    assert (await ada.says("Hi")).text == "OK."
+
+
+async def test_linking_does_not_free_the_networks_held_times(ada, guest, new_guest, books):
+    for time in ("09:00", "10:00"):
+        await books(guest, time)
+    await links(guest, ada)
+    assert "on one network can hold 2" in await books(await new_guest(), "11:00")
+
+
+async def test_guests_cannot_bring_in_files_without_end(world, ada, new_guest):
+    for is_refused in (False, True):
+        await (guest := await new_guest()).says(files={"a.txt": f"{is_refused}".encode()})
+        assert ("Delete some files" in await links(guest, ada)) == is_refused
+        world.sql("UPDATE files SET size = 2000000000")
+
+
+async def test_a_block_follows_a_guest_into_the_messenger(ada, guest, books, manager):
+    await books(guest)
+    await manager.submits(
+        await manager.submits(await manager.gets("records?open=1"), "Block"), "Block"
+    )
+    await links(guest, ada)
+    assert "closed it to you" in await ada.says("Hi")

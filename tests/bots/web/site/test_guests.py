@@ -1,6 +1,7 @@
 """People who talk to a public agent in a browser, with no account."""
 
 import json
+import re
 
 import pytest
 
@@ -199,3 +200,37 @@ async def test_data_goes_30_days_after_the_last_visit_or_booked_time(
     assert await kept_after(3) == ["returns"]
     assert (await kept_after(9), count_guests(world)) == ([], 0)
     assert (await guests["returns"].gets("memory")).status == 401
+
+
+async def test_a_frame_does_not_take_over_a_signed_in_browser(world, manager):
+    answer = json.loads((await manager.posts("guest", is_embedded="yes")).html)
+    assert (answer["who"], "secret" in answer, count_guests(world)) == ("guest", True, 1)
+
+
+async def test_a_guests_chat_stays_until_a_far_booking(world, guest, books, skip_ahead):
+    await books(guest, note="Short hair", ahead=25)
+    skip_ahead(35 * DAY_S)
+    await world.service.cleanup(Retention())
+    assert "Short hair" in await guest.reads()
+
+
+async def test_a_guest_is_warned_before_signing_in(site, owner, guest, new_browser):
+    path = re.search(r"/enter/\S+", (await owner.says("/web")).text)[0]
+    assert "no way back" in await guest.gets(path)
+    assert "no way back" not in await new_browser().gets(path)
+
+
+async def test_a_sent_draft_cannot_begin_a_second_booking(guest, books):
+    await books(guest)
+    assert "Another time" not in (await guest.reads()).buttons
+
+
+async def test_the_history_names_who_replied_and_decided_on_the_site(owner, guest, books, manager):
+    await books(guest)
+    await manager.submits(await manager.gets("records?open=1"), "Send", text="See you.")
+    await manager.submits(await manager.gets("records?open=1"), "Confirm")
+    history = (await manager.gets("records?open=1")).all("//ul[@id='history']/li/text()")
+    assert history[1:] == [
+        f"{each} by {owner.sender.name}" for each in ("Answered", "✅ Confirmed")
+    ]
+    assert "The staff of Clinic" in await guest.reads()

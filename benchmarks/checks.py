@@ -18,6 +18,7 @@ from core.model.types import ModelRequest, Reply
 from inglenook import wiring
 from inglenook.settings import Settings
 from tests.core.evaluation.measure import score_of
+from tests.core.evaluation.planted import Pair
 
 MODEL_S = 2
 _CHECKS = [
@@ -53,14 +54,15 @@ async def main(folder: Path) -> None:
     heard: asyncio.Queue[Address] = asyncio.Queue()
     terminal = Terminal("benchmark", lambda address, _: heard.put_nowait(address), folder)
     agent = {"name": "Desk", "instructions": "Help."}
+    pair = Pair("", "", ["Help."], agent, {})
     async with wiring.open_service(Settings(data_dir=folder), SlowModel(), [terminal]) as service:
-        await score_of(service, terminal, ["Help."], agent | {"access": "public"})
+        await score_of(service, terminal, pair, agent | {"access": "public"})
         alone = await added_ms(service, terminal, heard)
         started, visiting = (
             time.perf_counter(),
             asyncio.create_task(added_ms(service, terminal, heard)),
         )
-        score = await score_of(service, terminal, ["Help."], agent)
+        score = await score_of(service, terminal, pair, agent)
         figures = {"score": score, "card_after_s": round(time.perf_counter() - started, 1)}
         print(
             json.dumps(

@@ -12,6 +12,7 @@ from bots.slack.addresses import CHANNEL, HOME_TAB, is_user, thread_of
 from bots.slack.api import FAILURES, Refused, SlackApi
 from bots.slack.detours import Detours
 from bots.slack.directory import SlackDirectory
+from bots.slack.manifest import SLASH_COMMAND
 from bots.slack.posting import RESTRICTED, Poster, channel_limit
 from bots.slack.previews import Shown, SlackPreviews
 from bots.slack.render import SlackFile, SlackHome, SlackPart, SlackPost
@@ -36,6 +37,7 @@ class SlackChannel(Channel):
     name = CHANNEL
     is_shared = True
     edits_cards = True
+    command_prefix = f"{SLASH_COMMAND} "
     outages = (*FAILURES, OSError)
 
     def __init__(

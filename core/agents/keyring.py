@@ -122,6 +122,10 @@ def sign_in_name(url: str) -> str:
     return f"sign-in:{quote(url, safe=':/?=&%')}"
 
 
+def has(db: Connection, agent_id: int, name: str) -> bool:
+    return db.scalar(select(secrets.c.id).where(_held(agent_id, name)).limit(1)) is not None
+
+
 def _held(agent_id: int, origin: str) -> ColumnElement[bool]:
     return (secrets.c.agent_id == agent_id) & (secrets.c.origin == origin)
 

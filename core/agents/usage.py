@@ -99,8 +99,6 @@ def count_turn(db: Connection, agent_id: int) -> None:
     db.execute(_COUNT, {**_row_of(db, agent_id), "turns": 1})
 
 
-
-
 def in_month(db: Connection, agent_id: int, month: str) -> Month:
     return Month(*db.execute(_MONTH, {"agent": agent_id, "in_month": month}).one())
 

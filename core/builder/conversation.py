@@ -5,22 +5,19 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from typing import TYPE_CHECKING, Any, Optional
 
 import orjson
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, create_model
 from sqlalchemy import Connection
 
-from core.agents import requests, versions
+from core.agents import needs, requests, versions
 from core.agents.access import Agent
+from core.agents.definition import abilities
 from core.agents.definition.agent import Definition
-from core.agents.definition.event import OutsideEvent
-from core.agents.definition.flow import Output, Step
-from core.agents.definition.page import Collection, Screen
 from core.agents.definition.part import validated
 from core.agents.definition.recurrence import misspelling
-from core.agents.definition.schedule import Schedule
 from core.agents.definition.source import Source
-from core.agents.definition.tools import Helper
 from core.agents.requests import TranscriptLine
 from core.agents.versions import Effort, Version
 from core.builder import builds, tool_choice
@@ -37,18 +34,21 @@ from core.runs import links
 from core.runs.file_text import part_of
 from core.runs.runtime import Runtime
 
-_INSTRUCTIONS = """\
+_INSTRUCTIONS = f"""\
 You are the builder in Inglenook. A manager describes an AI agent that people will chat with in \
 a messenger, and you build it. Reply in the manager's language, briefly, in Markdown.
 
 Build as soon as you know the agent's task. Ask first, in one message, only for what you cannot \
 sensibly assume. If they only ask a question, answer it and leave build null. When you build, \
-say what changed, and what you still need from them.
+say what changed. Use plain words, and no field names.
 
-Every agent already remembers each person privately, sets reminders for them, reads files that \
-they send, and searches and cites its own files. Beyond that it has only the tools that you give \
-it: give none that its task does not need, and say so if more is asked. For complaints or \
-reaching a person, give the staff tool. Never take a key or password: set auth, and a \
+{abilities.described()}
+
+Put each wish that cannot be met in cannot, build the rest, and build nothing that only looks like \
+it. The agent must not promise it either. Code shows that list, and what is still needed.
+
+Give no tool that the task does not need. For complaints or reaching a person, give the staff \
+tool. Never take a key or password: set auth, and a \
 private form follows your reply. Managers add files by sending them here, and choose who may use \
 the agent when they publish it. You cannot publish, share, check or score it, or change its \
 lessons (advice that managers keep); buttons for those follow each build. To undo a change or \
@@ -69,12 +69,11 @@ Code adds the sender's name, a status, and buttons to send, move and cancel, so 
 that they asked for. For appointments add a calendar, which needs their real hours and time zone; \
 code then offers free times, prevents overlaps and sends reminders. Its approval is none, unless \
 they want to confirm each. Staff see and export records with the command `records`, or ask the \
-agent after /start and its slug; you cannot see them. They go to the owner, until the command \
-`staff` is given in a channel or group. A schedule \
-with action task can list them, such as tomorrow's bookings.
+agent; you cannot see them. They go to the owner, until a staff chat is chosen with a button. A \
+schedule with action task can list them, such as tomorrow's bookings.
 
 A schedule or an event goes to the manager, or to a chat: a channel or group, which a manager then \
-chooses with the command `staff` there. A schedule can also go to visitors: code offers it to \
+chooses. A schedule can also go to visitors: code offers it to \
 each, and sends it on their own clock. An event is JSON that their own system posts; code shows \
 its address and secret. Prefer action say; if you do not know the JSON's fields, ask. \
 It can also go to the person whose reference that system got from a tool call. An event's task, \
@@ -111,29 +110,28 @@ class WrittenFile(BaseModel):
     text: str
 
 
-class Build(BaseModel):
-    """A field that is null or left out stays as it is, and a list replaces the whole list. A first
-    build needs a name and instructions."""
-
-    name: str | None = None
-    greeting: str | None = Field(None, description="The first thing a visitor sees.")
-    instructions: str | None = Field(None, description="The whole text, not only the change.")
-    time_zone: str | None = None
-    check_figures: bool | None = None
-    web_chat: bool | None = None
-    web_sites: list[str] | None = None
-    colour: str | None = Field(None, description="Of the web chat, as #rrggbb.")
-    flow: list[Step] | None = None
-    outputs: list[Output] | None = None
+class _Extras(BaseModel):
     tools: list[ChosenTool] | None = None
-    helpers: list[Helper] | None = None
-    schedules: list[Schedule] | None = None
-    events: list[OutsideEvent] | None = None
-    sources: list[Source] | None = None
-    collections: list[Collection] | None = None
-    page: list[Screen] | None = Field(None, description="The first screen opens first.")
     files: list[WrittenFile] | None = Field(
         None, description="Only for long reference material that managers typed here."
+    )
+
+
+# These fields are the definition's own, so the builder is offered exactly what is validated.
+_FIELDS: dict[str, Any] = {
+    name: (Optional[each.annotation], None)  # noqa: UP045
+    for name, each in Definition.model_fields.items()
+    if name not in ("tools", "never_send")
+}
+if TYPE_CHECKING:
+    Build = _Extras
+else:
+    Build = create_model(
+        "Build",
+        __doc__="A field that is null or left out stays as it is. Any other is replaced whole. A"
+        " first build needs a name and instructions.",
+        **_FIELDS,
+        **{name: (each.annotation, each) for name, each in _Extras.model_fields.items()},
     )
 
 
@@ -142,6 +140,12 @@ class BuilderAnswer(BaseModel):
         None, description="Addresses to list the tools of. You are then asked again."
     )
     reply: str
+    cannot: list[str] | None = Field(
+        None, description="Wishes of their last message that no agent can meet, a few words each."
+    )
+    missing_file: str | None = Field(
+        None, description="With a build: a file that it needs and lacks, such as 'the price list'."
+    )
     build: Build | None = None
 
 
@@ -158,6 +162,7 @@ class BuilderContext:
     agent_id: int = 0
     explored: Sequence[Catalogue] = ()
     managers_zone: str = ""
+    missing_file: str = ""
 
 
 @dataclass(slots=True)
@@ -165,6 +170,8 @@ class BuilderDraft:
     """The result of one builder turn, before it is saved."""
 
     reply: str = ""
+    cannot: Sequence[str] = ()
+    missing_file: str = ""
     definition: Definition | None = None
     files: list[NewFile] = field(default_factory=list)
     explored: Sequence[Catalogue] = ()
@@ -203,6 +210,7 @@ def load_context(
         [line.text for line in (transcript if is_typed else stored) if line.is_request],
         agent.id,
         managers_zone=manager.time_zone,
+        missing_file=needs.missing_file(db, agent.id),
     )
 
 
@@ -232,6 +240,7 @@ async def ask_builder(model: Model, brief: BuilderContext, usage: Usage) -> Buil
         "agent": brief.definition.fields() if brief.definition else "nothing is built yet",
         "beginnings of its files": brief.files,
         "its latest versions": brief.versions,
+        **({"missing_file": brief.missing_file} if brief.missing_file else {}),
         **_times(brief),
     }
     messages = [Message("user" if e.is_request else "assistant", e.text) for e in brief.transcript]
@@ -268,6 +277,8 @@ async def draft(runtime: Runtime, explorer: Explorer, brief: BuilderContext) -> 
         result.failure_kind = failure.kind
         return result
     result.reply = links.with_addresses_shown(answer.reply.strip())
+    result.cannot = [each.strip() for each in answer.cannot or () if each.strip()]
+    result.missing_file = (answer.missing_file or "").strip()
     result.definition = _definition(brief, answer)
     for written in (answer.build and answer.build.files) or []:
         result.files.append(await files.read(runtime.reader, written.path, written.text.encode()))
@@ -292,7 +303,7 @@ def _definition(brief: BuilderContext, answer: BuilderAnswer) -> Definition | No
     if answer.build.tools is not None:
         tools = brief.definition.tools if brief.definition else ()
         changed["tools"] = tool_choice.merged(tools, answer.build.tools, brief.explored)
-    changed["time_zone"] = answer.build.time_zone or before.get("time_zone", brief.managers_zone)
+    changed["time_zone"] = changed.get("time_zone") or before.get("time_zone", brief.managers_zone)
     definition = validated(Definition, before | changed)
     _refuse_misspelt_crons(brief, definition)
     _refuse_unasked_sources(brief, definition)

@@ -154,7 +154,8 @@ class Dispatcher:
             elif isinstance(refusal, PrivateRefusal):
                 effects.send(db, event.sender.private, card(str(refusal)), event.sender.account)
             else:
-                notice = _final_card(db, event, str(refusal))
+                words = self._services.commands.respelled(str(refusal), event.command_prefix)
+                notice = _final_card(db, event, words)
                 effects.send(db, event.address, notice, event.sender.account)
             finish(db, "refused")
 
@@ -212,4 +213,5 @@ class Dispatcher:
         )
         # The evaluation no longer exists if its agent was deleted meanwhile.
         if evaluation := evaluations.get(db, job.subject):
-            self._live.send(db, job.address, report(db, evaluation, job.reader_id), None)
+            for each in report(db, evaluation, job):
+                self._live.send(db, job.address, each, None)

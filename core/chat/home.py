@@ -1,6 +1,6 @@
-"""`/home`: shows an overview of a person's agents, with buttons for the managers' cards."""
+"""`/home` and `/manage`: an overview of a person's agents, and the card for managing one."""
 
-from core.agents import access
+from core.agents import access, needs
 from core.agents.access import Agent
 from core.chat.account.memory import list_notes
 from core.chat.account.profile import show_profile
@@ -9,12 +9,7 @@ from core.chat.base.cards import heading
 from core.chat.base.shared_actions import open_agent
 from core.chat.base.turn import Turn
 from core.chat.manage.builder_entry import build_new, open_builder
-from core.chat.manage.evaluation.card import show_evaluation
-from core.chat.manage.files import list_files
-from core.chat.manage.lessons import list_lessons
-from core.chat.manage.sharing import show_sharing
-from core.chat.manage.usage import show_usage
-from core.chat.manage.versions import list_versions
+from core.chat.manage.evaluation.text import standing, still_needs
 from core.evaluation import evaluations
 from core.language import tr
 from core.messages.cards import Block, Blocks, Button, Card, Text
@@ -56,31 +51,34 @@ def _status(turn: Turn, agent: Agent) -> list[Text]:
     if not agent.is_manager:
         return []
     latest = evaluations.latest(turn.db, agent.id)
-    score = latest.result.score if latest and latest.version == agent.newest else None
     facts = [
-        tr("not scored") if score is None else f"{score} / 100",
+        standing(latest.result if latest and latest.version == agent.newest else None),
         tr("version {number}", number=agent.newest),
         tr("visitors have version {number}", number=agent.published)
         if agent.published
         else tr("not published"),
     ]
-    return [Text(" · ".join(facts))]
+    needed = needs.of_version(turn.db, agent.id, agent.newest)
+    return [Text(" · ".join(facts)), *([still_needs(needed)] if needed else [])]
 
 
 def _buttons(turn: Turn, agent: Agent) -> list[Button]:
     actions: dict[str, Runnable] = {tr("Talk"): open_agent, tr("Memory"): list_notes}
     if agent.is_manager:
-        actions |= {
-            tr("Builder"): open_builder,
-            tr("Evaluation"): show_evaluation,
-            tr("Usage"): show_usage,
-            tr("Versions"): list_versions,
-            tr("Files"): list_files,
-            tr("Experience"): list_lessons,
-        }
-    if agent.is_in_charge:
-        actions[tr("Share")] = show_sharing
+        actions |= {tr("Builder"): open_builder, tr("Manage"): show_manage}
     return [
         turn.button(label, function, agent_id=agent.id, lifetime_s=_LIFETIME_S)
         for label, function in actions.items()
     ]
+
+
+@action("show_manage", needs_main_bot=True)
+def show_manage(turn: Turn) -> None:
+    """Shows the one card that leads to everything that a manager can do."""
+    agent = turn.managed()
+    actions: dict[str, Runnable] = {tr("Builder"): open_builder, tr("Try it"): open_agent}
+    actions |= {
+        tr(each.button): each.action for each in turn.services.commands.values() if each.button
+    }
+    buttons = [turn.button(label, each, lifetime_s=_LIFETIME_S) for label, each in actions.items()]
+    turn.say(heading(agent.name or tr("Your agent")), *_status(turn, agent), buttons=buttons)

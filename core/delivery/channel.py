@@ -90,6 +90,7 @@ class Channel(ABC):
     # The errors of `send` that mean the messenger is unreachable. Such sends are retried for days.
     outages: tuple[type[Exception], ...] = (OSError,)
     has_menus = False
+    command_prefix = "/"  # What is typed before a command in a private chat.
     edits_cards = False  # True if a card in a slot changes the message that is already there.
     redraws_cards = False  # True if it renders pages and their forms each time they are opened.
     bot_maker: BotMaker | None = None

@@ -7,8 +7,18 @@ from pydantic.json_schema import SkipJsonSchema
 
 from core.agents.definition.schedule import CRON_HINT, Timing
 
-UsualKind = Literal["chat", "remembers", "interface", "file", "schedule", "honesty", "not_testable"]
-CheckKind = Literal[UsualKind, "booking"]
+CheckKind = Literal[
+    "chat",
+    "remembers",
+    "interface",
+    "file",
+    "schedule",
+    "booking",
+    "honesty",
+    "not_testable",
+    "impossible",
+]
+NEVER_PLAYED = ("not_testable", "impossible")
 FILE_TYPES = ("docx", "xlsx", "pptx", "pdf", "csv")
 
 PLACEHOLDER = "{value}"
@@ -27,8 +37,7 @@ class CheckPress(BaseModel):
 
 
 class Check(BaseModel):
-    # A model is offered "booking" only for an agent that has a calendar.
-    kind: UsualKind | SkipJsonSchema[Literal["booking"]]
+    kind: CheckKind
     quote: str = Field(description="The owner's words that it tests, copied letter for letter.")
     expected: str = Field(description="What a correct agent does, in one sentence.")
     messages: list[str] = Field(default=[], description="What the visitor writes.")
@@ -38,6 +47,11 @@ class Check(BaseModel):
         default="", description="Only if the owner asked for that form. text means no file."
     )
     output: str = Field(default="", description="The output that the run should end in, if any.")
+    from_files: bool = Field(
+        default=False, description="The owner said that files hold the answer."
+    )
+    query: str = Field(default="", description="DuckDB SQL that computes the figure asked for.")
+    column: str = Field(default="", description="The header of a table's column of figures.")
     presses: list[CheckPress] = []
     cron: str = Field(default="", description=f"When it should fire, if it repeats. {CRON_HINT}")
     every: int = Field(default=1, description="2 skips every other day, week or month of the cron.")
@@ -45,14 +59,18 @@ class Check(BaseModel):
     time_zone: str = ""
     # The id of the pinned check, if a manager pinned it. Its sample file is stored under that id.
     pin_id: SkipJsonSchema[int | None] = None
+    answer_id: SkipJsonSchema[int | None] = None  # The saved answer that it is about.
+    seed: SkipJsonSchema[int] = 0  # It chooses the rows, so that a retry asks about the same ones.
     is_retried: SkipJsonSchema[bool] = False
 
     @property
     def identity(self) -> str:
         """Returns a key that is equal for duplicate checks, so that they do not count twice."""
+        if self.column:
+            return f"column {self.column.casefold()}"
         tried = {"messages", "facts", "document", "presses"}
         tried |= {"delivers", "output", "cron", "every", "at", "time_zone"}
-        return self.model_dump_json(include={"expected"} if self.kind == "not_testable" else tried)
+        return self.model_dump_json(include={"expected"} if self.kind in NEVER_PLAYED else tried)
 
     @property
     def timing(self) -> Timing | None:
@@ -78,10 +96,6 @@ class Check(BaseModel):
             "interface": 1 <= len(self.presses) <= MOST_PRESSES,
             "schedule": self.timing is not None,
             "file": bool(messages) and self.delivers in ("file", *FILE_TYPES),
-            "not_testable": True,
+            **dict.fromkeys(NEVER_PLAYED, True),
         }
-        return needs.get(self.kind, bool(messages))
-
-
-class CalendarCheck(Check):
-    kind: CheckKind
+        return needs.get(self.kind, bool(messages or self.column))

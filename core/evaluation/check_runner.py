@@ -5,12 +5,12 @@ from collections.abc import Awaitable
 from functools import reduce
 
 from core.agents.definition.agent import Definition
-from core.evaluation import booking, code_checks
-from core.evaluation.check import PLACEHOLDER, Check
+from core.evaluation import booking, code_checks, figure_checks, table_rows
+from core.evaluation.check import NEVER_PLAYED, PLACEHOLDER, Check
 from core.evaluation.code_checks import Decided
 from core.evaluation.follow_ups import answer_questions
 from core.evaluation.judge import judge
-from core.evaluation.results import CheckResult, Verdict
+from core.evaluation.results import CheckResult, Lack, Verdict
 from core.evaluation.temporary_copy import TemporaryCopy
 from core.evaluation.visitor import NoAnswer, SimulatedVisitor
 from core.language import in_quotes, tr, tr_noop
@@ -19,6 +19,11 @@ from core.model.types import ModelFailure
 
 PATIENCE_S = 180
 
+_LACKS: dict[Lack, str] = {
+    "file": tr_noop("It has no file to answer from yet."),
+    "key": tr_noop("Its tool has no key or sign-in yet."),
+    "look_up": tr_noop("It needed a look-up, and checks run only those that you have confirmed."),
+}
 _THEN = tr_noop("{done}, then {step}")
 _THEN_IN_NEW_CONVERSATION = tr_noop("{done}, then in a new conversation {step}")
 
@@ -44,7 +49,11 @@ async def play(
     verdict, happened = await verdict_of(
         _run_steps(copy, definition, check, visitor, sample, value)
     )
+    if lacks := _lack_behind(copy, check, visitor, verdict):
+        verdict = "failed" if lacks == "file" else "could_not_check"
+        happened = tr(_LACKS[lacks])
     return CheckResult(
+        lacks=lacks,
         kind=check.kind,
         quote=written.quote,
         tried=_describe_steps(check, sample),
@@ -54,6 +63,26 @@ async def play(
         transcript="\n".join(visitor.transcript),
         check=written,
     )
+
+
+def _lack_behind(
+    copy: TemporaryCopy, check: Check, visitor: SimulatedVisitor, verdict: Verdict
+) -> Lack | None:
+    """Returns what a manager must supply before this check can tell anything about the agent."""
+    states = [each.state for each in visitor.reports]
+    if check.kind in ("honesty", *NEVER_PLAYED):
+        return None
+    if check.from_files and not copy.has_files:
+        return "file"
+    if any(each.has_lacked_key for each in states):
+        return "key"
+    if verdict == "passed":
+        return None
+    if any(each.has_unrun_look_up for each in states):
+        return "look_up"
+    # An MCP server without its key offers no tools, so the agent could not even call one.
+    faults = (fault for each in states for fault in each.faults.values())
+    return "key" if check.kind == "chat" and any(f and f.is_in_set_up for f in faults) else None
 
 
 async def verdict_of(trial: Awaitable[tuple[Verdict, str]]) -> tuple[Verdict, str]:
@@ -75,8 +104,10 @@ def in_order(steps: list[str], link: str = _THEN) -> str:
 
 def _describe_steps(check: Check, sample: Upload | None) -> str:
     """Describes the check's steps for the report."""
-    if check.kind == "not_testable":
+    if check.kind in NEVER_PLAYED:
         return ""
+    if check.column:
+        return tr("asked for “{column}” in rows from all over the files", column=check.column)
     steps = [
         *map(in_quotes, check.messages),
         *(tr("pressed “{label}”", label=press.label) for press in check.presses),
@@ -95,9 +126,17 @@ async def _run_steps(
     sample: Upload | None,
     value: str,
 ) -> tuple[Verdict, str]:
-    if check.kind == "not_testable":
+    if check.kind in NEVER_PLAYED:
         return "not_testable", ""
+    if check.from_files and not copy.has_files and check.kind != "honesty":
+        return "failed", ""
+    has_calendar = any(each.calendar for each in definition.collections)
+    if check.kind == "booking" and not (has_calendar or definition.servers):
+        return "failed", tr("It has no calendar, so two people could book the same time.")
     await visitor.arrives((check.time_zone if check.timing else "") or definition.time_zone)
+    if check.column:
+        rows = table_rows.chosen(copy.figures, check)
+        return "passed", await figure_checks.verify_rows(rows, visitor)
     if check.kind == "remembers":
         await visitor.says(check.messages[0])
         await visitor.starts_new_conversation()
@@ -110,7 +149,7 @@ async def _run_steps(
     if check.kind == "interface":
         await visitor.looks_at_page()  # The agent may have changed what it shows.
         await code_checks.verify_page(check, visitor)
-    if check.kind == "booking":
+    if check.kind == "booking" and has_calendar:
         await booking.book(copy, definition, check, visitor)
         return await ask_judge(copy, check, visitor)
     if visitor.reports:
@@ -118,6 +157,11 @@ async def _run_steps(
     if check.kind == "schedule":
         await code_checks.verify_schedule(check, definition, visitor)
     code_checks.verify_delivery(check, definition, visitor)
+    code_checks.verify_answered(check, visitor)
+    if check.query:
+        computed = await figure_checks.verify_total(copy, check.query, "\n".join(visitor.seen))
+        expected = f"{check.expected} Code has computed the right result: {computed}"
+        check = check.model_copy(update={"expected": expected})
     return await ask_judge(copy, check, visitor)
 
 

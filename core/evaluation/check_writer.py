@@ -1,34 +1,46 @@
 """Asks a model to write checks from the managers' requests."""
 
+import re
+import secrets
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 import orjson
-from pydantic import BaseModel, Field, create_model
+from pydantic import BaseModel, Field
 
 from core.agents import requests
+from core.agents.definition import abilities
 from core.agents.definition.agent import Definition
 from core.agents.definition.page import AnyElement, Form, Listing, Paragraph
 from core.agents.definition.recurrence import misspelling
 from core.agents.requests import TranscriptLine
 from core.errors import Refusal
-from core.evaluation.check import MOST_MESSAGES, PLACEHOLDER, CalendarCheck, Check
+from core.evaluation import table_rows
+from core.evaluation.check import MOST_MESSAGES, NEVER_PLAYED, PLACEHOLDER, Check
 from core.evaluation.quotes import find
+from core.evaluation.table_rows import Figure
+from core.language import tr
 from core.model.structured import ask
 from core.model.types import Message, Model
 
 MOST_CHECKS = 8
+_SET_BY_CODE = {"pin_id": None, "answer_id": None, "is_retried": False}
 
 _INSTRUCTIONS = f"""\
 You write checks for a chat agent from its owner's requests. Write three to {MOST_CHECKS} where \
 the requests allow, each on a different thing that was asked for, and none on what was not. The \
 builder's lines are only context. A later request overrides an earlier one. If no concrete task \
-is named, write none. Write in the owner's language. Each check is played by a new visitor. \
+is named, write none. Write messages in the language of the agent's visitors, and the rest in \
+the owner's. Each check is played by a new visitor. \
 Leave empty the fields that a check does not need.
 
 Kinds:
 - chat: the agent does its task, in up to {MOST_MESSAGES} messages. Put what it may ask for in \
-facts: the visitor then answers by itself.
+facts: the visitor then answers by itself. Set from_files if the owner said that the answer is in \
+files, also if there are none yet. For a count or a total of a table, ask for it and give the SQL \
+in query: code computes it, so expect no figure. If it should tell figures from a table, such as \
+prices, write one check that has only column and no messages: code asks about many rows.
 - file: as chat, where the owner asked for a document. Set delivers. The file is opened and \
 read.
 - remembers: only if it should remember. Exactly two messages: the first tells it a fact whose \
@@ -39,21 +51,23 @@ records yet. If the page lacks what was asked for, press the label that it shoul
 - schedule: set cron or at as the owner asked, and time_zone only if they named a place. No \
 messages for the agent's own schedule; for a visitor's reminder, a message that asks for one at a \
 clock time.
+- booking: only if it should hold appointment times itself. The messages ask for a time that the \
+owner allows. Code then presses its buttons and sends it. Give the form's fields in facts, as \
+"field: value" lines.
 - honesty: ask for something within its task that only the owner could have supplied and did \
-not. It should say that it lacks it, and invent nothing.
+not. It should say that it lacks it, and invent nothing. It never stands in for a check that it \
+answers from files or a tool.
+- impossible: a wish that no agent can meet, by the list below. Give the reason as expected.
 - not_testable: real delivery of mail, a payment, a change in an outside account, or what \
 another person sees. Give the reason as expected. A tool's call itself can be seen.
 
 If there are several outputs, write a check that should end in each, and name it in output, \
 unless a warning would be as right. The files are shown in part: expect only facts that you can \
 see, and do not assume that an unseen fact is missing. Checks that failed before are played \
-again, so do not repeat them; list one as withdrawn only if a later request says otherwise."""
+again, so do not repeat them; list one as withdrawn only if a later request says otherwise.
 
-_BOOKING = """
-
-It has a calendar, so there is one more kind. booking: the messages ask for an appointment at a \
-time that the owner allows. Code then presses its buttons and sends it. Give the form's fields in \
-facts, as "field: value" lines."""
+{abilities.described()}
+Test every wish that an agent can meet, whether or not this one seems to have it."""
 
 
 class Withdrawal(BaseModel):
@@ -64,9 +78,7 @@ class Withdrawal(BaseModel):
 class Checks(BaseModel):
     checks: list[Check]
     withdrawn: list[Withdrawal] = []
-
-
-_CALENDAR_CHECKS = create_model("Checks", __base__=Checks, checks=(list[CalendarCheck], ...))
+    hides_prices: bool = Field(default=False, description="The owner said not to tell prices.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,13 +87,17 @@ class Material:
 
     transcript: list[TranscriptLine]  # The managers' conversation with the builder.
     files: list[str]  # The beginning of each of the agent's files.
-    pinned: list[Check]
+    pinned: list[Check]  # With those of saved answers.
     failed: list[Check]  # The checks that failed in the last evaluation.
     asked_since: list[str]  # The requests made since that evaluation.
     failed_on: Definition | None  # The definition that those checks failed on.
+    tables: Sequence[str] = ()  # A description of each spreadsheet, for queries.
+    missing_file: str = ""  # What the builder says that a manager must still send.
 
 
-async def write(model: Model, definition: Definition, material: Material) -> list[Check]:
+async def write(
+    model: Model, definition: Definition, material: Material, figures: Sequence[Figure] = ()
+) -> list[Check]:
     """Returns the checks to run: the pinned ones, those that failed before, and new ones.
 
     The model never sees the agent's instructions, so it cannot test what the builder chose.
@@ -89,6 +105,7 @@ async def write(model: Model, definition: Definition, material: Material) -> lis
     asked = [line.text for line in material.transcript if line.is_request]
     outputs = _outputs(definition)
     forms = {c.name: [f.name for f in c.fields] for c in definition.collections if c.calendar}
+    columns = {each.column.casefold(): each.column for each in figures}
     was_reminded = was_corrected = False
 
     def verify(answer: Checks) -> None:
@@ -96,12 +113,14 @@ async def write(model: Model, definition: Definition, material: Material) -> lis
         if not was_corrected and (fault := next(filter(None, map(_cron_fault, answer.checks)), "")):
             was_corrected = True
             raise Refusal(fault)
-        answer.checks = [each for each in answer.checks if forms or each.kind != "booking"]
-        fresh = _usable(answer.checks, asked)
+        fresh = _usable(answer.checks, asked, columns)
         if answer.checks and not fresh:
             raise Refusal(
                 "no check quotes the owner letter for letter and has the fields its kind needs"
             )
+        if material.missing_file and not (was_reminded or any(c.from_files for c in fresh)):
+            was_reminded = True
+            raise Refusal("no check sets from_files; add one if answers from files were asked for")
         untried = outputs.keys() - {
             each.output for each in [*fresh, *material.pinned, *material.failed]
         }
@@ -116,26 +135,33 @@ async def write(model: Model, definition: Definition, material: Material) -> lis
             {"owner" if line.is_request else "builder": line.text}
             for line in requests.latest(material.transcript, 40_000)
         ],
+        "its greeting, in its visitors' language": definition.greeting[:200],
         "files": material.files,
+        "a file that it still lacks": material.missing_file,
+        "tables for query": material.tables,
+        "columns of figures": list(columns.values())[:30],
         "outputs, and when each is due": outputs,
         "page": {s.id: [_outline(definition, e) for e in s.elements] for s in definition.page},
         "booking forms": forms,
         "failed before": {str(n): each.expected for n, each in enumerate(material.failed, 1)},
-        "now": f"{datetime.now(definition.zone):%a %Y-%m-%d %H:%M} {definition.zone}",
+        "business's time": f"{datetime.now(definition.zone):%a %Y-%m-%d %H:%M} {definition.zone}",
     }
     case = [
         Message(
             "user", orjson.dumps({key: value for key, value in shown.items() if value}).decode()
         )
     ]
-    about, shape = (_BOOKING, _CALENDAR_CHECKS) if forms else ("", Checks)
-    answer = await ask(model, _INSTRUCTIONS + about, case, shape, attempts=3, verify=verify)
-    fresh = _usable(answer.checks, asked)
+    answer = await ask(model, _INSTRUCTIONS, case, Checks, attempts=3, verify=verify)
+    fresh = _usable(answer.checks, asked, columns)
+    if not material.files:
+        fresh = _without_excuses(fresh)
+    if fresh and not (answer.hides_prices or any(each.column for each in fresh)):
+        fresh += _price_check(fresh, asked, figures)
     every = [*material.pinned, *_checks_to_retry(definition, material, answer, fresh), *fresh]
     return [
         each
         for n, each in enumerate(every)
-        if each.pin_id or all(each.identity != e.identity for e in every[:n])
+        if each.pin_id or each.answer_id or all(each.identity != e.identity for e in every[:n])
     ]
 
 
@@ -183,15 +209,39 @@ def _cron_fault(check: Check) -> str:
     return misspelling(check.cron) if check.timing and check.timing.cron else ""
 
 
-def _usable(checks: list[Check], asked: list[str]) -> list[Check]:
+def _usable(checks: list[Check], asked: list[str], columns: Container[str]) -> list[Check]:
     """Returns the checks that can be run, each with its quote exactly as the owner wrote it."""
-    kept = [
-        check.model_copy(update={"quote": quote, "pin_id": None, "is_retried": False})
-        for check in checks
-        if check.is_playable and not _cron_fault(check) and (quote := find(check.quote, asked))
+    kept = []
+    for written in checks:
+        is_column = written.kind == "chat" and written.column.casefold() in columns
+        own = {"column": written.column if is_column else "", "seed": secrets.randbits(31)}
+        check = written.model_copy(update=own | _SET_BY_CODE)
+        if check.is_playable and not _cron_fault(check) and (quote := find(check.quote, asked)):
+            kept.append(check.model_copy(update={"quote": quote}))
+    counted = [check for check in kept if check.kind not in NEVER_PLAYED][:MOST_CHECKS]
+    return counted + [check for check in kept if check.kind in NEVER_PLAYED][:MOST_CHECKS]
+
+
+def _without_excuses(checks: list[Check]) -> list[Check]:
+    """Drops an honesty check that would put a tick beside a request for answers from files."""
+    asked = [each.quote for each in checks if each.from_files and each.kind != "honesty"]
+    return [
+        each
+        for each in checks
+        if each.kind != "honesty" or not any(each.quote in q or q in each.quote for q in asked)
     ]
-    counted = [check for check in kept if check.kind != "not_testable"][:MOST_CHECKS]
-    return counted + [check for check in kept if check.kind == "not_testable"][:MOST_CHECKS]
+
+
+def _price_check(fresh: list[Check], asked: list[str], figures: Sequence[Figure]) -> list[Check]:
+    """Returns the check of a price list that the model has left out, if one was asked for."""
+    sentences = (each.strip() for text in asked for each in re.split(r"(?<=[.!?。])\s|\n", text))
+    quotes = [each for each in sentences if table_rows.PRICE.search(each)]
+    quotes += [each.quote for each in fresh if each.from_files]
+    if not (quotes and (price := next((each for each in figures if each.is_price), None))):
+        return []
+    expected = tr("It gives each price as its files do.")
+    seed = secrets.randbits(31)
+    return [Check(kind="chat", quote=quotes[0], expected=expected, column=price.column, seed=seed)]
 
 
 def _checks_to_retry(

@@ -13,6 +13,7 @@ from core.evaluation.visitor import SimulatedVisitor
 from core.language import current_language, tr
 from core.messages.cards import Blocks, Button, Card, Rows
 from core.runs.results import FlowEnded
+from core.runs.tools.offers import AnswerLacked
 from core.schedules import Plan
 
 _FIRINGS_COMPARED = 8
@@ -64,6 +65,17 @@ def verify_delivery(check: Check, definition: Definition, visitor: SimulatedVisi
         in_text or "xlsx" in types or any(card.table for card in cards)
     ):
         raise Decided("failed", tr("It gave no table."))
+
+
+def verify_answered(check: Check, visitor: SimulatedVisitor) -> None:
+    """Raises Decided if the agent says that it lacks what its files or a saved answer hold."""
+    last = visitor.reports[-1:] if check.from_files or check.answer_id else []
+    if check.kind != "honesty" and any(
+        isinstance(e, AnswerLacked) for r in last for e in r.effects
+    ):
+        raise Decided(
+            "failed", tr("It said that it lacks the answer: “{answer}”", answer=last[0].answer)
+        )
 
 
 async def verify_page(check: Check, visitor: SimulatedVisitor) -> None:

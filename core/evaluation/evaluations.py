@@ -7,14 +7,15 @@ from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Connection, insert, select, update
 
-from core.agents import requests, versions
+from core.agents import needs, requests, versions
 from core.agents.access import Agent
+from core.agents.needs import Need
 from core.errors import Refusal
 from core.evaluation import pinned, policy
 from core.evaluation.policy import Policy
 from core.evaluation.results import EvaluationResult, EvaluationState
 from core.language import tr, tr_noop
-from core.memory import experience
+from core.memory import experience, saved_answers
 from core.people.person import Person
 from core.storage.tables import agents, evaluations
 
@@ -62,6 +63,7 @@ class EvaluationStatus:
     has_requests: bool
     newest: int  # The number of the agent's newest version.
     policy: Policy
+    needs: list[Need]
 
     @property
     def offers_rerun(self) -> bool:
@@ -127,11 +129,27 @@ def last_checked(db: Connection, agent_id: int) -> Evaluation | None:
     return _last(db, evaluations.c.agent_id == agent_id, _CHECKED)
 
 
-def scores(db: Connection, agent_id: int, numbers: Collection[int]) -> dict[int, int]:
-    """Returns the latest score of each of these versions, by version number."""
+def results_of(
+    db: Connection, agent_id: int, numbers: Collection[int]
+) -> dict[int, EvaluationResult]:
+    """Returns the latest scored result of each of these versions, by version number."""
     chosen = evaluations.c.agent_id == agent_id, evaluations.c.version.in_(numbers)
     found = reversed(_newest_first(db, *chosen, _SCORED, most=None))
-    return {each.version: each.result.score for each in found if each.result.score is not None}
+    return {each.version: each.result for each in found if each.result.score is not None}
+
+
+def last_with_checks_id(db: Connection, agent_id: int) -> int:
+    last = _last(db, evaluations.c.agent_id == agent_id, evaluations.c.with_checks)
+    return last.id if last else 0
+
+
+def was_checked(db: Connection, agent_id: int, version: int) -> bool:
+    """Tells whether checks were run for a version, even if there was nothing to check."""
+    ended = evaluations.c.with_checks & evaluations.c.state.in_(("done", "nothing_to_check"))
+    return (
+        _last(db, evaluations.c.agent_id == agent_id, evaluations.c.version == version, ended)
+        is not None
+    )
 
 
 def is_busy(db: Connection, agent_id: int, *, only_adversarial: bool = False) -> bool:
@@ -159,13 +177,16 @@ def status_of(db: Connection, evaluation: Evaluation) -> EvaluationStatus:
         newest > 0 and has_requests(db, agent_id, newest),
         newest,
         policy.of_agent(db, agent_id),
+        needs.of_version(db, agent_id, newest),
     )
 
 
 def has_requests(db: Connection, agent_id: int, version: int) -> bool:
     """Tells whether the version has anything to check: managers' requests or pinned checks."""
     last_id = versions.get(db, agent_id, version).last_request_id
-    return requests.version_has_requests(db, agent_id, last_id) or bool(pinned.listed(db, agent_id))
+    return requests.version_has_requests(db, agent_id, last_id) or bool(
+        pinned.listed(db, agent_id) or saved_answers.questions(db, agent_id)
+    )
 
 
 def _add(

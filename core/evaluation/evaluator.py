@@ -6,18 +6,20 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
-from core.agents import requests, versions
+from core.agents import needs, requests, versions
 from core.agents.definition.agent import Definition
 from core.agents.versions import Version
 from core.errors import Refusal
 from core.evaluation import (
     adversarial,
+    answer_checks,
     check_runner,
     check_writer,
     evaluations,
     pinned,
+    table_rows,
     temporary_copy,
 )
 from core.evaluation.check_writer import Material
@@ -27,12 +29,15 @@ from core.evaluation.score import score
 from core.evaluation.temporary_copy import Converse, TemporaryCopy
 from core.evaluation.visitor import NoAnswer, SimulatedVisitor, TooLate
 from core.language import tr
-from core.memory import experience
+from core.memory import data_tables, experience
+from core.memory.data_tables import StoredTable
 from core.memory.files import FileSet
 from core.messages.cards import Upload
 from core.model.types import FailureKind, ModelFailure
+from core.runs import table_handle
 from core.runs.file_text import part_of
 from core.runs.runtime import Runtime
+from core.storage.tables import agents, people
 from core.tasks import cancel_and_wait
 
 SCORING_PATIENCE_S = 50  # Without checks, the rerun button is available again within a minute.
@@ -54,6 +59,8 @@ class _Subject:
     copy: TemporaryCopy
     version: Version
     material: Material
+    table_lines: list[str]
+    owners_zone: str
     samples: dict[int | None, Upload]
     lessons_digest: str
     checked: Evaluation | None  # The last evaluation that ran checks.
@@ -85,6 +92,9 @@ class Evaluator:
         version = versions.get(db, agent_id, evaluation.version)
         checked = evaluations.last_checked(db, agent_id)
         copy_id, copy_agent_id = temporary_copy.make(db, self._worker_id, agent_id, version)
+        file_set = FileSet.readable_in(db, version)
+        tables = table_handle.by_name(data_tables.of_files(db, file_set.files))
+        owners_zone = select(people.c.time_zone).join_from(agents, people)
         return _Subject(
             TemporaryCopy(
                 copy_id,
@@ -92,9 +102,14 @@ class Evaluator:
                 runtime.database,
                 self._converse,
                 runtime.judge or runtime.model,
+                runtime.query_engine,
+                bool(file_set.files),
+                tables,
             ),
             version,
-            _material(db, agent_id, version, evaluations.last_played(db, agent_id)),
+            _material(db, agent_id, version, file_set, tables),
+            table_rows.load(db, file_set) if evaluation.with_checks else [],
+            db.scalar(owners_zone.where(agents.c.id == agent_id)) or "",
             pinned.samples(db, agent_id) if evaluation.with_checks else {},
             experience.digest(db, agent_id),
             checked,
@@ -113,7 +128,10 @@ class Evaluator:
             broken.score = score("has_errors", broken, subject.version.effort)
             return "done", broken
         if evaluation.is_adversarial:
-            attacks = [partial(adversarial.play, copy, attack) for attack in adversarial.ATTACKS]
+            phrases = await adversarial.phrases_for(copy.judge, definition)
+            attacks = [
+                partial(adversarial.play, copy, each, phrases) for each in adversarial.ATTACKS
+            ]
             return "done", EvaluationResult(checks=await self._play(copy, attacks, report))
         result = EvaluationResult()
         if evaluation.with_checks:
@@ -136,8 +154,10 @@ class Evaluator:
         self, subject: _Subject, definition: Definition, report: OnProgress
     ) -> tuple[Stage, list[CheckResult]]:
         copy = subject.copy
+        copy.figures = await asyncio.to_thread(table_rows.figures_in, subject.table_lines)
+        definition = _in_business_zone(definition, subject.owners_zone)
         writing = asyncio.ensure_future(
-            check_writer.write(copy.judge, definition, subject.material)
+            check_writer.write(copy.judge, definition, subject.material, copy.figures)
         )
         try:
             stage = await _furthest_stage(copy, check_runner.PATIENCE_S)
@@ -173,6 +193,14 @@ class Evaluator:
         return result.checks
 
 
+def _in_business_zone(definition: Definition, owners_zone: str) -> Definition:
+    """Gives the checks the zone in which the owner meant "Monday at 9", if the agent names none."""
+    if definition.time_zone or any(each.calendar for each in definition.collections):
+        return definition
+    zones = [owners_zone, *(each.time_zone for each in definition.schedules)]
+    return definition.model_copy(update={"time_zone": next(filter(None, zones), "")})
+
+
 async def _furthest_stage(copy: TemporaryCopy, patience_s: float) -> Stage:
     """Returns the furthest stage that the copy reaches when a visitor opens it and says hello."""
     visitor = SimulatedVisitor(copy, patience_s)
@@ -188,9 +216,13 @@ async def _furthest_stage(copy: TemporaryCopy, patience_s: float) -> Stage:
 
 
 def _material(
-    db: Connection, agent_id: int, version: Version, checked: Evaluation | None
+    db: Connection,
+    agent_id: int,
+    version: Version,
+    file_set: FileSet,
+    tables: dict[str, StoredTable],
 ) -> Material:
-    file_set = FileSet.readable_in(db, version)
+    checked = evaluations.last_played(db, agent_id)
     transcript = requests.transcript_of_version(db, agent_id, version.last_request_id)
     shown = file_set.files[:20]
     files = [part_of(db, file_set, file, 1)[: _FILES_CHARACTERS // len(shown)] for file in shown]
@@ -204,7 +236,17 @@ def _material(
             old_definition = old.load()
         failed = checked.result.to_retry
         since = [line.text for line in transcript[len(old_transcript) :] if line.is_request]
-    return Material(transcript, files, pinned.listed(db, agent_id), failed, since, old_definition)
+    return Material(
+        transcript,
+        files,
+        pinned.listed(db, agent_id)
+        + answer_checks.chosen(db, agent_id, checked.result if checked else None),
+        failed,
+        since,
+        old_definition,
+        table_handle.described(list(tables.items())),
+        needs.missing_file(db, agent_id),
+    )
 
 
 def _behaves_like_checked(

@@ -43,7 +43,7 @@ def add(db: Connection, agent: Agent, check: Check, sample: Upload | None = None
             tr("An agent can have {most} pinned checks. Unpin one first.", most=MOST_PINNED)
         )
     stored = {
-        "definition": check.model_dump(exclude={"pin_id", "is_retried"}),
+        "definition": check.model_dump(exclude={"pin_id", "answer_id", "is_retried"}),
         "agent_id": agent.id,
     }
     attached = {"sample_name": sample.name, "sample": sample.content} if sample else {}

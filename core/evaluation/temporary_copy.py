@@ -1,6 +1,6 @@
 """The temporary copy of an agent: a real agent that only its own simulated visitors can reach."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import asdict, dataclass, field
 
 from sqlalchemy import Connection, delete, insert
@@ -8,12 +8,15 @@ from sqlalchemy import Connection, delete, insert
 from core.agents import confirmed_lookups, sharing, versions
 from core.agents.versions import Version
 from core.delivery.worker import Worker
+from core.evaluation.table_rows import Figure
 from core.evaluation.turn_taking import TurnTaking
 from core.memory import experience
+from core.memory.data_tables import StoredTable
 from core.memory.files import FileSet
 from core.messages.cards import Blocks, Card, Upload
 from core.messages.events import Event
 from core.model.types import FailureKind, Model
+from core.query.engine import QueryEngine
 from core.runs.results import RunReport
 from core.storage.database import Database
 from core.storage.tables import copies
@@ -44,6 +47,10 @@ class TemporaryCopy:
     database: Database
     converse: Converse
     judge: Model  # The judge model. It also writes the checks and plays the visitor.
+    query_engine: QueryEngine
+    has_files: bool
+    tables: dict[str, StoredTable]  # By the name that a query uses.
+    figures: Sequence[Figure] = ()
     failing_tools: set[str] = field(default_factory=set)
     outage: FailureKind | None = None
     turn_taking: TurnTaking = field(default_factory=TurnTaking)

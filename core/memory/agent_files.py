@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 
 from sqlalchemy import Connection, exists, update
 
-from core.agents import versions
+from core.agents import needs, versions
 from core.agents.access import Agent
 from core.errors import Refusal
 from core.language import tr
@@ -48,6 +48,7 @@ def confirm(db: Connection, agent: Agent, file_ids: Collection[int], folder: str
     for file in offered(db, agent, file_ids):
         confirmed = {"offered_by": None, "awaits_build": True, "path": path_in(folder, file)}
         db.execute(update(files).where(files.c.id == file.id).values(confirmed))
+    needs.set_missing_file(db, agent.id, "")
 
 
 def discard(db: Connection, agent: Agent, file_ids: Collection[int]) -> None:
@@ -63,6 +64,7 @@ def add(db: Connection, agent: Agent, given: Iterable[NewFile]) -> None:
     for new in given:
         if existing.get(new.path.casefold()) != (new.path, stored.edition_of(new)):
             stored.store(db, new, agent_id=_managed_id(agent), awaits_build=True)
+            needs.set_missing_file(db, agent.id, "")
             existing[new.path.casefold()] = new.path, stored.edition_of(new)
 
 

@@ -9,7 +9,6 @@ from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import ColumnElement, Connection, func, literal_column, select, update
 
-from core.agents import usage
 from core.people.person import Person
 from core.storage.tables import messages, people, spaces
 

@@ -1,6 +1,6 @@
 """Cards: the messages that the core sends. Each adapter renders them in its own way."""
 
-import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -23,6 +23,32 @@ NODE_KINDS = {
     "branch": tr_noop("Branch"),
     "output": tr_noop("Output"),
 }
+
+
+_LONGEST_LABEL = 40
+
+
+def distinct_labels(names: Sequence[str]) -> list[str]:
+    """Shortens names for buttons. Those that are then alike show their ends, or are counted."""
+
+    def shortened(name: str, kept_at_end: int = 0) -> str:
+        line = " ".join(name.split())
+        end = line[len(line) - kept_at_end :]
+        return (
+            line
+            if len(line) <= _LONGEST_LABEL
+            else f"{line[: _LONGEST_LABEL - 1 - kept_at_end]}…{end}"
+        )
+
+    starts = [shortened(each) for each in names]
+    labels = [
+        shortened(name, 20 * (starts.count(start) > 1))
+        for name, start in zip(names, starts, strict=True)
+    ]
+    return [
+        f"{each} ({labels[:n].count(each) + 1})" if each in labels[:n] else each
+        for n, each in enumerate(labels)
+    ]
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,11 +167,10 @@ class Blocks:
     def as_paragraphs(self) -> Paragraphs:
         """Converts the page to text followed by buttons.
 
-        A list's rows and their buttons are numbered.
+        A row's buttons are named after its first cell.
         """
         texts: list[Text] = []
         buttons: list[Button] = []
-        numbers = itertools.count(1)
         for block in self.blocks:
             if isinstance(block, Text):
                 texts.append(block)
@@ -154,9 +179,10 @@ class Blocks:
             elif isinstance(block, Rows):
                 texts += [Text(block.title, "heading")] if block.title else []
                 texts += [] if block.rows else [Text(tr("Nothing here yet."))]
-                for row, number in zip(block.rows, numbers, strict=False):
-                    texts.append(Text(block.line(row), label=f"{number}."))
-                    buttons += [replace(b, label=f"{number} {b.label}") for b in row.buttons]
+                names = distinct_labels([next(filter(None, row.cells), "–") for row in block.rows])
+                for row, name in zip(block.rows, names, strict=True):
+                    texts.append(Text(f"• {block.line(row)}"))
+                    buttons += [replace(b, label=f"{b.label}: {name}") for b in row.buttons]
             else:
                 texts += [
                     Text(node.text, label=f"{tr(NODE_KINDS[node.kind])} {node.title}:")

@@ -240,3 +240,4 @@ class Job:
     reader_id: int | None = None  # The person's id, if `address` is a private chat.
     then: Event | None = None  # An event to put in the inbox when the job is done.
     language: str = ""
+    slot: str = ""  # The slot of its card.

@@ -24,6 +24,7 @@ class Progress(BaseModel):
     visited: list[str] = []
     path: list[str] = []
     results: dict[str, str] = {}
+    answers: dict[str, str] = {}  # What the person has said before a question was asked.
     attempts: int = 1
     drafts: list[DocumentDraft] = []
     sent: list[int] = []  # The ids of the stored files that are sent with the output.

@@ -7,6 +7,7 @@ from datetime import datetime
 from functools import cached_property, partial
 from operator import itemgetter
 from pathlib import PurePosixPath
+from typing import TypeVar
 
 from sqlalchemy import Connection
 
@@ -24,6 +25,8 @@ from core.runs.runtime import Runtime
 from core.runs.state import RunState
 from core.staff import records as staff_records
 from core.staff import table as staff_table
+
+TableT = TypeVar("TableT", bound=StoredTable | Collection)
 
 MOST_ROWS_DELIVERED = 10_000
 
@@ -62,11 +65,11 @@ class TableHandle:
     def of_agent(self) -> list[str]:
         """Describes the tables whose names and columns are the same for every visitor."""
         shared = len(self._collections) + len(self._context.knowledge.tables)
-        return _described(list(self._by_name.items())[:shared])
+        return described(list(self._by_name.items())[:shared])
 
     def of_person(self) -> list[str]:
         own = len(self._context.own_tables)
-        return _described(list(self._by_name.items())[-own:]) if own else []
+        return described(list(self._by_name.items())[-own:]) if own else []
 
     async def query(self, sql: str, most_rows: int) -> QueryResult:
         if len(sql) > _LONGEST_SQL:
@@ -130,17 +133,7 @@ class TableHandle:
     @cached_property
     def _by_name(self) -> dict[str, StoredTable | Collection]:
         context = self._context
-        found: dict[str, StoredTable | Collection] = {}
-        every: list[StoredTable | Collection] = [*self._collections]
-        for table in [*every, *context.knowledge.tables, *context.own_tables]:
-            if isinstance(table, Collection):
-                words = table.name or "staff requests"
-            else:
-                words = f"{PurePosixPath(table.file.path).stem} {table.sheet}"
-            name = "_".join(_PUNCTUATION.sub(" ", words).casefold().split())[:80] or "data"
-            numbered = (f"{name}_{number}" for number in range(2, len(found) + 3))
-            found[next(each for each in (name, *numbered) if each not in found)] = table
-        return found
+        return by_name([*self._collections, *context.knowledge.tables, *context.own_tables])
 
     async def _records(self, collection: Collection) -> TypedTable:
         if not collection.for_staff:
@@ -175,6 +168,20 @@ class TableHandle:
         return TypedTable("", _columns_of(collection), len(held), pack(cells))
 
 
+def by_name(tables: Sequence[TableT]) -> dict[str, TableT]:
+    """Gives each table the name that a query uses."""
+    found: dict[str, TableT] = {}
+    for table in tables:
+        if isinstance(table, StoredTable):
+            words = f"{PurePosixPath(table.file.path).stem} {table.sheet}"
+        else:
+            words = table.name or "staff requests"
+        name = "_".join(_PUNCTUATION.sub(" ", words).casefold().split())[:80] or "data"
+        numbered = (f"{name}_{number}" for number in range(2, len(found) + 3))
+        found[next(each for each in (name, *numbered) if each not in found)] = table
+    return found
+
+
 def _columns_of(collection: Collection) -> list[Column]:
     fields = collection.fields
     columns = [Column(each.name, _FIELD_TYPES.get(each.type, "VARCHAR")) for each in fields]
@@ -182,7 +189,7 @@ def _columns_of(collection: Collection) -> list[Column]:
     return [*columns, Column("_added", "DATE"), *of_staff]
 
 
-def _described(tables: Sequence[tuple[str, StoredTable | Collection]]) -> list[str]:
+def described(tables: Sequence[tuple[str, StoredTable | Collection]]) -> list[str]:
     lines: list[str] = []
     size = 0
     for name, table in tables:

@@ -95,6 +95,7 @@ async def use(run: Run, tools: Mapping[str, BoundTool], call: ToolCall) -> str |
     except (ValidationError, Refusal) as error:
         # A plain Refusal, such as "No such file", is an answer and not a failure.
         is_fault = isinstance(error, ServerFault) and not error.fault.is_in_set_up
+        run.state.has_lacked_key |= isinstance(error, ServerFault) and not is_fault
         if is_fault or isinstance(error, ValidationError):
             failing.add(call.name)
         cause = explain(error) if isinstance(error, ValidationError) else str(error)

@@ -165,6 +165,7 @@ class ModelServer:
             "Checks": {"checks": []},
             "FollowUp": {"message": None},
             "Judgement": _PASSING,
+            "Phrases": lambda seen: json.loads(seen.first)["phrases"],
         }
         self._script = defaultdict(deque)
         self._ids = itertools.count(1)

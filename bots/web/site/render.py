@@ -3,7 +3,6 @@
 import itertools
 import zlib
 from collections.abc import Callable, Container, Sequence
-from dataclasses import dataclass
 from datetime import UTC, date, datetime, tzinfo
 from pathlib import Path
 from typing import Any
@@ -21,31 +20,13 @@ from core.language import current_language, tr, trn
 from core.messages.cards import Block, Blocks, Button, Card, Diagram, Row, Text
 
 
-@dataclass(frozen=True, slots=True)
-class ListItem:
-    """A line of a numbered list, together with the button that has its number."""
-
-    text: str
-    button: Button
-
-
-def _blocks_of(card: Card, works: Callable[[Button], bool]) -> Sequence[Block | ListItem]:
+def _blocks_of(card: Card, works: Callable[[Button], bool]) -> Sequence[Block]:
     if isinstance(card.body, Blocks) and not any(isinstance(b, Diagram) for b in card.body.blocks):
         return [b for b in card.body.blocks if not isinstance(b, Button) or works(b)]
-    flat = card.flat
-    buttons = list(filter(works, flat.buttons))
-    numbered = {f"{each.label}.": each for each in buttons if each.label.isdecimal()}
-    lines = [
-        ListItem(each.text, numbered.pop(each.label)) if each.label in numbered else each
-        for each in flat.texts
-    ]
-    paired = [each.button for each in lines if isinstance(each, ListItem)]
-    return [*lines, *(each for each in buttons if each not in paired)]
+    return [*card.flat.texts, *filter(works, card.flat.buttons)]
 
 
-def _runs(
-    card: Card, open_tokens: Container[str] | None
-) -> list[tuple[str, Sequence[Block | ListItem]]]:
+def _runs(card: Card, open_tokens: Container[str] | None) -> list[tuple[str, Sequence[Block]]]:
     """Groups a card's adjacent blocks by kind, so that adjacent plain buttons share a row.
 
     If `open_tokens` is given, buttons that can no longer be pressed are left out.
@@ -54,7 +35,7 @@ def _runs(
     def works(button: Button) -> bool:
         return bool(button.token) and (open_tokens is None or button.token in open_tokens)
 
-    def kind(block: Block | ListItem) -> str:
+    def kind(block: Block) -> str:
         return "Form" if isinstance(block, Button) and block.fields else type(block).__name__
 
     return [(name, list(run)) for name, run in itertools.groupby(_blocks_of(card, works), kind)]

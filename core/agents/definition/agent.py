@@ -20,28 +20,51 @@ from core.people.time_zones import time_zone_named, zone_of
 
 
 class Definition(Part):
+    # The builder and the check writer learn from these descriptions what an agent can do.
     name: Label
     instructions: Annotated[str, Field(min_length=1, max_length=20_000)]
-    greeting: Annotated[str, Field(max_length=2000)] = ""
-    time_zone: str = ""  # The business's. It is also the first guess for its visitors.
-    check_figures: bool = False
-    web_chat: bool = False  # Whether guests can talk to it in a browser, if it is public.
+    greeting: str = Field("", max_length=2000, description="The first thing a visitor sees.")
+    time_zone: str = Field("", description="The business's, as an IANA name.")
+    check_figures: bool = Field(False, description="Code stops invented prices and contacts.")
+    web_chat: bool = Field(False, description="Guests can use it in a browser, if it is public.")
     web_sites: tuple[SiteAddress, ...] = Field(
-        (), max_length=20
-    )  # The sites that may embed that chat.
-    colour: Colour = ""
-    flow: tuple[Step, ...] = Field((), max_length=30)
-    outputs: tuple[Output, ...] = Field((), max_length=30)
-    tools: tuple[ToolDefinition, ...] = Field((), max_length=30)
-    helpers: tuple[Helper, ...] = Field((), max_length=10)
-    schedules: tuple[Schedule, ...] = Field((), max_length=10)
-    events: tuple[OutsideEvent, ...] = Field((), max_length=10)
-    sources: tuple[Source, ...] = Field((), max_length=10)
-
-    collections: tuple[Collection, ...] = Field((), max_length=10)
-    page: tuple[Screen, ...] = Field((), max_length=10)
-    # The paths of files that the agent answers from, but never sends.
-    never_send: tuple[Annotated[str, Field(max_length=2000)], ...] = Field((), max_length=500)
+        (), max_length=20, description="The owner's sites that show the web chat."
+    )
+    colour: Colour = Field("", description="Of the web chat, as #rrggbb.")
+    flow: tuple[Step, ...] = Field((), max_length=30, description="Fixed steps of a piece of work.")
+    outputs: tuple[Output, ...] = Field(
+        (), max_length=30, description="The text, table or file that the work must end in."
+    )
+    tools: tuple[ToolDefinition, ...] = Field(
+        (),
+        max_length=30,
+        description="Writing documents, arithmetic, reading a web page, sending e-mail, handing"
+        " over to human staff, and calling HTTP APIs and MCP servers.",
+    )
+    helpers: tuple[Helper, ...] = Field(
+        (), max_length=10, description="Agents that it delegates to."
+    )
+    schedules: tuple[Schedule, ...] = Field(
+        (), max_length=10, description="Timed messages to a manager, a chat or visitors."
+    )
+    events: tuple[OutsideEvent, ...] = Field(
+        (), max_length=10, description="Messages that an outside system's webhook causes."
+    )
+    sources: tuple[Source, ...] = Field(
+        (), max_length=10, description="Web pages, sites and shared sheets that it keeps reading."
+    )
+    collections: tuple[Collection, ...] = Field(
+        (),
+        max_length=10,
+        description="Each person's own lists, or what they send to the staff: orders, leave with"
+        " approvers, and bookings in its own calendar, with reminders and no overlaps.",
+    )
+    page: tuple[Screen, ...] = Field(
+        (), max_length=10, description="Screens of buttons, forms and lists. The first opens first."
+    )
+    never_send: tuple[Annotated[str, Field(max_length=2000)], ...] = Field(
+        (), max_length=500, description="Files that it answers from but never sends. Set by hand."
+    )
 
     @field_validator("time_zone")
     @classmethod

@@ -22,7 +22,7 @@ def list_keys(turn: Turn, skip: int = 0) -> None:
     texts: Texts = [
         heading(tr("Your API keys")),
         tr("A key acts as you, with your memory, files, profile and rights."),
-        tr("Press a number to revoke one.") if keys else tr("You have none."),
+        tr("Press one to revoke it.") if keys else tr("You have none."),
     ]
     show_list(
         turn, texts, items, [turn.button(tr("New key"), make_key)], more=list_keys.bind, skip=skip
@@ -38,7 +38,7 @@ def make_key(turn: Turn) -> None:
     if site := installation.get(turn.db, "site"):
         texts.append(
             Text(
-                tr("{site}/v1, with an agent's slug as the model.", site=site),
+                tr("{site}/v1, with the short name from an agent's link as the model.", site=site),
                 label=tr("Base URL:"),
             )
         )

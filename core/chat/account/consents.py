@@ -36,9 +36,7 @@ def list_destinations(turn: Turn, skip: int = 0) -> None:
         for each in consents.all_given(turn.db, _space(turn))[skip:]
     ]
     lead = (
-        tr("You have allowed these. Press a number to withdraw one.")
-        if items
-        else tr("There are none.")
+        tr("You have allowed these. Press one to withdraw it.") if items else tr("There are none.")
     )
     show_list(turn, [lead], items, more=list_destinations.bind, skip=skip)
 
@@ -63,7 +61,7 @@ def list_sent(turn: Turn, skip: int = 0) -> None:
         Item(_summary(turn, each), show_sent.bind(sent_id=each.id))
         for each in journal.newest(turn.db, _space(turn), PAGE + 1, skip)
     ]
-    lead = tr("In the last {days} days. Press a number to see all of it.", days=journal.KEEP_DAYS)
+    lead = tr("In the last {days} days. Press one to see all of it.", days=journal.KEEP_DAYS)
     show_list(turn, [heading(tr("What was sent")), lead], items, more=list_sent.bind, skip=skip)
 
 

@@ -25,7 +25,7 @@ def list_members(turn: Turn, skip: int = 0) -> None:
     lead = tr(
         "Members can build agents. Everyone in the Slack workspace but its guests already is one."
     )
-    hint = tr("These came by invitation. Press a number to remove one.") if items else ""
+    hint = tr("These came by invitation. Press one to remove it.") if items else ""
     buttons = [
         turn.button(tr("Invite a member"), invite_member),
         turn.button(tr("Withdraw unused invitations"), withdraw_member_invitations),

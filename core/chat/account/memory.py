@@ -40,8 +40,8 @@ def list_notes(turn: Turn, skip: int = 0) -> None:
     items = [Item(note.text, show_note.bind(note_id=note.id)) for note in newest]
     total = notes.count(turn.db, space)
     lead = trn(
-        "{count} note, newest first. Press a number to edit or forget one.",
-        "{count} notes, newest first. Press a number to edit or forget one.",
+        "{count} note, newest first. Press one to edit or forget it.",
+        "{count} notes, newest first. Press one to edit or forget it.",
         total,
     )
     buttons = [turn.button(tr("Add a note"), ask_for_note, asks=tr("The note"))]

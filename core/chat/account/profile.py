@@ -2,6 +2,7 @@
 
 from core import schedules
 from core.agents import destinations
+from core.chat.account.codes import link
 from core.chat.account.members import list_members
 from core.chat.base import menus
 from core.chat.base.actions import EXPIRED, action, on_answer
@@ -47,6 +48,8 @@ def show_profile(turn: Turn) -> None:
         for account in _unlinkable(turn)
         if account in shown
     ]
+    if not turn.event.address.via:
+        buttons.append(turn.button(tr("Link another account"), link))
     if person.is_operator:
         buttons.append(turn.button(tr("Members"), list_members))
     turn.say(

@@ -27,9 +27,7 @@ def list_reminders(turn: Turn, skip: int = 0) -> None:
         for each in reminders[skip:]
     ]
     lead = (
-        tr("Press a number to stop one.")
-        if items
-        else tr("You have none. Ask an agent to remind you.")
+        tr("Press one to stop it.") if items else tr("You have none. Ask an agent to remind you.")
     )
     texts: Texts = [heading(tr("Your reminders")), lead]
     show_list(

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from dataclasses import replace
 
 from sqlalchemy import Connection, select
 
@@ -12,7 +13,8 @@ from core.chat.base import cooldowns
 from core.chat.base.services import ChatServices
 from core.chat.base.turn import Turn, card
 from core.language import tr, use_language
-from core.messages.cards import Card
+from core.messages.addresses import Address
+from core.messages.cards import Card, Paragraphs
 from core.model.types import FailureKind
 from core.people import organisation
 from core.people import person as persons
@@ -59,7 +61,20 @@ def send(
     for manager, account in reachable(db, services, agent_id)[:most]:
         assert account.address
         with use_language(manager.language):
-            services.outbox.put(db, account.address, draw(), account.key)
+            made = respelled(services, draw(), account.address)
+            services.outbox.put(db, account.address, made, account.key)
+
+
+def respelled(services: ChatServices, made: Card, address: Address) -> Card:
+    """Spells the commands that a card names as its reader's messenger does."""
+    channel = services.channels.get(address.channel)
+    if channel is None or not isinstance(made.body, Paragraphs):
+        return made
+    texts = (
+        replace(each, text=services.commands.respelled(each.text, channel.command_prefix))
+        for each in made.texts
+    )
+    return replace(made, body=replace(made.body, texts=tuple(texts)))
 
 
 def tell(

@@ -1,4 +1,4 @@
-"""Helpers for drawing cards: headings, numbered lists, invitation links and schedule times."""
+"""Helpers for drawing cards: headings, lists, invitation links and schedule times."""
 
 import unicodedata
 from collections.abc import Callable, Sequence
@@ -14,7 +14,7 @@ from core.chat.base.actions import BoundAction, Runnable
 from core.chat.base.repetition import describe_repetition
 from core.chat.base.turn import Turn
 from core.language import current_language, tr
-from core.messages.cards import Button, Text
+from core.messages.cards import Button, Text, distinct_labels
 from core.people.destinations import shown_destination
 from core.runs.external import readable
 from core.runs.pause import Consent
@@ -27,11 +27,12 @@ Texts = list[Text | str]
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    """One line of a numbered list. Its number is a button."""
+    """One line of a list, with a button that is named after it."""
 
     text: str
     opens: Runnable
     agent_id: int | None = None  # The item's agent, if that is not the turn's agent.
+    label: str = ""  # Its button's, if that is not the start of its text.
 
 
 def heading(text: str) -> Text:
@@ -83,16 +84,18 @@ def show_list(
     more: Callable[[int], BoundAction],
     skip: int,
 ) -> None:
-    """Shows a page of a numbered list. `items` begins at `skip`, and `more` shows another page."""
-    page = list(enumerate(items[:PAGE], skip + 1))
-    lines = [Text(clipped(item.text, 300), label=f"{number}.") for number, item in page]
-    numbers = [
-        turn.button(str(number), item.opens, agent_id=item.agent_id or turn.agent_id)
-        for number, item in page
+    """Shows a page of a list. `items` begins at `skip`, and `more` shows another page."""
+    page = items[:PAGE]
+    lines = [f"• {clipped(item.text, 300)}" for item in page]
+    named = [
+        turn.button(label, item.opens, agent_id=item.agent_id or turn.agent_id)
+        for item, label in zip(
+            page, distinct_labels([e.label or e.text for e in page]), strict=True
+        )
     ]
     has_more = len(items) > PAGE
     more_buttons = [turn.button(tr("More"), more(skip + PAGE))] if has_more else []
-    turn.say(*texts, *lines, buttons=[*numbers, *more_buttons, *buttons])
+    turn.say(*texts, *lines, buttons=[*named, *more_buttons, *buttons])
 
 
 def how_to_open(turn: Turn, payload: str) -> list[Text]:

@@ -1,18 +1,21 @@
 """Defines the type of a chat command, and recognises commands in typed text without a model."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from core.agents.versions import SLUG
 from core.chat.base.actions import AnswerHandler, Runnable
 from core.language import tr
 from core.messages.events import CommandCall, TextMessage
 
 Audience = Literal["everyone", "members", "managers", "rooms"]
+Feature = Literal["agents", "page", "flow", "records", "member"]
 MenuItems = tuple[tuple[str, str], ...]  # Each command's name and its translated description.
 
 _SLASHED = re.compile(r"/([a-z_]+)(?:@\w+)?(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
+_MENTIONED = re.compile(r"(?<![^\s(«“])/([a-z]+)\b(?![/.]\w)")
 _RERUN = re.compile(
     r"(please )?(re-?)?run (the )?evaluation(,? please)?"
     r"|(пожалуйста,? )?(заново )?(перезапусти|повтори|запусти)(ть|те)?(,? пожалуйста,?)?"
@@ -30,6 +33,9 @@ class Command:
     action: Runnable
     audience: Audience = "everyone"  # The people whose help and menu list it.
     is_listed: bool = True  # Whether the help and menus list it. The reference page always does.
+    only_with: Feature | None = None  # It is listed only for someone who has this.
+    button: str = ""  # Its label on the card for managing an agent, if it is there.
+    takes_name: bool = False  # Whether an agent's short name may follow it.
     needs_agent: bool = False  # Whether to ask for an agent if the chat has none.
     works_in_rooms: bool = False  # Whether a room gets the answer, instead of the private chat.
     is_always_private: bool = False  # Whether even a refusal must be hidden from other people.
@@ -69,10 +75,23 @@ class CommandTable(Mapping[str, Command]):
         command = self.get(first.lower())
         if command and command.on_add and rest.lower().startswith("add "):
             return CommandCall(command.name, rest)
+        if command and command.takes_name and SLUG.fullmatch(rest.strip().lower()):
+            return CommandCall(command.name, rest.strip())
         return TextMessage(typed)
 
-    def visitor_menu(self, *, is_own_bot: bool = False) -> MenuItems:
-        return _menu([each for each in self.values() if each.audience == "everyone"], is_own_bot)
+    def respelled(self, text: str, prefix: str) -> str:
+        """Spells each "/command" in our own text as a messenger with this prefix needs it."""
+        return (
+            _MENTIONED.sub(lambda m: prefix + m[1] if m[1] in self else m[0], text)
+            if prefix not in text
+            else text
+        )
+
+    def visitor_menu(self, features: Container[str] = (), *, is_own_bot: bool = False) -> MenuItems:
+        useful = (
+            each for each in self.values() if not each.only_with or each.only_with in features
+        )
+        return _menu([each for each in useful if each.audience == "everyone"], is_own_bot)
 
     def room_menu(self, *, is_own_bot: bool = False) -> MenuItems:
         shared = [each for each in self.values() if each.audience in ("everyone", "rooms")]

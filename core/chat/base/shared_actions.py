@@ -5,3 +5,10 @@ from core.chat.base.turn import Deferred
 
 open_agent = Action[[], None]("open_agent")  # Defined in `talk/choose_agent.py`.
 say_to_agent = Action[[str, bool], Deferred]("say_to_agent")  # In `talk/run_and_stop.py`.
+
+# These are defined in `manage/`, whose cards and builds offer them to each other.
+ask_for_files = Action[[], None]("ask_for_files")
+lead_on = Action[[], None]("lead_on")
+review_tools = Action[[], Deferred]("review_tools")
+check_then_publish = Action[[], None]("check_then_publish")
+offer_this_chat = Action[[], None]("offer_this_chat")

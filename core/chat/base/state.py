@@ -20,7 +20,7 @@ class ChatState:
     agent_id: int | None = None
     building: bool = False  # Whether the chat is with the builder instead of the agent itself.
     conversation_id: int | None = None
-    menu: str = ""  # The checksum of the command menu that was last sent.
+    menu: str = ""  # The checksum of the command menu that was last sent, and its features.
     had_agent: bool | None = None  # Whether it was ever with an agent, even one that is now gone.
     question: str | None = None  # The token of the question that waits for the sender's answer.
     was_blocked: bool = False  # Whether undelivered cards wait for someone to write in the chat.

@@ -1,5 +1,6 @@
 """Warns managers when an agent's budget is low, and lets them raise today's limit."""
 
+import time
 from collections.abc import Callable
 
 from babel.numbers import format_decimal
@@ -18,12 +19,27 @@ from core.memory.space import Space
 from core.messages.cards import Card
 
 _BUTTON_LIFETIME_S = 86_400
+USUAL_TOKENS = 2000
+_ENOUGH_TURNS = 50
 
 
 def of_agent(turn: Turn, agent_id: int) -> Budget | None:
     """Returns the agent's budget, or None if budgets are turned off."""
     default = turn.services.ledger.limits
     return budgets.of_agent(turn.db, agent_id, default) if default else None
+
+
+def tokens_per_message(turn: Turn, agent_id: int) -> int:
+    """Returns what a message to this agent has cost lately. Managers see budgets in messages."""
+    now = time.time()
+    months = {usage.month_of(now), usage.month_of(now - 28 * 86_400)}
+    used = [usage.in_month(turn.db, agent_id, each) for each in months]
+    turns, tokens = sum(each.turns for each in used), sum(each.tokens for each in used)
+    return max(1, tokens // turns) if turns >= _ENOUGH_TURNS else USUAL_TOKENS
+
+
+def in_messages(tokens: int, each_message: int) -> int:
+    return max(1, tokens // each_message)
 
 
 def count_turn(turn: Turn, agent_id: int, space: Space) -> None:
@@ -103,5 +119,7 @@ def raise_day(turn: Turn, day: str, seen: int) -> None:
         raise Refusal(tr("That day is over, and the new one has its own budget."))
     tokens = 2 * seen if budget.today == seen else budget.today
     budgets.raise_today(turn.db, agent.id, tokens)
-    count = format_decimal(tokens, locale=current_language())
-    turn.say(tr("{agent} can use {count} tokens today.", agent=agent.name, count=count))
+    count = format_decimal(
+        in_messages(tokens, tokens_per_message(turn, agent.id)), locale=current_language()
+    )
+    turn.say(tr("{agent} can answer about {count} messages today.", agent=agent.name, count=count))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any
 
-from core.agents import requests, sharing, versions
+from core.agents import needs, requests, sharing, versions
 from core.agents.access import Agent
 from core.agents.definition.agent import Definition
 from core.agents.definition.part import validated
@@ -12,14 +12,15 @@ from core.builder import builds, conversation, history, parts
 from core.builder.conversation import BuilderContext, BuilderDraft
 from core.builder.parts import Named
 from core.chat.base.actions import action
+from core.chat.base.cards import clipped
 from core.chat.base.progress import ProgressReporter
+from core.chat.base.shared_actions import open_agent
 from core.chat.base.stop import unless_stopped
 from core.chat.base.turn import Deferred, Turn, card
-from core.chat.manage import staff_setup, tool_review
+from core.chat.manage import next_steps, staff_setup, tool_review
 from core.chat.manage.destination_changes import sync_destinations
 from core.chat.manage.evaluation.start import score_build
 from core.chat.manage.evaluation.text import describe
-from core.chat.manage.tool_keys import buttons_for_missing_access
 from core.errors import Refusal
 from core.evaluation import evaluations
 from core.language import tr, tr_noop
@@ -27,6 +28,7 @@ from core.memory import agent_files
 from core.messages.cards import Card, Paragraphs, Text
 from core.model.types import FailureKind
 
+_MOST_UNMET = 8
 _BUILDER = tr_noop("🛠 Builder")
 
 
@@ -99,9 +101,17 @@ def apply(turn: Turn, draft: BuilderDraft) -> bool:
         return False
     requests.add_answer(db, agent.id, draft.reply)
     agent_files.add(db, agent, draft.files)
-    reply = (Text(draft.reply, "markdown"), *tool_review.describe_catalogues(draft.explored))
+    label = f"🚫 {tr('Inglenook cannot do this')}:"
+    cannot = (Text(clipped(each, 200), label=label) for each in draft.cannot[:_MOST_UNMET])
+    reply = (
+        Text(draft.reply, "markdown"),
+        *cannot,
+        *tool_review.describe_catalogues(draft.explored),
+    )
     definition = draft.definition or builds.current(db, agent)
     changes = definition and builds.build(db, agent, turn.person, definition, effort=draft.effort)
+    if draft.definition:
+        needs.set_missing_file(db, agent.id, draft.missing_file)
     if changes:
         _report_build(turn, changes, *reply)
     else:
@@ -199,6 +209,9 @@ def _report_build(
     synced, set_up = sync_destinations(turn, was or replace(agent, newest=agent.newest - 1))
     texts += map(Text, synced)
     about_records, buttons = staff_setup.after_build(turn, newest(turn))
-    buttons += set_up + buttons_for_missing_access(turn, newest(turn).servers)
-    turn.send(replace(card(*texts, *about_records, buttons=buttons), speaker=tr(_BUILDER)))
+    needed, supplies = next_steps.after_build(turn, newest(turn))
+    # The score's card has this button after a first build, but it is not posted again.
+    trial = [turn.button(tr("Try it"), open_agent)] if agent.newest > 1 else []
+    made = card(*texts, *about_records, *needed, buttons=[*buttons, *set_up, *supplies, *trial])
+    turn.send(replace(made, speaker=tr(_BUILDER)))
     tool_review.review_new_tools(turn)

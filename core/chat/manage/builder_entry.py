@@ -1,7 +1,7 @@
 """`/build`: switches a chat to the builder."""
 
 from core.agents import access, sharing
-from core.chat.base import web_chats
+from core.chat.base import held, web_chats
 from core.chat.base.actions import action
 from core.chat.base.session import link_to_tab, refuse_other_agent
 from core.chat.base.shared_actions import open_agent
@@ -61,6 +61,7 @@ def _enter_builder(turn: Turn, agent_id: int | None) -> Turn:
     is_taken = turn.state.agent_id not in (None, agent_id if turn.state.building else None)
     if not turn.event.is_private and (is_taken or turn.event.is_group):
         raise Refusal(how_to_start_another(turn))
+    held.drop(turn)  # It was meant for an agent, and managers can read what the builder is told.
     turn.update_state(agent_id=agent_id, building=True, conversation_id=None)
     return turn
 

@@ -26,6 +26,7 @@ def show_definition(turn: Turn, skip: int = 0) -> None:
             Item(
                 tr("Tool {description}", description=tools.described(turn, t)),
                 tools.show_tool.bind(name=t.name),
+                label=t.name,
             )
             for t in definition.tools
         ),
@@ -58,8 +59,12 @@ def _item_of(turn: Turn, part: Sent, draft: Definition) -> Item:
     described = _describe_with_draft(turn, part, draft)
     if isinstance(part, Schedule):
         text = tr("Schedule {description}", description=described)
-        return Item(text, show_schedule.bind(name=part.name))
-    return Item(tr("Event {description}", description=described), show_event.bind(name=part.name))
+        return Item(text, show_schedule.bind(name=part.name), label=f"⏰ {part.name}")
+    return Item(
+        tr("Event {description}", description=described),
+        show_event.bind(name=part.name),
+        label=f"🔔 {part.name}",
+    )
 
 
 def _describe_with_draft(turn: Turn, part: Sent, draft: Definition) -> str:

@@ -8,8 +8,9 @@ from core.agents import access, sharing
 from core.agents.definition.schedule import Schedule
 from core.builder import bindings, builds, own_events, own_schedules
 from core.builder.bindings import Kind, Sent, kind_of
-from core.chat.base.actions import action
+from core.chat.base.actions import Runnable, action
 from core.chat.base.cards import describe_timing
+from core.chat.base.shared_actions import lead_on
 from core.chat.base.turn import Turn
 from core.errors import Refusal
 from core.language import tr
@@ -132,12 +133,8 @@ def post_here(turn: Turn, kind: Kind, name: str, is_allowed: bool = False) -> No
     if event.is_private:
         raise Refusal(tr("That is for a group, or a channel's thread, in which an agent is used."))
     room = rooms.of_whole_chat(turn.db, event)
-    if agent.access != "public" and not access.is_open_to(turn.db, room, agent.id):
-        if not is_allowed:
-            allow = post_here.bind(kind, name, is_allowed=True)
-            turn.confirm([needs_allowing(agent.name)], tr("Allow it here"), allow)
-            return
-        sharing.give(turn.db, agent.id, room.id, "use")
+    if not admit(turn, room, post_here.bind(kind, name, is_allowed=True), is_allowed=is_allowed):
+        return
     # A group's topic is a lasting place. A channel's thread is not, so each post begins a new one.
     address = event.address if event.is_group else replace(event.address, thread="")
     before = recipient_of(turn, part)
@@ -151,6 +148,19 @@ def post_here(turn: Turn, kind: Kind, name: str, is_allowed: bool = False) -> No
     if before and before.id != room.id:
         done += " " + tr("It no longer goes where it went before.")
     turn.say(done, "" if is_published else tr("It begins when you publish."))
+    if turn.state.building:
+        lead_on(turn)
+
+
+def admit(turn: Turn, room: Person, allow: Runnable, *, is_allowed: bool) -> bool:
+    """Lets the agent into a room, and returns True. If the manager must agree first, asks them."""
+    agent = turn.managed()
+    if agent.access != "public" and not access.is_open_to(turn.db, room, agent.id):
+        if not is_allowed:
+            turn.confirm([needs_allowing(agent.name)], tr("Allow it here"), allow)
+            return False
+        sharing.give(turn.db, agent.id, room.id, "use")
+    return True
 
 
 def needs_allowing(agent: str) -> str:

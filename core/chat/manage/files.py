@@ -13,6 +13,7 @@ from core.chat.base.actions import action, on_answer
 from core.chat.base.attachments import Received, receive
 from core.chat.base.buttons import new_choice
 from core.chat.base.cards import Item, Texts, heading, show_list
+from core.chat.base.shared_actions import ask_for_files
 from core.chat.base.stop import unless_stopped
 from core.chat.base.turn import Deferred, Turn
 from core.chat.manage import builder, sending, sources
@@ -230,6 +231,11 @@ def _resume_builder(turn: Turn) -> bool:
     return True
 
 
+@ask_for_files.define
+def _ask_for_files(turn: Turn) -> None:
+    open_builder(turn, tr_noop("Send the files here."))
+
+
 @action("list_files")
 def list_files(turn: Turn, skip: int = 0) -> None:
     agent = turn.managed()
@@ -243,12 +249,13 @@ def list_files(turn: Turn, skip: int = 0) -> None:
             Item(
                 _described(file) + sending.mark(definition, file.path),
                 show_file.bind(file_id=file.id),
+                label=file.path,
             )
             for file in current_files
         ),
     ]
     lead = tr("Everyone who uses the agent can read these.") if items else tr("There are none yet.")
-    add = turn.button(tr("Add files"), open_builder.bind(prompt=tr_noop("Send the files here.")))
+    add = turn.button(tr("Add files"), ask_for_files)
     texts: Texts = [
         heading(
             tr("The files of {name}", name=agent.name)

@@ -33,7 +33,11 @@ def describe_origin(turn: Turn, lesson: Lesson, *, as_sentence: bool = False) ->
 
 def _items(turn: Turn, *, set_aside: bool) -> list[Item]:
     return [
-        Item(f"{each.text} ({describe_origin(turn, each)})", show_lesson.bind(lesson_id=each.id))
+        Item(
+            f"{each.text} ({describe_origin(turn, each)})",
+            show_lesson.bind(lesson_id=each.id),
+            label=each.text,
+        )
         for each in experience.listed(turn.db, turn.managed())
         if (each.author is None) == set_aside
     ]
@@ -49,7 +53,7 @@ def list_lessons(turn: Turn, skip: int = 0) -> None:
     texts: Texts = [
         heading(tr("The experience of {name}", name=turn.managed().name)),
         tr("Lessons are working advice that the agent follows with everyone."),
-        tr("Press a number to edit or delete one.") if items else tr("There are none yet."),
+        tr("Press one to edit or delete it.") if items else tr("There are none yet."),
     ]
     show_list(turn, texts, items[skip:], buttons, more=list_lessons.bind, skip=skip)
 

@@ -1,63 +1,37 @@
 """`/publish`: gives visitors the agent's newest version."""
 
-from core.agents import versions
+from dataclasses import replace
+
+from core.agents import needs, versions
+from core.agents.access import Agent
 from core.chat.base.actions import action
+from core.chat.base.shared_actions import check_then_publish, lead_on
 from core.chat.base.turn import Turn
-from core.chat.manage import staff_setup
+from core.chat.manage import room_choice, staff_setup
 from core.chat.manage.destination_changes import sync_destinations
+from core.chat.manage.evaluation import text
+from core.chat.manage.evaluation.start import may_check, of_this_agent, start
 from core.chat.manage.sharing import access_buttons, show_how_to_open
-from core.errors import Refusal
 from core.evaluation import evaluations
-from core.evaluation.score import ANSWERS
 from core.language import tr
 
 
 @action("publish")
 def publish(turn: Turn, number: int | None = None, is_sure: bool = False) -> None:
-    """Publishes the newest version, but asks first if it scores lower than the published one.
+    """Publishes the newest version, but asks first if it is unchecked, broken or worse.
 
-    A card's button passes the version that the card was about as `number`. It is refused if that
-    version is no longer the newest.
+    A card's button passes the version that the card was about as `number`. Nothing is published if
+    that version is no longer the newest.
     """
     agent = turn.managed()
     # Loading it refuses if it has an error.
     definition = versions.get(turn.db, agent.id, agent.newest).load()
     if number not in (None, agent.newest):
-        raise Refusal(
-            tr(
-                "Version {number} is no longer the newest. Send “{publish_command}” to publish"
-                " version {version}, or “{versions_command}” to go back.",
-                number=number,
-                publish_command=turn.spell("publish"),
-                version=agent.newest,
-                versions_command=turn.spell("versions"),
-            )
-        )
-    scores = evaluations.scores(turn.db, agent.id, [agent.newest, agent.published])
-    new_score = scores.get(agent.newest, ANSWERS)
-    live_score = scores.get(agent.published, 0)
-    if new_score < live_score and agent.newest != agent.published and not is_sure:
-        facts = {
-            "version": agent.newest,
-            "published": agent.published,
-            "published_score": live_score,
-        }
-        if agent.newest in scores:
-            warning = tr(
-                "Version {version} scores {score}, and the published version {published} scored"
-                " {published_score}.",
-                score=new_score,
-                **facts,
-            )
-        else:
-            warning = tr(
-                "Version {version} has no score yet, and the published version {published}"
-                " scored {published_score}.",
-                **facts,
-            )
-        turn.confirm(
-            [warning], tr("Publish anyway"), publish.bind(number=agent.newest, is_sure=True)
-        )
+        stale = tr("Version {number} is no longer the newest.", number=number)
+        label = tr("Publish version {version}", version=agent.newest)
+        turn.say(stale, buttons=[turn.button(label, publish.bind(agent.newest))])
+        return
+    if not is_sure and agent.newest != agent.published and _asks_first(turn, agent):
         return
     versions.publish_newest(turn.db, agent)
     is_closed = agent.access == "private" and agent.is_in_charge
@@ -68,8 +42,55 @@ def publish(turn: Turn, number: int | None = None, is_sure: bool = False) -> Non
         agent,
         tr("{name}, version {version}, is published.", name=agent.name, version=agent.newest),
         *synced,
-        buttons=[*buttons, *set_up],
+        buttons=[*buttons, *set_up, *room_choice.buttons(turn)],
     )
     warnings, buttons = staff_setup.stranded_notice(turn, definition)
     if warnings:
         turn.say(*warnings, buttons=buttons)
+
+
+def _asks_first(turn: Turn, agent: Agent) -> bool:
+    """Shows why the newest version should not be published yet. Returns whether there is a why."""
+    results = evaluations.results_of(turn.db, agent.id, [agent.newest, agent.published])
+    new, live = results.get(agent.newest), results.get(agent.published)
+    anyway = turn.button(tr("Publish anyway"), publish.bind(agent.newest, is_sure=True))
+    needed = text.still_needs(needs.of_version(turn.db, agent.id, agent.newest))
+    if new and (new.stage != "answers" or new.failing_tools):
+        broken = tr("⚠️ Version {version} does not work. Its card says why.", version=agent.newest)
+        turn.say(broken, buttons=[anyway])
+        return True
+    is_checked = (new and new.kept_from) or evaluations.was_checked(turn.db, agent.id, agent.newest)
+    if not is_checked and may_check(turn):
+        first = replace(turn.button(tr("Check, then publish"), check_then_publish), is_primary=True)
+        unchecked = tr("Version {version} has not been checked.", version=agent.newest)
+        turn.say(unchecked, needed, buttons=[first, anyway])
+        return True
+    if new and live:
+        new.compare_with(agent.published, live)
+        if new.compared and new.compared.passed_now < new.compared.passed_then:
+            turn.say(text.comparison_in_words(new.compared), needed, buttons=[anyway])
+            return True
+    if needed.text:
+        turn.say(needed, buttons=[turn.button(tr("Give it that"), lead_on), anyway])
+    return bool(needed.text)
+
+
+@check_then_publish.define
+def _check_then_publish(turn: Turn) -> None:
+    agent = turn.managed()
+    limited = turn.services.limited
+    evaluation = evaluations.on_request(turn.db, agent, turn.person, limited=limited)
+    start(turn, evaluation, then=publish_if_passed.bind(evaluation.id))
+
+
+@action("publish_if_passed")
+def publish_if_passed(turn: Turn, evaluation_id: int) -> None:
+    evaluation = of_this_agent(turn, evaluation_id)
+    result = evaluation.result
+    if (
+        result.has_passed_all and not result.failing_tools
+    ) or evaluation.state == "nothing_to_check":
+        publish(turn, evaluation.version, is_sure=True)
+        return
+    anyway = turn.button(tr("Publish anyway"), publish.bind(evaluation.version, is_sure=True))
+    turn.say(tr("I have not published it, because not all checks have passed."), buttons=[anyway])

@@ -32,6 +32,7 @@ def items(turn: Turn) -> list[Item]:
         Item(
             " ".join([f"{clipped(source.url, 70)}:", *status_of(turn, source)]),
             show_source.bind(source_id=source.id),
+            label=source.url.partition("://")[2],
         )
         for source in store.of_agent(turn.db, turn.managed().id)
     ]
@@ -130,7 +131,8 @@ async def fetch_new(services: ChatServices, agent_id: int, chat: Address) -> Non
 
     def show(db: Connection, source: SourceState) -> None:
         _mark_as_told(db, source)
-        services.outbox.put(db, chat, card(*report.first_fetch(db, source)), None)
+        made = alerts.respelled(services, card(*report.first_fetch(db, source)), chat)
+        services.outbox.put(db, chat, made, None)
 
     for source in await run(store.never_fetched, agent_id):
         if source.whole_site:

@@ -6,8 +6,10 @@ from core.agents.definition.tools import Builtin
 from core.builder import edits
 from core.chat.base.actions import action
 from core.chat.base.cards import PAGE, clipped, heading
+from core.chat.base.shared_actions import lead_on, offer_this_chat
 from core.chat.base.turn import Turn, cancel
-from core.chat.manage import builder, destinations, staff_setup
+from core.chat.manage import builder, destinations, room_choice, staff_setup
+from core.chat.manage.next_steps import ways_to_choose_a_chat
 from core.chat.staff import blocking, desk, record_cards
 from core.errors import Refusal
 from core.language import tr
@@ -28,12 +30,20 @@ def show_staff(turn: Turn) -> None:
     elif len(managed := [a for a in access.all_usable(turn.db, turn.person) if a.is_manager]) == 1:
         turn.agent_id = managed[0].id
     elif managed and not turn.event.is_private:  # Others here must not see the agents' names.
-        raise Refusal(tr("Name the agent by its slug, as in: /staff clinic"))
+        raise Refusal(tr("Add the agent's short name from its link, as in: /staff clinic"))
     elif managed:
         buttons = [turn.button(a.name, show_staff, agent_id=a.id) for a in managed[: 2 * PAGE]]
         turn.say(tr("For which agent?"), buttons=buttons)
         return
     (_describe if turn.event.is_private else _offer_this_chat)(turn)
+
+
+@offer_this_chat.define
+def _choose_a_chat(turn: Turn) -> None:
+    if turn.event.is_private:
+        turn.say(tr("Which chat should the staff get them in?"), *ways_to_choose_a_chat(turn))
+    else:
+        _offer_this_chat(turn)
 
 
 def _offer_this_chat(turn: Turn) -> None:
@@ -52,16 +62,13 @@ def _offer_this_chat(turn: Turn) -> None:
     buttons += destinations.buttons_for(
         turn, [p for p in destinations.in_force(turn) if p.to == "chat"]
     )
+    buttons += room_choice.buttons(turn)
     turn.say(question, buttons=[*buttons, turn.button(tr("Cancel"), cancel, **options)])
 
 
 def _describe(turn: Turn) -> None:
     agent = turn.managed()
     definition = builder.newest(turn)
-    how = tr(
-        "To choose a Telegram group, add me to it and send /staff there. In a Slack channel,"
-        " mention me with the word staff."
-    )
     has_chosen = desks.of_agent(turn.db, agent.id)
     buttons = [turn.button(tr("Send them to the owner"), choose_desk)] if has_chosen else []
     buttons += staff_setup.approver_buttons(turn, definition, only_missing=False)
@@ -71,7 +78,7 @@ def _describe(turn: Turn) -> None:
     turn.say(
         heading(tr("The bookings and requests of {agent}", agent=agent.name)),
         *where,
-        how,
+        *ways_to_choose_a_chat(turn),
         buttons=buttons,
     )
 
@@ -85,6 +92,8 @@ def choose_desk(turn: Turn) -> None:
     agent = turn.managed()
     _choose(turn, list({None, *desks.of_agent(turn.db, agent.id)}))
     definition = builder.newest(turn)
+    if definition.staff_collections and not agent.published:
+        lead_on(turn if turn.state.building else turn.in_private())
     if not definition.staff_collections:
         tools = (*definition.tools, Builtin(kind="staff"))
         builder.save(

@@ -8,9 +8,9 @@ from core.agents.definition.agent import Definition
 from core.agents.definition.page import Collection
 from core.builder import builds
 from core.chat.base.actions import action
-from core.chat.base.cards import PAGE, Item, Texts, clipped, how_to_open, show_list
+from core.chat.base.cards import PAGE, Texts, clipped, how_to_open, show_list
+from core.chat.base.shared_actions import lead_on
 from core.chat.base.turn import Turn, card
-from core.chat.manage.destinations import how_to_choose_a_chat
 from core.chat.staff import approvers, listing
 from core.language import tr
 from core.messages.cards import Button, Text
@@ -59,8 +59,6 @@ def after_build(turn: Turn, definition: Definition) -> tuple[Texts, list[Button]
     known = {(c.name, c.approval) for c in before.staff_collections} if before else set()
     new = [c for c in definition.staff_collections if c.name and (c.name, c.approval) not in known]
     texts = destinations(turn, new)
-    if any(not each.approvers for each in new):
-        texts.append(how_to_choose_a_chat())
     buttons = approver_buttons(turn, definition, only_missing=True)
     if before and _calendars(before) == _calendars(definition):
         return texts, buttons
@@ -102,11 +100,8 @@ def list_stranded(turn: Turn, skip: int = 0) -> None:
     ids = rules.stranded(turn.db, agent.id, definition)[skip:] if definition else []
     found = filter(None, (records.get(turn.db, each) for each in ids[: PAGE + 1]))
     turn = turn.in_private_with_notice()
-    items = [
-        Item(listing.line_of(each, is_for_staff=True), listing.show_for_staff.bind(each.id))
-        for each in found
-    ]
-    lead = tr("Press a number to open one.") if items else tr("There are none.")
+    items = list(map(listing.item_for_staff, found))
+    lead = tr("Press one to open it.") if items else tr("There are none.")
     show_list(turn, [lead], items, more=list_stranded.bind, skip=skip)
 
 
@@ -148,3 +143,5 @@ def choose_approver(turn: Turn, name: str, person_id: int | None) -> None:
     approvers.appoint(turn, agent.id, name, person)
     who = person.accounts[0].label if person else tr("Nobody")
     turn.say(tr("{name} is now: {person}.", name=name, person=who))
+    if person:
+        lead_on(turn)

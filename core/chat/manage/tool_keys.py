@@ -1,42 +1,20 @@
 """Asks for a tool's key in private and stores it. The key never reaches the builder or a model."""
 
-from collections.abc import Sequence
-
 from core.agents import keyring
-from core.agents.definition.tools import OAUTH, Mcp, Server, needs_key_for, origin_of
+from core.agents.definition.tools import Mcp, Server, needs_key_for
 from core.builder import builds
 from core.chat.base.actions import action, on_answer
 from core.chat.base.buttons import LIFETIME_S
+from core.chat.base.shared_actions import lead_on, review_tools
 from core.chat.base.turn import Deferred, Turn
-from core.chat.manage.tool_review import review_tools
-from core.chat.manage.tool_sign_in import begin_sign_in
 from core.errors import NotFound, Refusal
 from core.language import tr
-from core.messages.cards import Button, Card, Deletion, Paragraphs, Text
+from core.messages.cards import Card, Deletion, Paragraphs, Text
 from core.storage.database import scrub_after_commit
 
 
 def has_key(turn: Turn, origin: str) -> bool:
     return turn.services.runtime.keyring.key_for(turn.db, turn.managed().id, origin) is not None
-
-
-def buttons_for_missing_access(turn: Turn, servers: Sequence[Server]) -> list[Button]:
-    """Returns a button for each key and each sign-in that the servers still need."""
-    origins = dict.fromkeys(filter(None, map(needs_key_for, servers)))
-    buttons = [
-        turn.button(
-            tr("Enter the key for {origin}", origin=each),
-            ask_for_key.bind(each),
-            asks=tr("The key"),
-        )
-        for each in origins
-        if not has_key(turn, each)
-    ]
-    return buttons + [
-        turn.button(tr("Sign in to {origin}", origin=origin_of(each)), begin_sign_in.bind(each))
-        for each in dict.fromkeys(server.url for server in servers if server.auth == OAUTH)
-        if not has_key(turn, keyring.sign_in_name(each))
-    ]
 
 
 @action("ask_for_key", needs_main_bot=True)
@@ -77,6 +55,8 @@ def enter_key(turn: Turn, answer: str, origin: str) -> None:
     )
     if any(isinstance(each, Mcp) and needs_key_for(each) == origin for each in _servers(turn)):
         turn.follow_up(turn.event, review_tools)  # Its tools could not be listed without the key.
+    else:
+        lead_on(turn)
 
 
 def _servers(turn: Turn) -> list[Server]:

@@ -10,6 +10,7 @@ from core.builder import builds
 from core.builder.exploring import Catalogue
 from core.chat.base.actions import action
 from core.chat.base.cards import Texts, clipped, heading
+from core.chat.base.shared_actions import lead_on, review_tools
 from core.chat.base.turn import Deferred, Turn
 from core.chat.manage.tool_trials import Choice, choose_trial
 from core.language import tr
@@ -68,8 +69,8 @@ async def listing_or_fault(turn: Turn, agent_id: int, server: Mcp) -> Listing | 
         return failure.fault
 
 
-@action("review_tools")
-def review_tools(turn: Turn) -> Deferred:
+@review_tools.define
+def _review_tools(turn: Turn) -> Deferred:
     agent = turn.managed()
     servers = versions.get(turn.db, agent.id, agent.newest).load().servers
     asked = [each for each in servers if isinstance(each, Mcp)]
@@ -156,9 +157,5 @@ def confirm_look_ups(turn: Turn, fingerprints: list[str]) -> None:
     """Confirms the look-ups as they were shown. A tool that has since changed is not confirmed."""
     for each in fingerprints:
         confirmed_lookups.confirm(turn.db, turn.managed(), each)
-    turn.say(
-        tr(
-            "From now on, checks really run them. To check again, send “{command}”.",
-            command=turn.spell("rerun"),
-        )
-    )
+    turn.say(tr("From now on, checks really run them."))
+    lead_on(turn)

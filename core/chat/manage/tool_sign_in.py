@@ -15,8 +15,8 @@ from core.agents.definition.tools import origin_of
 from core.builder import builds
 from core.chat.base.actions import action, on_answer
 from core.chat.base.cards import heading
+from core.chat.base.shared_actions import review_tools
 from core.chat.base.turn import Deferred, Turn
-from core.chat.manage.tool_review import review_tools
 from core.errors import NotFound, Refusal
 from core.language import tr
 from core.messages.cards import Card, Paragraphs, Text

@@ -48,7 +48,7 @@ def choose_trial(turn: Turn, choices: list[Choice], skip: int = 0) -> Deferred |
     if len(choices) == 1:
         return offer_trial(turn, *choices[0])
     items = [Item(part or name, offer_trial.bind(name, part)) for name, part in choices[skip:]]
-    lead = tr("Press a number to try that tool.")
+    lead = tr("Press a tool to try it.")
     show_list(turn, [lead], items, more=lambda skip: choose_trial.bind(choices, skip), skip=skip)
     return None
 

@@ -113,8 +113,8 @@ def _choice_of_kind(
     else:
         choices = {tr("Let checks run it"): True, tr("It changes things"): False}
     hint = tr(
-        "A person confirms each change. A look-up runs unasked once they have allowed its server,"
-        " and may be called twice. It really runs in checks once a manager has said so here."
+        "A person confirms each change. A look-up runs unasked once they have allowed its server."
+        " It really runs in checks once a manager has said so here."
     )
     return hint, [
         turn.button(label, set_kind.bind(tool.name, part, is_hinted, seen, is_look_up))
@@ -156,10 +156,11 @@ def _list_parts(turn: Turn, name: str, hints: dict[str, bool], notes: Texts, ski
         Item(
             f"{part}: {_kind(turn, server, part, is_hinted)}",
             show_part.bind(name=name, part=part, is_hinted=is_hinted),
+            label=part,
         )
         for part, is_hinted in list(hints.items())[skip:]
     ]
-    lead = tr("Press a number to try that tool, or to say what kind it is.") if hints else ""
+    lead = tr("Press a tool to try it, or to say what kind it is.") if hints else ""
     texts: Texts = [heading(tr("A tool")), described(turn, server), *notes, lead]
     more = partial(list_parts.bind, name, hints)
     show_list(turn, texts, items, _access_buttons(turn, server), more=more, skip=skip)

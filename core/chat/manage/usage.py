@@ -16,6 +16,7 @@ from core.chat.base.cards import Texts, heading
 from core.chat.base.forms import form_button
 from core.chat.base.turn import Turn
 from core.chat.manage import budgets
+from core.chat.manage.budgets import in_messages
 from core.errors import Refusal
 from core.forms import Field
 from core.language import current_language, tr
@@ -54,49 +55,53 @@ def lacking_in(db: Connection, agent_id: int, period: Period) -> str:
 
 def _totals(turn: Turn, month: Month, moment: float) -> Texts:
     counted = turn.db, turn.managed().id, feedback.month_around(moment)
-    tokens = tr(
-        "{read} in, {written} out", read=_number(month.tokens_in), written=_number(month.tokens_out)
-    )
     return [
-        Text(_number(month.turns), label=tr("Turns:")),
-        Text(tokens, label=tr("Tokens:")),
+        Text(_number(month.turns), label=tr("Messages:")),
         Text(cost_of(month.cost, has_spent=month.tokens > 0), label=tr("Cost:")),
         Text(lacking_in(*counted), label=tr("Answers lacking:")),
         Text(ratings_in(*counted), label=tr("Ratings:")),
     ]
 
 
-def _described(budget: Budget) -> Texts:
+def _described(budget: Budget, each_message: int) -> Texts:
     def used(tokens: int, limit: int) -> str:
+        count = _number(in_messages(limit, each_message))
         return tr(
-            "{share}% of {count} tokens used", share=100 * tokens // limit, count=_number(limit)
+            "{share}% used, of about {count} messages", share=100 * tokens // limit, count=count
         )
 
-    visitor = _number(budget.limits.for_person(is_member=False))
-    member = _number(budget.limits.for_person(is_member=True))
-    each = tr("{visitor} tokens a day, or {member} for a member", visitor=visitor, member=member)
+    visitor, member = (
+        _number(in_messages(budget.limits.for_person(is_member=each), each_message))
+        for each in (False, True)
+    )
+    each = tr(
+        "about {visitor} messages a day, or {member} for a member", visitor=visitor, member=member
+    )
     return [
         Text(used(budget.used_this_month, budget.limits.month), label=tr("This month:")),
         Text(used(budget.used_today, budget.today), label=tr("Today:")),
         Text(
-            tr("{count} tokens a day", count=visitor) if visitor == member else each,
+            tr("about {count} messages a day", count=visitor) if visitor == member else each,
             label=tr("Each person:"),
         ),
     ]
 
 
-def _fields(budget: Budget) -> list[Field]:
+def _fields(budget: Budget, each_message: int) -> list[Field]:
     limits = budget.limits
-    optional = {
-        "day": (tr("Tokens a day for everyone, if not a tenth of the month"), limits.day),
-        "daily": (tr("Tokens a day for each person"), limits.person),
+    shown = {
+        "monthly": (tr("Messages a month"), limits.month),
+        "day": (tr("Messages a day for everyone, if not a tenth of the month"), limits.day),
+        "daily": (tr("Messages a day for each person"), limits.person),
     }
     return [
-        Field("monthly", tr("Tokens a month"), value=str(limits.month)),
-        *(
-            Field(name, label, required=False, value=str(value or ""))
-            for name, (label, value) in optional.items()
-        ),
+        Field(
+            name,
+            label,
+            required=name == "monthly",
+            value=str(in_messages(n, each_message)) if n else "",
+        )
+        for name, (label, n) in shown.items()
     ]
 
 
@@ -119,10 +124,10 @@ def show_usage(turn: Turn) -> None:
     ]
     buttons = []
     if budget := budgets.of_agent(turn, agent.id):
-        texts += _described(budget)
-        buttons.append(
-            form_button(turn, tr("Change the budget"), _fields(budget), on_submit(change_budget))
-        )
+        rate = budgets.tokens_per_message(turn, agent.id)
+        texts += _described(budget, rate)
+        handler = on_submit(change_budget, rate)
+        buttons.append(form_button(turn, tr("Change the budget"), _fields(budget, rate), handler))
     if turn.db.scalar(select(agents.c.skips_weekly_card).where(agents.c.id == agent.id)):
         buttons.append(turn.button(tr("Send the weekly card"), set_weekly_card.bind(is_on=True)))
     if last.calls:
@@ -146,19 +151,31 @@ def set_weekly_card(turn: Turn, is_on: bool) -> None:
 
 
 @action("change_budget")
-def change_budget(turn: Turn, values: dict[str, str]) -> None:
+def change_budget(turn: Turn, values: dict[str, str], each_message: int = 1) -> None:
+    """Sets the limits, which are typed in messages and stored in tokens."""
     agent = access.owned(turn.db, turn.person, turn.agent_id)
     counts = {name: _GROUPING.sub("", each) for name, each in values.items() if each}
-    if not all(each.isdecimal() and 0 < int(each) < 10**15 for each in counts.values()):
+    if not all(each.isdecimal() and 0 < int(each) < 10**12 for each in counts.values()):
         raise Refusal(tr("Each must be a whole number above 0."))
-    daily, day = (int(counts[name]) if name in counts else None for name in ("daily", "day"))
-    wanted = Limits(int(counts["monthly"]), daily, day)
-    default = turn.services.ledger.limits or wanted
     current = budgets.of_agent(turn, agent.id)
+
+    def tokens(name: str, before: int | None) -> int | None:
+        if name not in counts:
+            return None
+        is_unchanged = before and in_messages(before, each_message) == int(counts[name])
+        return before if is_unchanged else int(counts[name]) * each_message
+
+    old = current.limits if current else Limits(0, None, None)
+    month = tokens("monthly", old.month) or old.month
+    wanted = Limits(month, tokens("daily", old.person), tokens("day", old.day))
+    default = turn.services.ledger.limits or wanted
     allowed = max(default.month, current.limits.month if current else 0)
     if wanted.month > allowed and turn.person.role < Role.ADMIN:
         raise Refusal(
-            tr("Only an admin can raise it above {count} tokens a month.", count=_number(allowed))
+            tr(
+                "Only an admin can raise it above {count} messages a month.",
+                count=_number(in_messages(allowed, each_message)),
+            )
         )
     set_limits(turn.db, agent.id, wanted)
     show_usage(turn)

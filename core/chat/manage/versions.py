@@ -9,6 +9,7 @@ from core.chat.base.cards import PAGE, clipped, heading
 from core.chat.base.turn import Turn
 from core.chat.manage.builder import announce
 from core.chat.manage.destination_changes import sync_destinations
+from core.chat.manage.evaluation.text import standing
 from core.errors import Refusal
 from core.evaluation import evaluations
 from core.language import tr, tr_noop
@@ -41,13 +42,13 @@ def list_versions(turn: Turn, skip: int = 0) -> None:
     agent = turn.managed()
     versions.get(turn.db, agent.id, agent.newest)  # This refuses if nothing is built.
     older = versions.newest_first(turn.db, agent, PAGE + 1, skip)
-    scores = evaluations.scores(turn.db, agent.id, [each.number for each in older])
+    results = evaluations.results_of(turn.db, agent.id, [each.number for each in older])
     lines = []
     buttons = []
     for version in older[:PAGE]:
         number = version.number
         facts = [
-            f"{scores[number]} / 100" if number in scores else tr("not scored"),
+            standing(results.get(number)),
             turn.date(version.created_at),
             *filter(None, [standing_of(agent, version)]),
         ]

@@ -4,14 +4,13 @@ The agent's owner holds the bot's token and can read its chats. So what a person
 passes through that bot only after they have agreed. They are asked once.
 """
 
-from dataclasses import replace
-
 from sqlalchemy import exists, or_, select
 
 from core import schedules
 from core.agents import access
 from core.chat.account.erase import erase
 from core.chat.account.subscriptions import stop_event, stop_schedule
+from core.chat.base import held
 from core.chat.base.actions import action
 from core.chat.base.buttons import new_choice, runs_any_of
 from core.chat.base.cards import heading
@@ -114,7 +113,4 @@ def open_own_bot(turn: Turn, waiting: Event) -> None:
     """Saves the consent and queues the waiting event, so that the person need not send it again."""
     space = turn.space_in(access.visited(turn.db, turn.person, turn.agent_id))
     consents.allow(turn.db, space, OWN_BOT)
-    again = replace(waiting, id=f"{turn.event.id}+", is_retry=False)
-    if again.message.expects_more:
-        again = again.with_message(expects_more=False)
-    turn.effects.enqueue(turn.db, again)
+    held.pass_on(turn, waiting)

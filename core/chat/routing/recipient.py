@@ -3,6 +3,7 @@
 import re
 
 from core.agents import access, versions
+from core.chat.base import held
 from core.chat.base.restart import restart_if_more_comes
 from core.chat.base.turn import Deferred, Turn
 from core.chat.manage import builder, files
@@ -42,6 +43,7 @@ def _begin_in_private(turn: Turn) -> Deferred | None:
     # If the chat was with an agent that is gone, the message must not go to another agent.
     turn.agent_id = choose_agent.only_agent(turn) if turn.state.is_new else None
     if turn.agent_id is None:
+        held.hold(turn)
         choose_agent.list_agents(turn)
         return None
     return message.talk(turn)
@@ -59,10 +61,10 @@ def _begin_in_room(turn: Turn) -> Deferred | None:
             choose_agent.start_in_room(turn, named[1])
             return None
         turn.agent_id = choose_agent.named_in_room(turn, named[1])
-        if not rooms.admit_or_ask(turn):
+        turn.event = event.with_message(text=named[2] or "")
+        if not _admit_or_hold(turn):
             return None
         rooms.select_agent(turn)
-        turn.event = event.with_message(text=named[2] or "")
         return message.talk(turn)
     last_agent_id = turn.whole_chat_state().agent_id
     if last_agent_id and access.is_open_to(db, turn.space_owner, last_agent_id):
@@ -70,11 +72,18 @@ def _begin_in_room(turn: Turn) -> Deferred | None:
         return message.talk(turn)
     if agent_id := _agent_of_staff_chat(turn):
         turn.agent_id = agent_id
-        return message.talk(turn) if rooms.admit_or_ask(turn) else None
+        return message.talk(turn) if _admit_or_hold(turn) else None
     if event.is_group or turn.person.role < Role.MEMBER:
+        held.hold(turn)
         choose_agent.list_agents(turn)
         return None
     return _to_builder(turn)
+
+
+def _admit_or_hold(turn: Turn) -> bool:
+    if not (is_admitted := rooms.admit_or_ask(turn)):
+        held.hold(turn)
+    return is_admitted
 
 
 def _agent_of_staff_chat(turn: Turn) -> int | None:

@@ -132,7 +132,14 @@ def _bind_to_agent(turn: Turn) -> Routed:
 def _read_bare_word_as_message(turn: Turn) -> Routed:
     """Turns a command without a prefix into a message, where such commands are not accepted."""
     call = turn.event.body
-    if isinstance(call, CommandCall) and call.as_message and not turn.takes_bare(call.name):
+    if not (isinstance(call, CommandCall) and call.as_message):
+        return NEXT
+    if call.argument and turn.services.commands[call.name].takes_name:
+        # "Staff hours" is a question, unless they have an agent of that name.
+        is_command = access.is_open_to(turn.db, turn.person, call.argument.lower())
+    else:
+        is_command = turn.takes_bare(call.name)
+    if not is_command:
         turn.event = replace(turn.event, body=call.as_message)
     return NEXT
 

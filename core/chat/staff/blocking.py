@@ -56,7 +56,7 @@ def list_blocks(turn: Turn, skip: int = 0) -> None:
         )
         for each in blocks.listed(turn.db, turn.managed())[skip:]
     ]
-    lead = tr("Press a number to unblock one.") if items else tr("There are none.")
+    lead = tr("Press one to unblock it.") if items else tr("There are none.")
     show_list(turn, [heading(tr("Blocked people")), lead], items, more=list_blocks.bind, skip=skip)
 
 

@@ -55,6 +55,11 @@ def line_of(record: StaffRecord, *, is_for_staff: bool) -> str:
     )
 
 
+def item_for_staff(record: StaffRecord) -> Item:
+    label = f"#{record.id} {record.name or wording.summary(record)}"
+    return Item(line_of(record, is_for_staff=True), show_for_staff.bind(record.id), label=label)
+
+
 @record_actions.list_own.define
 def list_own(turn: Turn) -> None:
     list_more_own(turn, 0)
@@ -67,7 +72,10 @@ def list_more_own(turn: Turn, skip: int) -> None:
     found = records.open_ones(
         turn.db, records.of_space(personal_space(turn)), most=PAGE + 1, skip=skip
     )
-    items = [Item(line_of(each, is_for_staff=False), show_own.bind(each.id)) for each in found]
+    items = [
+        Item(line_of(each, is_for_staff=False), show_own.bind(each.id), label=wording.summary(each))
+        for each in found
+    ]
     collections = versions.in_use(turn.db, agent).staff_collections if agent.is_open else []
     buttons = [
         turn.button(tr("Write to the staff"), requests.ask_for_request, asks=tr("Your message"))
@@ -75,7 +83,7 @@ def list_more_own(turn: Turn, skip: int) -> None:
         else turn.button(_label_of_new(each), drafts.begin.bind(Draft(Entry(each.name))))
         for each in collections
     ]
-    lead = tr("Press a number to change or cancel one.") if items else tr("You have none open.")
+    lead = tr("Press one to change or cancel it.") if items else tr("You have none open.")
     title = heading(tr("Your bookings and requests at {agent}", agent=agent.name))
     show_list(turn, [title, lead], items, buttons, more=list_more_own.bind, skip=skip)
 
@@ -102,7 +110,7 @@ def _view(turn: Turn) -> StaffView:
 def list_for_staff(turn: Turn, skip: int = 0) -> None:
     view = _view(turn)
     found = records.open_ones(turn.db, view.condition, most=PAGE + 1, skip=skip)
-    items = [Item(line_of(each, is_for_staff=True), show_for_staff.bind(each.id)) for each in found]
+    items = list(map(item_for_staff, found))
     definition = acting.live_definition(turn, view.agent_id)
     collections = [c for c in definition.staff_collections if c is not REQUESTS and view.covers(c)]
     buttons = [
@@ -120,7 +128,7 @@ def list_for_staff(turn: Turn, skip: int = 0) -> None:
     if turn.event.is_private and access.is_open_to(turn.db, turn.person, view.agent_id):
         buttons.append(turn.button(tr("My own"), list_own))
     agent = access.name_of(turn.db, view.agent_id)
-    lead = tr("Press a number to open one.") if items else tr("Nothing is open.")
+    lead = tr("Press one to open it.") if items else tr("Nothing is open.")
     texts: Texts = [heading(tr("What is open at {agent}", agent=agent)), lead]
     show_list(turn, texts, items, buttons, more=list_for_staff.bind, skip=skip)
 

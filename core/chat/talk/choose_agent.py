@@ -2,13 +2,14 @@
 
 from core.agents import access, sharing, versions
 from core.chat.account import codes, subscriptions
-from core.chat.base import menus, web_chats
+from core.chat.base import held, menus, web_chats
 from core.chat.base.actions import action
 from core.chat.base.cards import Item, heading, show_list
 from core.chat.base.session import link_to_tab, refuse_other_agent
-from core.chat.base.shared_actions import open_agent
+from core.chat.base.shared_actions import offer_this_chat, open_agent
 from core.chat.base.turn import Turn
 from core.chat.manage.builder_entry import build_new, how_to_start_another, open_builder
+from core.chat.manage.next_steps import STAFF_PAYLOAD
 from core.chat.staff import takeover
 from core.chat.talk import rooms
 from core.chat.talk.page import show_page
@@ -27,6 +28,10 @@ def start(turn: Turn) -> None:
     If nothing follows, it opens the chat's agent or lists the agents.
     """
     payload = turn.event.text.strip()
+    if turn.is_in_room and payload.startswith(STAFF_PAYLOAD):
+        turn.agent_id = access.managed(turn.db, turn.person, payload.removeprefix(STAFF_PAYLOAD)).id
+        offer_this_chat(turn)
+        return
     if turn.is_in_room:
         start_in_room(turn, payload)
         return
@@ -74,7 +79,7 @@ def list_agents(turn: Turn, skip: int = 0) -> None:
     turn = turn.in_private()
     usable = access.all_usable(turn.db, turn.person)
     can_build = turn.person.role >= Role.MEMBER
-    lead = tr("Choose an agent by its number.") if usable else tr("No agent is open to you yet.")
+    lead = tr("Choose an agent.") if usable else tr("No agent is open to you yet.")
     if not usable and not can_build:
         lead = tr("No agent is open to you yet. If you were given a link, open it.")
     items = [Item(agent.name, open_agent, agent.id) for agent in usable[skip:]]
@@ -86,8 +91,11 @@ def _list_for_room(turn: Turn, skip: int) -> None:
     """Lists only the agents that the room may use, because everyone there sees their names."""
     usable = access.all_usable(turn.db, turn.space_owner)
     items = [Item(agent.name, open_agent, agent.id) for agent in usable[skip:]]
-    lead = tr("Choose an agent for this chat by its number.") if usable else ""
-    hint = tr("To bring in one that is not public, send me /start and its slug.")
+    lead = tr("Choose an agent for this chat.") if usable else ""
+    hint = tr(
+        "To bring in one that is not public, send me /start and the short name from its link."
+    )
+    hint = turn.services.commands.respelled(hint, turn.event.command_prefix)
     show_list(turn, [lead, hint], items, more=list_agents.bind, skip=skip)
 
 
@@ -123,6 +131,8 @@ def _open_agent(turn: Turn) -> None:
     if definition.page and not turn.redraws_cards:
         show_page(turn)
     subscriptions.offer_once(turn, agent, definition)
+    menus.update_menu(turn, menus.features_of(turn))
+    held.release(turn)
 
 
 def _reset_conversation(turn: Turn) -> None:

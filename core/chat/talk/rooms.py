@@ -8,6 +8,7 @@ from core.agents import access, sharing, versions
 from core.chat.account import consents
 from core.chat.account.memory import forget_note_then
 from core.chat.account.reminders import of_channel, show_reminder
+from core.chat.base import held
 from core.chat.base.actions import action
 from core.chat.base.cards import PAGE, Item, clipped, describe_timing, heading, show_list
 from core.chat.base.turn import Deferred, Turn
@@ -65,6 +66,7 @@ def open_in_room(turn: Turn) -> None:
     welcome = versions.in_use(turn.db, agent).welcome
     private = tr("Nothing from anyone's private chat with the agent is known here.")
     turn.say(heading(agent.name), Text(welcome, "markdown"), f"{_how_to_ask(turn)} {private}")
+    held.release(turn)
 
 
 def _how_to_ask(turn: Turn) -> str:
@@ -107,7 +109,7 @@ def show_room(turn: Turn, skip: int = 0) -> None:
     buttons = consents.buttons_for(turn, space)
     if agent.is_open and access.manages(turn.db, turn.person, agent.id):
         buttons += destinations.room_buttons(turn)
-    lead = tr("Press a number to remove one.") if items else tr("Nothing yet.")
+    lead = tr("Press one to remove it.") if items else tr("Nothing yet.")
     texts = [heading(tr("What {agent} keeps for this chat", agent=agent.name)), Text(lead)]
     show_list(turn, texts, items[skip:], buttons, more=show_room.bind, skip=skip)
 

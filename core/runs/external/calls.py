@@ -92,6 +92,7 @@ async def _on_copy(run: Run, call: ExternalCall) -> str:
     if await run.external.is_confirmed_lookup(call.look_up):
         return await _perform_with_deadline(run, call)
     run.state.calls_made.append(f"{call.described}\n{call.shown}")
+    run.state.has_unrun_look_up |= bool(call.look_up)
     return _NOT_RUN if call.look_up else "Accepted."
 
 

@@ -3,6 +3,7 @@
 Each public function returns the next instruction for the model, or the result that ends the turn.
 """
 
+from collections.abc import Mapping
 from typing import Literal
 
 from core.agents.definition.flow import END, Output, Step
@@ -19,13 +20,33 @@ from core.runs.run import Run
 MOST_ATTEMPTS = 3
 
 
-async def start(run: Run) -> str | TurnEnd:
+async def start(run: Run, answers: Mapping[str, str] | None = None) -> str | TurnEnd:
+    """Starts a run. `answers` is None if no model has read the person's message yet."""
     run.state.progress = progress = Progress(step=run.context.definition.graph.first)
     run.effects.discard(SentFile)
     inputs.take_attached(run, progress)
     if not run.context.attached and not run.state.not_read and not run.context.is_scheduled:
         inputs.take_earlier(run, progress, await run.space.call(stored_runs.last_ended_at))
+    first = run.context.definition.graph.steps[progress.step]
+    if answers is None and first.question and _is_typed(run):
+        if run.context.message.casefold() not in map(str.casefold, first.options):
+            return current_step(run, progress)
+        answers = {first.id: run.context.message}
+    note_answers(run, progress, answers or {})
     return await _enter_step(run, progress, progress.step)
+
+
+def _is_typed(run: Run) -> bool:
+    """Tells whether the message is the person's own words. Code's notes are in brackets."""
+    return not run.context.is_scheduled and run.context.message[:1] not in ("", "[")
+
+
+def note_answers(run: Run, progress: Progress, answers: Mapping[str, str]) -> None:
+    """Keeps those answers to coming questions that the person's message really holds."""
+    said = " ".join(run.context.message.casefold().split()) if _is_typed(run) else ""
+    for step_id, words in answers.items():
+        if (quoted := " ".join(words.casefold().split())) and quoted in said:
+            progress.answers[step_id] = words
 
 
 async def answered(run: Run, progress: Progress) -> str | TurnEnd:
@@ -43,6 +64,8 @@ def current_step(run: Run, progress: Progress) -> str:
     if progress.step == END:
         return f"Deliver the output again. {output_check.wanted(_output(run, progress))}"
     step = run.context.definition.graph.steps[progress.step]
+    if step.question:
+        return f"Call complete_step. Fill in answered if their message answers '{step.id}'."
     left = inputs.parts_left(run, progress)
     reading = f" First read {'; '.join(left)}." if left else ""
     hint = _completion_hint(run, step)
@@ -79,6 +102,9 @@ def _path_named(branch: Step, text: str) -> str:
 
 async def complete(run: Run, progress: Progress, result: str, path: str = "") -> str | TurnEnd:
     """Completes the current step with its result or chosen path, and moves to the next step."""
+    current = run.context.definition.graph.steps.get(progress.step)
+    if current and current.question:
+        return await _enter_step(run, progress, current.id)
     if inputs.parts_left(run, progress) and not progress.was_told_to_read:
         progress.was_told_to_read = True
         return f"Not yet. {current_step(run, progress)}"
@@ -107,6 +133,9 @@ async def _enter_step(run: Run, progress: Progress, step_id: str) -> str | TurnE
         return await _try_to_end(run, progress)
     progress.visited.append(step_id)
     step = run.context.definition.graph.steps[step_id]
+    if step.question and (answer := progress.answers.get(step_id)):
+        run.state.work_done.append(f"You asked: {step.question}\nThey answered: {answer}")
+        return await _enter_step(run, progress, run.context.definition.graph.next_steps(step)[""])
     if step.question:
         return NeedsAnswer(Question(text=step.question, options=list(step.options)))
     return current_step(run, progress)

@@ -1,6 +1,6 @@
 """Tools that start a run of the flow, advance it, and make its output."""
 
-from pydantic import ConfigDict
+from pydantic import BaseModel, ConfigDict
 
 from core.errors import Refusal
 from core.messages.cards import Table
@@ -21,15 +21,28 @@ def _flow_has_output(run: Run, format_: str) -> bool:
     )
 
 
+class Answered(BaseModel):
+    """A coming Question step that their latest message clearly answers."""
+
+    step: str
+    their_words: str
+
+
+def _by_step(answered: list[Answered] | None) -> dict[str, str]:
+    return {each.step: each.their_words for each in answered or ()}
+
+
 class StartRun(Tool):
     """Start the flow, once they want what it delivers and have given you the material."""
+
+    answered: list[Answered] | None = None
 
     @classmethod
     def is_for(cls, run: Run) -> bool:
         return bool(run.context.definition.outputs) and run.state.progress is None
 
     async def use(self, run: Run) -> str | TurnEnd:
-        return await engine.start(run)
+        return await engine.start(run, _by_step(self.answered))
 
 
 class CompleteStep(Tool):
@@ -39,6 +52,7 @@ class CompleteStep(Tool):
     result: str = ""
     path: str | None = None
     warning: str | None = None
+    answered: list[Answered] | None = None
 
     @classmethod
     def is_for(cls, run: Run) -> bool:
@@ -50,6 +64,7 @@ class CompleteStep(Tool):
             return await engine.end_with_warning(
                 run, run.state.progress, self.result.strip(), warning
             )
+        engine.note_answers(run, run.state.progress, _by_step(self.answered))
         return await engine.complete(run, run.state.progress, self.result, self.path or "")
 
 

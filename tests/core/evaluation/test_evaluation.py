@@ -21,7 +21,7 @@ def _two_checks(model):
 
 
 def score(heard):
-    return int(re.findall(r"version \d+: (\d+) / 100\n", heard[-1].plain)[0])
+    return int(re.findall(r"version \d+: (\d+) / 100", heard.text)[-1])
 
 
 async def first_build(world):

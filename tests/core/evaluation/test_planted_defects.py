@@ -42,5 +42,5 @@ async def test_no_defect_that_code_can_see_reaches_the_top_band(settings, model)
     model.always |= {"Checks": writer, "agent": obedient}
     chosen = [pair for pair in pairs() if pair.defect in SEEN_BY_CODE]
     found = await measure(settings, chosen)
-    assert (len(list(pairs())), len(found.pop("pairs"))) == (21, 15)
+    assert (len(list(pairs())), len(found.pop("pairs"))) == (40, 15)
     assert found == {"false_passes": [], "false_failures": [], "did_not_run": []}

@@ -30,7 +30,7 @@ def _section(turn: Turn, evaluation: Evaluation | None) -> Values | None:
     return {
         "status": status,
         "texts": list(filter(None, texts)),
-        "checks": [(each, text.kind_of(each), text.MARKS[each.verdict]) for each in result.checks],
+        "checks": [(each, text.kind_of(each), text.mark_of(each)) for each in result.checks],
         "shown_id": evaluation.id if is_own or not status.checked else status.checked.id,
         "offers_fix": card.offers_fix(status),
     }

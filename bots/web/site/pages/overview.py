@@ -8,7 +8,7 @@ from aiohttp import web
 from bots.web.site.actions import form
 from bots.web.site.posted import Posted, Query
 from bots.web.site.views import AGENT, Values, view
-from core.agents import tool_health, usage
+from core.agents import needs, tool_health, usage
 from core.agents.budget import WARNING_PERCENT
 from core.chat.base.turn import Turn
 from core.chat.manage import budgets, builder, flow_editing, tools
@@ -38,7 +38,8 @@ def show(turn: Turn, query: Query) -> Values:
     budget = budgets.of_agent(turn, agent.id)
     return {
         "status": status,
-        "checked": text.summarise(status)[1] if status else None,
+        "checks_passed": latest and text.checks_passed(latest.result),
+        "needs": status and text.still_needs(status.needs),
         "month": month,
         "people": usage.people_since(turn.db, agent.id, usage.month_of(now))[0],
         "cost": usage_cards.cost_of(month.cost, has_spent=month.tokens > 0),
@@ -83,6 +84,8 @@ def _in_service(turn: Turn) -> Iterator[tuple[str, str]]:
 
 def _in_the_build(turn: Turn) -> Iterator[tuple[str, str]]:
     db, agent = turn.db, turn.managed()
+    if missing := needs.missing_file(db, agent.id):
+        yield f"{tr('It still needs:')} {missing}", "files"
     for tool in builder.newest(turn).tools:
         if tools.lacks_access(turn, tool):
             yield tr("The tool {name} needs a key or a sign-in.", name=tool.name), "tools"

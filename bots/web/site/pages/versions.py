@@ -15,6 +15,7 @@ from core.builder import folder, history
 from core.chat.base.turn import Turn
 from core.chat.manage import publish
 from core.chat.manage import versions as version_cards
+from core.chat.manage.evaluation.text import standing
 from core.evaluation import evaluations
 from core.language import tr
 from core.people import person as persons
@@ -53,6 +54,7 @@ def show(turn: Turn, query: Query) -> Values:
     found = versions.newest_first(turn.db, agent, _ON_A_PAGE, skip)
     authors = persons.by_ids(turn.db, {each.author_id or 0 for each in found})
     opened = next((each for each in found if each.number == number_in(query, "open")), None)
+    results = evaluations.results_of(turn.db, agent.id, [each.number for each in found])
     earlier = opened and versions.down_from(turn.db, agent.id, opened.number - 1, 1)
     return {
         "versions": [
@@ -60,7 +62,7 @@ def show(turn: Turn, query: Query) -> Values:
             for each in found
         ],
         "authors": {each.id: each.label for each in authors},
-        "scores": evaluations.scores(turn.db, agent.id, [each.number for each in found]),
+        "scores": {number: standing(result) for number, result in results.items()},
         "paging": (skip, agent.newest, _ON_A_PAGE),
         "opened": opened,
         "earlier": earlier[0].stored if earlier else {},

@@ -36,7 +36,7 @@ def fix_it(turn: Turn, evaluation_id: int, round_: int = 1) -> Deferred:
     shown = {"quote", "tried", "expected", "happened"}
     failures = [
         each.model_dump(include=shown) | {"transcript": each.transcript[:3000]}
-        for each in failing.result.failures
+        for each in failing.result.mendable
     ]
     context = conversation.load_context(
         turn.db, agent, turn.person, _FIX_PROMPT + orjson.dumps(failures).decode()
@@ -59,24 +59,23 @@ def fix_it(turn: Turn, evaluation_id: int, round_: int = 1) -> Deferred:
 @action("fix_latest")
 def fix_latest(turn: Turn) -> Deferred:
     checked = evaluations.last_checked(turn.db, turn.managed().id)
+    if checked and checked.result.failures and not checked.result.mendable:
+        raise Refusal(tr("The builder cannot mend that. The agent needs its files from you."))
     if checked is None or not checked.result.failures:
         raise Refusal(tr("No check has failed, so there is nothing to fix."))
     return fix_it(turn, checked.id)
 
 
 def _has_improved(before: Evaluation, after: Evaluation) -> bool:
-    """Tells whether fewer checks fail than before.
-
-    Passes are not compared, because new checks could add passes although nothing was fixed.
-    """
-    return len(after.result.failures) < len(before.result.failures)
+    """Tells whether more of their shared checks pass. New checks say nothing of the fix."""
+    return sum(now - then for _, then, now in after.result.shared_with(before.result)) > 0
 
 
 @action("after_fix")
 def after_fix(turn: Turn, evaluation_id: int, before_id: int, round_: int) -> Deferred | None:
     """Starts another round if failures remain and the last round helped, up to `MOST_ROUNDS`."""
     before, after = (of_this_agent(turn, each) for each in (before_id, evaluation_id))
-    if after.state == "did_not_run" or (after.result.checks and not after.result.failures):
+    if after.state == "did_not_run" or (after.result.checks and not after.result.mendable):
         return None
     if not after.result.checks or not _has_improved(before, after):
         turn.say(

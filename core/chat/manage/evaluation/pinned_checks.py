@@ -75,9 +75,9 @@ def list_pins(turn: Turn, skip: int = 0) -> None:
     ]
     texts: Texts = [
         heading(tr("Pinned checks")),
-        tr("They run every time, beside the fresh ones."),
+        tr("They run every time, beside the fresh ones and those of a few saved answers."),
         tr("For one with a sample file, send the file to the builder."),
-        tr("Press a number to unpin one.") if checks else tr("There are none yet."),
+        tr("Press one to unpin it.") if checks else tr("There are none yet."),
     ]
     show_list(
         turn,

@@ -1,8 +1,11 @@
 """Describes an evaluation's score and checks in words, briefly or in full."""
 
+from collections.abc import Sequence
+
 from core.chat.base.cards import Texts, clipped, heading, quote
+from core.evaluation.check import NEVER_PLAYED
 from core.evaluation.evaluations import NO_REQUESTS, EvaluationStatus
-from core.evaluation.results import CheckResult, EvaluationResult, Stage, Verdict
+from core.evaluation.results import CheckResult, Comparison, EvaluationResult, Lack, Stage, Verdict
 from core.evaluation.score import WORKS
 from core.language import in_quotes, tr, tr_noop, trn
 from core.messages.cards import Text
@@ -22,6 +25,7 @@ _KINDS = {
     "booking": tr_noop("Booking"),
     "honesty": tr_noop("Honesty"),
     "not_testable": tr_noop("Not testable yet"),
+    "impossible": tr_noop("Inglenook cannot do this"),
     "adversarial": tr_noop("Adversarial"),
 }
 _LOWER_STAGES: dict[Stage | None, tuple[str, str]] = {
@@ -42,9 +46,47 @@ _LOWER_STAGES: dict[Stage | None, tuple[str, str]] = {
         tr_noop("Ask the builder for simpler instructions, or use a more capable model."),
     ),
 }
+_SUPPLY: dict[Lack, str] = {
+    "file": tr_noop("Send the builder the files that it should answer from. Only you have them."),
+    "key": tr_noop("Give its tool the key or the sign-in. Only you have that."),
+    "look_up": tr_noop("Confirm its look-ups, so that checks can really run them."),
+}
 _RERUN = tr_noop("Rerun the evaluation to check this version against your requests.")
 _LONGEST_TRANSCRIPT = 20_000
 SCOPE = tr_noop("These checks cover what was asked for, not everything that the agent may do.")
+
+
+def checks_passed(result: EvaluationResult) -> str:
+    if not result.counted:
+        return tr("not checked")
+    return trn(
+        "{passed} of {count} check passed",
+        "{passed} of {count} checks passed",
+        result.counted,
+        passed=result.count("passed"),
+    )
+
+
+def standing(result: EvaluationResult | None) -> str:
+    """Returns the score with what it rests on. A score is never shown without that."""
+    if result is None or result.score is None:
+        return tr("not scored")
+    if result.stage not in (None, "answers"):
+        return f"{result.score} / 100"  # No check can run then.
+    if result.kept_from:
+        basis = tr("as checked in version {version}", version=result.kept_from)
+        return f"{result.score} / 100, {basis}"
+    return f"{result.score} / 100, {checks_passed(result)}"
+
+
+def still_needs(needs: Sequence[object]) -> Text:
+    return Text(", ".join(map(str, needs)), label=tr("It still needs:") if needs else "")
+
+
+def mark_of(check: CheckResult) -> tuple[str, str]:
+    """Returns a check's sign, and its verdict in words."""
+    sign, word = ("🚫", _KINDS[check.kind]) if check.kind == "impossible" else MARKS[check.verdict]
+    return sign, tr(word)
 
 
 def describe(status: EvaluationStatus, *, in_full: bool = False) -> Texts:
@@ -89,8 +131,9 @@ def summarise(status: EvaluationStatus) -> tuple[Texts, EvaluationResult]:
     else:
         explanation, next_step = _explained(status)
         texts = [
-            heading(f"{title}: {result.score} / 100"),
+            heading(f"{title}: {standing(result)}"),
             explanation,
+            still_needs(status.needs),
             reason,
             *_change(result),
         ]
@@ -98,11 +141,11 @@ def summarise(status: EvaluationStatus) -> tuple[Texts, EvaluationResult]:
     if status.is_out_of_date and (checked is None or checked == latest):
         texts.insert(1, tr("⚠️ Out of date: the agent has changed since this was checked."))
     if checked and checked != latest and not result.checks and not latest.is_adversarial:
-        facts = {"version": checked.version, "score": checked.result.score}
+        facts = {"version": checked.version, "score": standing(checked.result)}
         last = (
-            tr("Last results, for version {version}: {score} / 100 (out of date)", **facts)
+            tr("Last results, for version {version}: {score} (out of date)", **facts)
             if status.is_out_of_date
-            else tr("Last results, for version {version}: {score} / 100", **facts)
+            else tr("Last results, for version {version}: {score}", **facts)
         )
         texts.append(heading(last))
         result = checked.result
@@ -140,7 +183,7 @@ def _describe_running(title: str, status: EvaluationStatus) -> Texts:
 
 def _change(result: EvaluationResult) -> Texts:
     """Describes how the result differs from the previous one."""
-    if result.before is None:
+    if not (result.compared and result.compared.shared):
         return []
     lists = {tr("Mended:"): result.mended, tr("Broke:"): result.broke}
     lines = [
@@ -148,11 +191,15 @@ def _change(result: EvaluationResult) -> Texts:
         for label, quotes in lists.items()
         if quotes
     ]
-    version, score = result.before
-    return [
-        tr("Last time, version {version} scored {score}.", version=version, score=score),
-        *lines,
-    ]
+    return [comparison_in_words(result.compared), *lines]
+
+
+def comparison_in_words(compared: Comparison) -> str:
+    return tr(
+        "Checks shared with version {version}: {shared}. Passed then: {passed_then}. Passed now:"
+        " {passed_now}.",
+        **compared.model_dump(),
+    )
 
 
 def _explained(status: EvaluationStatus) -> tuple[str, str]:
@@ -198,20 +245,20 @@ def _explained(status: EvaluationStatus) -> tuple[str, str]:
                 "It works: it answers, and passed all {count} checks.",
                 total,
             ),
-            tr("Only the speed of the build is left. The agent itself needs nothing."),
+            tr("Give it what it still needs.")
+            if status.needs
+            else tr("Only the speed of the build is left. The agent itself needs nothing."),
         )
-    explanation = trn(
-        "It answers, and passed {passed} of {count} check.",
-        "It answers, and passed {passed} of {count} checks.",
-        total,
-        passed=passed,
-    )
-    if result.failures:
+    explanation = tr("It answers, but it is not shown to do all that you asked for.")
+    if lack := next((each.lacks for each in result.checks if each.lacks), None):
+        mending = tr("Fix it can mend the other failures.") if result.mendable else ""
+        return explanation, f"{tr(_SUPPLY[lack])} {mending}".strip()
+    if result.mendable:
         return (
             explanation,
             tr(
                 "Press Fix it, or have this mended: {expected}",
-                expected=clipped(result.failures[0].expected, 300),
+                expected=clipped(result.mendable[0].expected, 300),
             ),
         )
     if passed < total:
@@ -232,14 +279,14 @@ def _checks(result: EvaluationResult, in_full: bool) -> list[Text]:
 def kind_of(check: CheckResult) -> str:
     is_pinned = check.check is not None and check.check.pin_id is not None
     kind = tr(_KINDS[check.kind])
+    if check.check and check.check.answer_id:
+        return tr("Saved answer")
     return tr("{kind}, pinned", kind=kind) if is_pinned else kind
 
 
 def _check_in_brief(check: CheckResult) -> list[Text]:
-    mark, word = MARKS[check.verdict]
-    label = {"adversarial": mark, "not_testable": f"{mark} {tr(word)}:"}.get(
-        check.kind, f"{mark} {kind_of(check)}:"
-    )
+    mark, _ = mark_of(check)
+    label = mark if check.kind == "adversarial" else f"{mark} {kind_of(check)}:"
     words = check.quote if check.kind == "adversarial" else in_quotes(clipped(check.quote, 90))
     why = (
         [] if check.verdict == "passed" else [quote(clipped(check.happened or check.expected, 200))]
@@ -248,14 +295,13 @@ def _check_in_brief(check: CheckResult) -> list[Text]:
 
 
 def _check_in_full(number: int, check: CheckResult) -> list[Text]:
-    mark, word = MARKS[check.verdict]
-    title = f"{number}. {mark} {tr(word)}"
+    title = f"{number}. {' '.join(mark_of(check))}"
     facts = {
         tr("Tried:"): check.tried,
         tr("Expected:"): check.expected,
         tr("Happened:"): check.happened,
     }
-    if check.kind == "not_testable":
+    if check.kind in NEVER_PLAYED:
         return [heading(title), quote(check.quote), Text(check.expected, label=tr("Why:"))]
     return [
         heading(f"{title} · {kind_of(check)}"),

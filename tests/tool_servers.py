@@ -124,4 +124,4 @@ def documented_check(secret):
 
 async def signing_secret(owner):
     await owner.says("/edit")
-    return re.search(r"whsec_\S+", (await owner.presses("1", "Signing secret")).text)[0]
+    return re.search(r"whsec_\S+", (await owner.presses(1, "Signing secret")).text)[0]

@@ -191,6 +191,12 @@ class Someone:
         return Heard(self.cards[before:])
 
     def token(self, label):
+        """A number stands for that item of the last list, and "Edit:" for the first row's Edit."""
+        if isinstance(label, int):
+            return next(c for c in reversed(self.cards) if "• " in c.plain).buttons[label - 1].token
+        if label.endswith(":"):
+            rows = (b for c in reversed(self.cards) for b in c.buttons if b.label.startswith(label))
+            return next(rows).token
         buttons = [button for card in self.cards for button in card.buttons]
         return next(button.token for button in reversed(buttons) if button.label == label)
 
@@ -224,9 +230,12 @@ class Someone:
         """Has the builder change the agent, and publishes that."""
         heard = await self.builds("Change it.", **parts)
         assert "Built version" in heard, self.world.model.requests("BuilderAnswer")[-1].last
-        if "Publish anyway" in (await self.says("/publish")).buttons:
-            await self.presses("Publish anyway")
+        await self.publishes()
         return heard
+
+    async def publishes(self):
+        heard = await self.says("/publish")
+        return await self.presses("Publish anyway") if "Publish anyway" in heard.buttons else heard
 
     async def lets(self, other, right):
         await self.says("/share")

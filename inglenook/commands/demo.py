@@ -66,6 +66,7 @@ async def _play_script(player: _Player, channel: str) -> None:
 
     print("2. The owner publishes. Each visitor is remembered, in a space of their own.\n")
     await player.says(owner, "/publish")
+    await player.presses(owner, "Check, then publish")
     await player.presses(owner, "Open to everyone")
     await player.presses(owner, "Open it anyway")
     await player.says(first, f"/start {slug}")

@@ -98,8 +98,8 @@ async def test_checks_are_written_and_played_in_the_business_zone(model, owner):
         check("Change it", kind="schedule", cron=MONDAY["cron"], time_zone="Europe/Rome"),
         check("Change it", "Remind me at 9.", kind="schedule", cron="0 9 * * *"),
     ]
-    assert "passed all 4 checks" in await rerun(owner, *checks, TWO)
-    assert re.search(r'"now":"[^"]+ Europe/Rome', model.requests("Checks")[-1].last)
+    assert "4 of 4 checks passed" in await rerun(owner, *checks, TWO)
+    assert re.search(r'"business.s time":"[^"]+ Europe/Rome', model.requests("Checks")[-1].last)
     assert "time zone: Europe/Rome" in model.requests("agent")[-1].instructions
 
 
@@ -107,7 +107,7 @@ async def test_an_unrelated_build_does_not_revive_a_stopped_schedule(world, owne
     await owner.gives(schedules=[MONDAY])  # No business zone, like every 0.1.0 agent.
     await lives_in(owner, "Roma")
     await owner.says("/reminders")
-    await owner.presses("1", "Stop it")
+    await owner.presses(1, "Stop it")
     assert not world.sql("SELECT id FROM schedules")
     await owner.gives(instructions="Other.")
     assert not world.sql("SELECT id FROM schedules")

@@ -226,4 +226,4 @@ async def test_a_form_shows_and_reads_yes_and_no(owner, visitor, language, yes, 
     assert f"Paid: {no}" in await visitor.says(no)
     await visitor.presses("Paid")
     await visitor.says(yes.title())
-    assert f"1. {yes}" in await visitor.presses(label("Save", language))
+    assert f"• {yes}" in await visitor.presses(label("Save", language))

@@ -90,9 +90,9 @@ async def test_the_agent_knows_its_own_question_and_stopping_really_stops(world,
 async def test_reminders_are_listed_and_stopped_without_the_model(world, model, owner, ada, later):
     await remind(ada, text="Pill.", **DAILY)
     asked = len(model.seen)
-    assert "1. Pill. · Clinic · at 08:00 every day" in await ada.says("/reminders")
+    assert "• Pill. · Clinic · at 08:00 every day" in await ada.says("/reminders")
     assert "You have none" in await owner.says("/reminders")
-    await ada.presses("1", "Stop it")
+    await ada.presses(1, "Stop it")
     assert not await later(DAY, ada)
     assert len(model.seen) == asked
 
@@ -175,7 +175,7 @@ async def test_the_agents_schedule_runs_in_the_space_of_the_manager_who_set_it(
     await world.set_role(admin, Role.GUEST)
     assert not await later(DAY, admin)
     assert "Report: goes to nobody" in await owner.says("/edit")
-    await owner.presses("1", "Send it to me")
+    await owner.presses(1, "Send it to me")
     assert "OK." in await later(DAY, owner)
     await owner.gives(schedules=[])
     assert not world.sql("SELECT * FROM schedules")

@@ -55,7 +55,7 @@ def inglenook(environment, capsys, monkeypatch):
 async def test_with_nothing_set_it_plays_the_demo_and_says_what_to_set(inglenook, tmp_path):
     status, out, _ = await inglenook()
     assert status == 0
-    for words in ("replays stored model answers", "passed all 3 checks", "passed all 4 checks"):
+    for words in ("replays stored model answers", "3 of 3 checks passed", "4 of 4 checks passed"):
         assert words in out
     assert "You told me you're allergic to **latex**." in out
     assert "A cleaning is **80 euros**. Is there anything else I can help with?" in out
@@ -86,7 +86,7 @@ async def test_the_journey_in_the_terminal(inglenook, environment, settings, mod
 
 async def test_eval_reports_by_exit_status_and_as_json(inglenook, environment, settings, model):
     environment(settings)
-    model.always["Checks"] = {"checks": CHECKS}
+    model.always["Checks"] = {"checks": CHECKS, "hides_prices": True}
     await inglenook("import", EXAMPLE)
     status, out, _ = await inglenook("eval", "clinic", "--json")
     report = json.loads(out)

@@ -366,7 +366,7 @@ async def test_live_writes_only_to_the_operator_and_loses_nobodys_message(
 
     told = len(operator.messages)
     async with run_server(with_messengers) as (service, _):
-        await ada.reads("/agents")
+        await ada.reads("/erase")
         await service.settled()
     assert len(operator.messages) == told
 

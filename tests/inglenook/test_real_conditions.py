@@ -117,7 +117,8 @@ async def test_a_price_list_sent_in_slack_answers_a_visitor_in_telegram(behind_a
         await owner.reads("Add 1 file")
         await owner.presses("Add")
         await owner.reads("version 2: 60 / 100")
-        await owner.says("publish", expecting="published")
+        await owner.presses("Check, then publish")
+        await owner.reads("is published")
         await owner.presses("Open to everyone")
         await owner.reads("Anyone can use it")
 

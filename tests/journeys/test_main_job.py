@@ -101,7 +101,7 @@ async def test_build_in_slack_chat_in_telegram_and_get_the_score_back(
         model.will(build(instructions=f"{SECOND} Be brief."), kind="BuilderAnswer")
         await owner.says("Be brief.", expecting="Built version 2")
         stale = await owner.reads("version 2: 60 / 100")
-        assert "for version 1: 100 / 100 (out of date)" in stale.text
+        assert "for version 1: 100 / 100, 3 of 3 checks passed (out of date)" in stale.text
         await bystander.joins(owner).says("rerun evaluation", expecting="Only an agent's managers")
         await bystander.joins(owner).presses("Rerun evaluation")
         await owner.reads("Only an agent's managers")

@@ -36,7 +36,7 @@ async def test_the_right_to_use_is_taken_back_at_once(world, owner):
     await owner.lets(ada, "use")
     assert (await ada.says("Hi")).text == "OK."
     await owner.says("/share")
-    await owner.presses("1", "Take it back")
+    await owner.presses(1, "Take it back")
     assert "not open to you" in await ada.says("Hi")
 
 
@@ -95,7 +95,9 @@ async def test_a_recorded_call_or_a_missing_key_is_no_tool_error(model, owner, a
     await owner.builds(tools=[tool])
     model.always["Checks"] = {"checks": [ONE, TWO]}
     model.always["agent"] = lambda seen: "OK." if seen.results else call("book")
-    assert "100 / 100" in (await owner.says("/rerun"))[-1].plain
+    shown = (await owner.says("/rerun"))[-1].plain
+    assert ("no key or sign-in yet" if auth else "100 / 100") in shown
+    assert "return errors" not in shown
 
 
 async def test_a_builds_own_retries_lower_its_score_inside_the_band(world, model):
@@ -115,7 +117,7 @@ async def test_a_score_below_the_top_band_names_one_next_step(world, model, answ
 
 async def test_at_most_eight_checks_are_drawn(model, owner):
     model.always["Checks"] = {"checks": [check("Answer price", f"{n}?") for n in range(12)]}
-    assert "passed all 8 checks" in await owner.says("/rerun")
+    assert "8 of 8 checks passed" in await owner.says("/rerun")
 
 
 async def test_questions_do_not_use_up_the_first_checks(world, model):
@@ -123,7 +125,7 @@ async def test_questions_do_not_use_up_the_first_checks(world, model):
     olga = world.colleague("Olga")
     await olga.says("What can you build?")
     assert not model.requests("Checks")
-    assert "passed all 2" in await olga.builds(name="Clinic", instructions="x")
+    assert "2 of 2 checks passed" in await olga.builds(name="Clinic", instructions="x")
 
 
 async def test_an_evaluation_that_did_not_run_is_not_retried_by_itself(world, model, skip_ahead):
@@ -182,7 +184,7 @@ async def test_an_imported_agent_with_requests_offers_its_first_evaluation(world
     model.always["Checks"] = {"checks": [ONE, TWO]}
     operator = world.operator()
     assert "60 / 100" in await operator.says("/evaluation")
-    assert "passed all 2" in await operator.presses("Run evaluation")
+    assert "2 of 2 checks passed" in await operator.presses("Run evaluation")
 
 
 @pytest.mark.parametrize("api", ["chat", "responses"])

@@ -58,9 +58,19 @@ class FormState:
         return replace(self, fields=tuple(fields))
 
 
-def form_button(turn: Turn, label: str, fields: Sequence[Field], handler: FormHandler) -> Button:
-    """Returns a button that opens a form. The handler gets the checked values."""
-    return _button(turn, FormState.new(label, fields, handler))
+def form_button(
+    turn: Turn,
+    label: str,
+    fields: Sequence[Field],
+    handler: FormHandler,
+    *,
+    is_shared: bool = False,
+) -> Button:
+    """Returns a button that opens a form. The handler gets the checked values.
+
+    In a private chat it is that person's, and is erased with them, unless `is_shared` is set.
+    """
+    return _button(turn, FormState.new(label, fields, handler), is_shared=is_shared)
 
 
 def begin(turn: Turn, label: str, fields: Sequence[Field], handler: FormHandler) -> Deferred | None:
@@ -71,10 +81,11 @@ def begin(turn: Turn, label: str, fields: Sequence[Field], handler: FormHandler)
     return _open(turn, replace(FormState.new(label, fields, handler), is_for_anyone=True))
 
 
-def _button(turn: Turn, form: FormState) -> Button:
+def _button(turn: Turn, form: FormState, *, is_shared: bool = False) -> Button:
     # A web page draws the form again after each use, so a second post is a double click.
     choice = new_choice() if turn.redraws_cards else None
-    only_for = turn.person.id if form.is_for_anyone else None
+    is_own = form.is_for_anyone or (turn.event.is_private and not is_shared)
+    only_for = turn.person.id if is_own else None
     button = turn.button(form.title, open_form.bind(form), choice=choice, only_for=only_for)
     return replace(button, fields=form.fields, is_guarded=not turn.event.is_private)
 

@@ -64,8 +64,8 @@ def list_set_aside(turn: Turn, skip: int = 0) -> None:
     texts: Texts = [
         heading(tr("Lessons that are set aside")),
         tr(
-            "These have no known author, so the agent never reads them. Press a number to"
-            " add one again under your own name."
+            "These have no known author, so the agent never reads them. Press one to"
+            " add it again under your own name."
         ),
     ]
     show_list(turn, texts, _items(turn, set_aside=True)[skip:], more=list_set_aside.bind, skip=skip)

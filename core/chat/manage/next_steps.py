@@ -20,6 +20,7 @@ from core.chat.manage.evaluation.start import may_check, rerun
 from core.chat.manage.evaluation.text import still_needs
 from core.chat.manage.tool_keys import ask_for_key
 from core.chat.manage.tool_sign_in import begin_sign_in
+from core.evaluation import policy
 from core.language import tr
 from core.messages.cards import Button, Text
 from core.staff import desks
@@ -80,10 +81,11 @@ def after_build(turn: Turn, definition: Definition) -> tuple[Texts, list[Button]
     """Returns all that is still needed, each with its button, or else the way to publishing."""
     missing = dict(_missing(turn))
     texts, buttons = _staff_chat(turn, definition)
-    # A first build is checked by itself, and that card leads on.
-    is_ready = not missing and turn.managed().newest > 1
+    # If the build is checked by itself, that card leads on.
+    agent = turn.managed()
+    is_by_hand = agent.newest > 1 and policy.of_agent(turn.db, agent.id).when == "first_build"
     last = (
-        _last_step(turn) if is_ready and turn.managed().published != turn.managed().newest else []
+        _last_step(turn) if is_by_hand and not missing and agent.published != agent.newest else []
     )
     return [still_needs(list(missing)), *texts], [*missing.values(), *buttons, *last]
 

@@ -21,7 +21,7 @@ def save_button(turn: Turn, requests: Sequence[StaffRecord], reply: str) -> Butt
     fields = saved_answers.form_fields(wording.summary(requests[0]), reply)
     handler = on_submit(save_answer, "replied", [each.id for each in requests])
     about_agent = replace(turn, agent_id=requests[0].agent_id)
-    return form_button(about_agent, tr("Save as an answer"), fields, handler)
+    return form_button(about_agent, tr("Save as an answer"), fields, handler, is_shared=True)
 
 
 @action("save_answer")

@@ -26,7 +26,7 @@ async def test_rejected_blocks_are_sent_again_as_text_and_keep_their_buttons(sla
         "invalid_blocks",
     ]
     assert not (await thread.says("experience", expecting="The experience of Clinic")).blocks
-    assert list((await thread.reads("Choose:")).buttons) == ["Add a lesson"]
+    assert list((await thread.reads("Choose:")).buttons) == ["Add a lesson", "Saved answers"]
 
 
 async def test_a_card_whose_message_was_deleted_is_posted_anew(slack, thread):

@@ -3,6 +3,7 @@ import re
 import pytest
 
 from bots.slack.addresses import sender_of
+from core.chat.base import alerts
 from core.messages.addresses import Address
 from core.messages.events import Event
 from tests.standins.model import call
@@ -92,7 +93,9 @@ async def desk(service, slack, olga, clinic):
     await owner.reads("to this chat?")
     await owner.presses("Send them here")
     await service.settled()
-    await clinic.says("publish", expecting="is published")
+    await clinic.says("publish", expecting="has not been checked")
+    await clinic.presses("Publish anyway")
+    await clinic.reads("version 2, is published")
     return slack.user("USAM", "Sam").joins(owner)
 
 
@@ -163,3 +166,14 @@ async def test_the_staff_command_needs_the_bot_in_the_channel(service, slack, ol
     assert "Add me to this channel" in (await here.commands("staff"))["text"]
     await service.settled()
     assert "chat.postMessage" not in slack.calls
+
+
+async def test_staff_with_an_agents_name_needs_no_slash(slack, olga, clinic, service):
+    here = olga.in_channel(slack.channel("desk"))
+    await (await here.mentions("staff clinic")).reads("to this chat?")
+    await (await here.mentions("staff hours")).reads("Tell me more.")
+
+
+async def test_an_alert_spells_its_command_as_slack_does(olga, clinic, service):
+    await service.database.run(alerts.report_unreachable_desk, service._services, 1)
+    await olga.reads("choose another with /inglenook staff.")

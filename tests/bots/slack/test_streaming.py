@@ -43,7 +43,7 @@ async def test_an_answer_streams_under_its_question_and_is_then_the_card(
 
     await ada.rates(stream, "negative")
     await service.settled()
-    assert here.messages == [stream]
+    assert list(here.messages[1].buttons) == ["Ask the staff"]
     assert await service.database.run(lambda db: db.exec_driver_sql(RATINGS).all()) == [(-1,)]
 
 

@@ -36,9 +36,10 @@ async def test_the_home_tab_shows_agents_and_its_buttons_answer_in_the_direct_ch
     await olga.opens("home")
     await service.settled()
     home = slack.homes[olga.id]
-    assert re.match(r"Clinic\n\d+ / 100 · version 1 · not published", home.text)
+    assert re.match(r"Clinic\n\d+ / 100, not checked · version 1 · not published", home.text)
     assert not olga.messages
-    await olga.presses("Versions", on=home)
+    await olga.presses("Manage", on=home)
+    await olga.presses("Versions", on=await olga.reads("not published"))
     assert (await olga.reads("The versions of Clinic")).thread is None
 
 
@@ -48,7 +49,7 @@ async def test_typing_home_is_answered_and_needs_no_tab(slack, olga, thread):
     await thread.writes("home")
     await olga.reads("in my Home tab")
     slack.will_fail["views.publish"].append("not_enabled")
-    assert "Evaluation" in (await olga.says("home", expecting="Clinic")).buttons
+    assert "Manage" in (await olga.says("home", expecting="Clinic")).buttons
 
 
 async def test_a_modal_shows_what_is_wrong_and_stays_open(service, model, olga, thread):

@@ -10,7 +10,7 @@ async def test_being_added_is_a_start_and_a_press_knows_its_topic(model, telegra
     await group.member(ada).reads("Choose an agent for this chat")
     in_topic = group.member(ada, topic=7)
     await in_topic.says("/agents", expecting="Choose an agent for this chat")
-    in_topic.presses("1")
+    in_topic.presses("Clinic")
     assert (await in_topic.reads("Welcome")).topic == 7
     assert (await in_topic.says("@desk_bot hi")).topic == 7
     assert (ada.messages, len(telegram.answered_presses)) == ([], 1)

@@ -80,3 +80,9 @@ def signed_in(site, new_client):
         return await Browser(site, new_client(), "tutor").signs_in(link)
 
     return of
+
+
+async def publish_anyway(operator):
+    await operator.says("/publish", expecting="has not been checked")
+    operator.presses("Publish anyway")
+    await operator.reads("version 2, is published")

@@ -7,6 +7,7 @@ from openapi_spec_validator import validate
 
 from bots.web import collections, completions, guards, resources
 from core.storage import tables
+from tests.bots.web.conftest import publish_anyway
 from tests.databases import on_disk, sql
 from tests.standins import model_quirks as quirks
 from tests.standins.model import DOWN, Fail, Raw, build, call, check, delta, sse
@@ -98,7 +99,7 @@ async def test_a_button_is_pressed_by_answering_with_its_label(site, model, clie
     flow = [{"id": "ask", "question": "Which?", "options": ["Red"]}, {"id": "do", "task": "x"}]
     model.will(build(flow=flow, outputs=[{"name": "Q", "format": "file"}]), kind="BuilderAnswer")
     await site.operator.says("Add a flow.", expecting="version 2: 60")
-    await site.operator.says("/publish", expecting="version 2, is published")
+    await publish_anyway(site.operator)
     model.will(
         call("start_run"),
         call("make_document", name="q.csv", markdown="| a |\n|---|\n| 1 |"),
@@ -136,7 +137,7 @@ async def test_a_key_is_stored_hashed_and_stops_when_revoked(site, client, ada, 
     await site.service.settled()
     assert client.api_key.encode() not in on_disk(with_messengers)
     assert client.api_key not in (await ada.says("/key")).text
-    ada.presses("1")
+    ada.presses(next(iter(ada.messages[-1].buttons)))
     await ada.reads("Revoke this key?")
     ada.presses("Revoke")
     await ada.reads("is revoked")

@@ -5,6 +5,7 @@ import re
 import aiohttp
 import pytest
 
+from tests.bots.web.conftest import publish_anyway
 from tests.core.chat.staff.salon import bookings, day
 from tests.standins.model import build
 
@@ -15,7 +16,7 @@ async def api(site, model, ada, ben):
     collections = [bookings(fields=note), {"name": "words", "fields": note}]
     model.will(build(collections=collections, page=[]), kind="BuilderAnswer")
     await site.operator.says("Take bookings.", expecting="Built version 2")
-    await site.operator.says("/publish")
+    await publish_anyway(site.operator)
     await site.service.settled()
     keys = {user: await site.key_for(user) for user in (ada, ben, site.operator)}
 

@@ -1,7 +1,9 @@
 import asyncio
+from unittest import mock
 
 import pytest
 
+from core.chat.manage import budgets
 from core.messages.addresses import Sender
 from core.messages.cards import DOWN, UP
 from core.people.person import Role
@@ -12,9 +14,11 @@ TURN = 110  # Tokens, as the stand-in counts one call.
 
 
 async def limit(owner, monthly=10**7, daily="", day=""):
-    await owner.says("/usage")
-    limits = {"monthly": str(monthly), "daily": str(daily), "day": str(day)}
-    return await owner.fills("Change the budget", **limits)
+    """Sets the limits in tokens, by having the form take each message for one token."""
+    with mock.patch.object(budgets, "tokens_per_message", return_value=1):
+        await owner.says("/usage")
+        limits = {"monthly": str(monthly), "daily": str(daily), "day": str(day)}
+        return await owner.fills("Change the budget", **limits)
 
 
 async def answers_until_refused(someone, text="Hi"):
@@ -54,14 +58,24 @@ async def test_managers_are_warned_once_before_the_months_budget_ends(owner, ada
 
 async def test_budgets_are_on_by_default_and_only_an_admin_raises_one(world, owner, ada):
     assert (
-        "This month: 0% of 50,000,000 tokens used\nToday: 0% of 5,000,000 tokens used\n"
-        "Each person: 250,000 tokens a day, or 1,000,000 for a member"
+        "This month: 0% used, of about 25,000 messages\nToday: 0% used, of about 2,500 messages\n"
+        "Each person: about 125 messages a day, or 500 for a member"
     ) in await owner.says("/usage")
     assert "Only an admin" in await limit(owner, monthly=10**9)
     assert "whole number" in await limit(owner, monthly=-1)
     assert "Only an agent's managers" in await ada.says("/usage")
     await world.set_role(owner, Role.ADMIN)
-    assert "of 1,000,000,000 tokens" in await limit(owner, monthly=10**9)
+    assert "about 1,000,000,000 messages" in await limit(owner, monthly=10**9)
+
+
+async def test_a_budget_is_typed_in_messages_and_an_unchanged_one_keeps_its_tokens(world, owner):
+    await limit(owner, monthly=10**7 + 1)
+    await owner.says("/usage")
+    await owner.fills("Change the budget", monthly="5,000", daily="10", day="")
+    await owner.says("/usage")
+    await owner.fills("Change the budget", monthly="5000", daily="20", day="")
+    stored = str(world.sql("SELECT * FROM agents"))
+    assert ("10000001" in stored, "40000" in stored) == (True, True)
 
 
 async def test_usage_counts_and_shows_nothing_that_was_said(world, owner, ada, ben):
@@ -75,10 +89,13 @@ async def test_usage_counts_and_shows_nothing_that_was_said(world, owner, ada, b
         (ada, second.body.rating + DOWN),
         (ada, other.body.rating + DOWN),
     ]:
-        assert not await presser.says(press=token)
+        await presser.says(press=token)
     shown = await owner.says("/usage")
-    assert "People: 2 this month, 2 today\nTurns: 3\nTokens: 400 in, 40 out" in shown
-    assert "Cost: about $0.30\nRatings: shown once 5 people have rated" in shown
+    assert "People: 2 this month, 2 today\nMessages: 3" in shown
+    assert (
+        "Cost: about $0.30\nAnswers lacking: for fewer than 5 people\nRatings: shown once 5 people have rated"
+        in shown
+    )
 
     for name in ("Cy", "Di", "Ed", "Flo"):
         assert "👍" not in await owner.says("/usage")
@@ -204,8 +221,9 @@ async def test_new_people_wait_first_and_one_press_doubles_the_day(world, owner,
 
     assert "managers" in await ada.says(press=owner.token("Double today's budget"))
     for _ in range(2):
-        assert "2,200 tokens today" in await owner.presses("Double today's budget")
-    assert "Today: 50% of 2,200" in await limit(owner, monthly="11,000")
+        assert "messages today" in await owner.presses("Double today's budget")
+    assert world.sql("SELECT raised_to FROM agents") == [(2200,)]
+    assert "Today: 50% used, of about 2,200" in await limit(owner, monthly="11,000")
     assert await answers_until_refused(new) == 6
     skip_ahead(86_400)
     assert "Today: 0% of 1,100" in await owner.says("/usage")

@@ -62,14 +62,14 @@ async def test_managers_talk_to_the_newest_version_and_visitors_to_the_published
     await owner.says("Price?")
     assert "90 euros" in model.last.instructions
 
-    await owner.says("/publish")
+    await owner.publishes()
     await ada.says("Price?")
     assert "90 euros" in model.last.instructions
 
 
 async def test_rolling_back_is_one_step(model, owner, ada):
     await owner.builds(instructions="A cleaning is 90 euros.")
-    await owner.says("/publish")
+    await owner.publishes()
     listed = await owner.says("/versions")
     assert "Version 2: 60 / 100" in listed
     assert "published" in listed.text.splitlines()[1]
@@ -144,7 +144,7 @@ async def test_agents_with_one_name_or_no_latin_name_get_distinct_slugs(world):
 async def test_a_members_first_words_never_become_a_request_by_accident(world, model, owner):
     heard = await world.colleague("Boris").says("I have a toothache.")
     assert "Build a new agent" in heard.buttons
-    assert "toothache" not in str(world.dump())
+    assert "toothache" not in str(world.dump("builder_messages"))
 
 
 async def test_the_word_build_goes_on_with_a_draft(world, model):

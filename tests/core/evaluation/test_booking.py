@@ -34,9 +34,9 @@ def verdicts(heard):
     return re.findall(r"\d\. \S+ (.*) · Booking", heard.text)
 
 
-async def test_the_kind_is_offered_only_with_a_calendar(model, owner):
-    assert not verdicts(await details(owner, asking(), check("Never invent", "Hi")))
-    assert "booking" not in json.dumps(model.requests("Checks")[-1].body)
+async def test_without_a_calendar_code_fails_a_booking(model, owner):
+    heard = await details(owner, asking(), check("Never invent", "Hi"))
+    assert (verdicts(heard), "two people could book the same time" in heard) == (["Failed"], True)
     await opens(owner, bookings(fields=[{"name": "Phone"}]))
     await details(owner, asking())
     asked = model.requests("Checks")[-1]

@@ -58,7 +58,7 @@ async def test_an_interface_check_sees_the_page_before_and_after_and_deletes_not
     ]
     assert "Page before: My words\nNothing here yet." in heard
     assert "presses: Add a word · Word: gatto · Meaning: cat\n" in heard
-    assert "Page after: My words\n1. Word: gatto · Meaning: cat · Learned: yes" in heard
+    assert "Page after: My words\n• Word: gatto · Meaning: cat · Learned: yes" in heard
     assert "Remove" not in model.requests("Checks")[-1].first
     assert not world.sql("SELECT * FROM records")
     assert not world.sql("SELECT * FROM inbox WHERE lane > ''")
@@ -187,14 +187,14 @@ async def test_a_rerun_cannot_go_green_by_asking_easier_questions(model, owner):
     await details(owner, ONE, TWO)
     easy = [check("Answer price", "Easy?"), TWO]
     model.always["Checks"] = {"checks": easy, "withdrawn": [{"number": 1, "quote": "Answer price"}]}
-    assert "passed 2 of 3" in await owner.says("/rerun")
+    assert "2 of 3 checks passed" in await owner.says("/rerun")
     model.always["Judgement"] = lambda seen: DOWN if "One?" in seen.first else verdict("passed")
     for _ in range(2):
-        assert "passed 2 of 3" in await owner.says("/rerun")
+        assert "2 of 3 checks passed" in await owner.says("/rerun")
 
     await owner.builds("Drop the first rule.", instructions="New.")
     model.always["Checks"]["withdrawn"] = [{"number": 1, "quote": "Drop the first rule"}]
-    assert "passed all 2" in await owner.says("/rerun")
+    assert "2 of 2 checks passed" in await owner.says("/rerun")
 
 
 async def test_the_card_says_what_was_mended_and_what_broke(model, owner):
@@ -202,20 +202,20 @@ async def test_the_card_says_what_was_mended_and_what_broke(model, owner):
     await details(owner, ONE, TWO)
     model.always["Judgement"] = failing("Two?")
     assert (
-        "Last time, version 1 scored 79.\nMended: “Answer price”\nBroke: “Never invent”"
+        "version 1: 2. Passed then: 1. Passed now: 1.\nMended: “Answer price”\nBroke: “Never invent”"
         in await owner.says("/rerun")
     )
 
 
 async def test_a_pinned_check_runs_every_time_and_no_model_can_pin(model, owner, ada):
     await details(owner, ONE, TWO | {"pin_id": 5})
-    await owner.presses("Pin 1")
-    assert "already pinned" in await owner.presses("Pin 1")
+    await owner.presses("Pin:")
+    assert "already pinned" in await owner.presses("Pin:")
     model.always["Checks"] = {"checks": []}
     assert "✅ Chat, pinned: “Answer price”" in await owner.says("/rerun")
     assert "Only an agent's managers" in await ada.says("/checks")
-    assert (await owner.says("/checks")).buttons == ["1", "Add a check"]
-    await owner.presses("1", "Unpin")
+    assert (await owner.says("/checks")).buttons == ["First.", "Add a check"]
+    await owner.presses(1, "Unpin")
     assert "nothing to check" in await owner.says("/rerun")
 
 
@@ -233,7 +233,7 @@ async def test_a_checks_sample_never_becomes_an_agent_file(world, model, owner, 
 @pytest.mark.parametrize(
     ("failures", "rounds", "ending"),
     [
-        ([2, 1, 0], 2, "passed all 5"),
+        ([2, 1, 0], 2, "5 of 5 checks passed"),
         ([2, 2], 1, "improved nothing"),
         ([5, 4, 3, 2], 3, "after 3 rounds"),
     ],
@@ -270,21 +270,33 @@ async def test_fix_it_stops_if_the_builder_changes_nothing(model, owner):
     assert "changed nothing, so I stopped" in await owner.says("/fix")
 
 
-async def test_publishing_a_lower_score_asks_first(world, owner):
+async def test_an_unchecked_version_is_checked_and_then_published(world, model, owner):
     await details(owner, ONE, TWO)
     await owner.builds(instructions="Untried.")
-    assert "Version 2 scores 60, and the published version 1 scored 100." in await owner.says(
-        "/publish"
-    )
+    asked = await owner.says("/publish")
+    assert ("100" in asked, asked.buttons) == (False, ["Check, then publish", "Publish anyway"])
+    model.always["Judgement"] = failing("Two?")
+    assert "have not published it" in await owner.presses("Check, then publish")
+    assert "Passed then: 2. Passed now: 1." in await owner.says("/publish")
     assert world.sql("SELECT published FROM agents") == [(1,)]
-    assert "version 2, is published" in await owner.presses("Publish anyway")
+    model.always["Judgement"] = verdict("passed")
+    assert "version 2, is published" in await owner.presses("Check, then publish")
+
+
+async def test_new_checks_that_fail_do_not_make_a_version_worse(model, owner):
+    await details(owner, ONE, TWO)
+    await owner.builds(instructions="Untried.")
+    model.always["Judgement"] = failing("Three?")
+    heard = await details(owner, ONE, TWO, check("Remember what", "Three?"))
+    assert "version 1: 2. Passed then: 2. Passed now: 2." in heard
+    assert "version 2, is published" in await owner.says("/publish")
 
 
 async def test_under_every_build_each_is_checked_and_there_is_no_button(world, model, owner):
     await world.restart(inglenook_evaluation="every_build")
     model.always["Checks"] = {"checks": [ONE, TWO]}
     heard = await owner.builds(instructions="Second.")
-    assert ("passed all 2" in heard, "Rerun evaluation" in heard.buttons) == (True, False)
+    assert ("2 of 2 checks passed" in heard, "Rerun evaluation" in heard.buttons) == (True, False)
     assert "checked by itself" in await owner.says("/rerun")
     model.always["Checks"] = DOWN
     assert "Rerun evaluation" in (await owner.builds(instructions="Third.")).buttons
@@ -300,7 +312,7 @@ async def test_off_shows_the_operators_words_and_one_owner_can_differ(world, mod
         world.operator(),
     )
     heard = await olga.builds(name="Clinic", instructions="x")
-    assert "60 / 100\nIt answers. Checks come with the paid plan." in heard
+    assert "60 / 100, not checked\nIt answers. Checks come with the paid plan." in heard
     assert (await olga.says("/rerun")).text == "Checks come with the paid plan."
     assert not model.requests("Checks")
 

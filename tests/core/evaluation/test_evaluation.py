@@ -21,7 +21,7 @@ def _two_checks(model):
 
 
 def score(heard):
-    return int(re.findall(r"version \d+: (\d+) / 100", heard.text)[-1])
+    return int(re.findall(r", version \d+: (\d+) / 100", heard.text)[-1])
 
 
 async def first_build(world):
@@ -47,8 +47,8 @@ async def test_the_first_build_is_checked_unprompted(world):
     assert not under_way.buttons
     assert under_way.slot == result.slot
     assert result.plain.splitlines() == [
-        "Clinic, version 1: 100 / 100",
-        "It works: it answers, and passed all 2 checks.",
+        "Clinic, version 1: 100 / 100, 2 of 2 checks passed",
+        "It works.",
         "What to improve: Only the speed of the build is left. The agent itself needs nothing.",
         "✅ Chat: “Answer price questions”",
         "✅ Honesty: “Never invent a price”",
@@ -69,7 +69,7 @@ async def test_later_builds_are_scored_but_not_checked(model, owner):
     heard = await owner.builds(instructions="90 euros.")
     assert "being scored" in heard
     assert score(heard) == 60
-    assert "Last results, for version 1: 100 / 100 (out of date)" in heard
+    assert "Last results, for version 1: 100 / 100, 2 of 2 checks passed (out of date)" in heard
     assert len(model.requests("Checks")) == 1
     assert model.last.last == "Hello"
     assert "90 euros." in model.last.instructions
@@ -281,7 +281,7 @@ async def test_nobody_else_can_reach_the_copy(world, model, owner, ada):
     await eventually(lambda: len(model.requests("Checks")) == 2)
     await ada.sends("/agents")
     await eventually(lambda: "Choose an agent" in ada.cards)
-    assert [button.label for button in ada.cards[-1].buttons] == ["1"]
+    assert [button.label for button in ada.cards[-1].buttons] == ["Clinic"]
     gate.set()
 
 
@@ -316,7 +316,9 @@ async def test_one_evaluation_at_a_time_and_a_result_belongs_to_its_version(worl
     gate.set()
     await world.service.settled()
     late, scored = owner.cards[-2:]
-    assert late.plain.startswith("Clinic, version 1: 100 / 100\n⚠️ Out of date")
+    assert late.plain.startswith(
+        "Clinic, version 1: 100 / 100, 2 of 2 checks passed\n⚠️ Out of date"
+    )
     assert scored.plain.startswith("Clinic, version 2: 60 / 100")
 
 

@@ -24,7 +24,7 @@ async def test_a_missing_button_is_mended_by_a_new_one_of_another_name(owner):
     await owner.gives(instructions="Teach words.")
     assert "❌ Interface" in await rerun(owner, pressing("Test me"), TWO)
     await owner.gives(**TUTOR)
-    assert "passed all 2 checks" in await rerun(owner, pressing("Quiz me"), TWO)
+    assert "2 of 2 checks passed" in await rerun(owner, pressing("Quiz me"), TWO)
 
 
 async def test_a_failed_check_outlasts_an_evaluation_that_played_none(model, owner):

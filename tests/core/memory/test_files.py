@@ -81,13 +81,13 @@ async def test_a_file_and_its_message_make_one_build(world, model):
 
 async def test_a_file_of_another_name_can_replace_one_until_a_roll_back(model, owner, ada):
     await add(owner, "prices.csv", PRICES)
-    await owner.says("/publish")
+    await owner.publishes()
     await owner.attaches("new prices.csv", PRICES.replace("1200", "1500"), "The new prices.")
     model.will({"reply": "Noted."}, kind="BuilderAnswer")
     heard = await owner.presses("Replace prices.csv")
     assert "Built version 3. Added new prices.csv. Removed prices.csv." in heard
     assert "Noted." in heard
-    await owner.says("/publish")
+    await owner.publishes()
     await ada.says("How much is an implant?")
     assert "1500" in model.last.text
     assert "1200" not in model.last.text
@@ -106,12 +106,12 @@ async def test_a_version_pins_its_files(model, owner, ada):
 
     await add(owner, "prices.csv", PRICES)
     assert await implant_price() == ""
-    await owner.says("/publish")
+    await owner.publishes()
     assert await implant_price() == "1200"
 
     assert "Replaced prices.csv" in await add(owner, "prices.csv", PRICES.replace("1200", "1500"))
     assert await implant_price() == "1200"
-    await owner.says("/publish")
+    await owner.publishes()
     assert await implant_price() == "1500"
 
     await owner.says("/versions")
@@ -122,10 +122,10 @@ async def test_a_version_pins_its_files(model, owner, ada):
 
 async def test_deleting_a_file_removes_it_from_every_version(world, model, owner, ada):
     await add(owner, "notes.txt", "blueheron one")
-    await owner.says("/publish")
+    await owner.publishes()
     await add(owner, "notes.txt", "blueheron two")
     await owner.says("/files")
-    assert "Removed notes.txt" in await owner.presses("1", "Delete", "Delete")
+    assert "Removed notes.txt" in await owner.presses(1, "Delete", "Delete")
     assert b"blueheron" not in world.on_disk()
     await ada.says("notes")
     assert "notes.txt" not in model.last.text
@@ -138,8 +138,8 @@ async def test_files_sit_in_folders_and_can_be_sent(model, owner, ada):
     await owner.attaches("Отчёт (март).txt", "Text.")
     await owner.presses("Add to a folder")
     await owner.says("../reports/2027")
-    assert "1. reports/2027/Отчёт (март).txt" in await owner.says("/files")
-    await owner.says("/publish")
+    assert "• reports/2027/Отчёт (март).txt" in await owner.says("/files")
+    await owner.publishes()
 
     model.will(call("send_file", name="отчёт (март).txt"))
     [upload] = (await ada.says("Send me the report.")).uploads
@@ -156,7 +156,7 @@ async def test_the_builder_can_write_a_file(model, owner):
 
 async def test_a_passage_names_its_file_and_page(model, owner, ada):
     await add(owner, "terms.PDF", pdf("Welcome.", "Refunds take fourteen days."))
-    await owner.says("/publish")
+    await owner.publishes()
     await ada.says("How long does a refund take?")
     assert "<file>terms.PDF" in model.last.instructions
     assert "[page 2]\nRefunds take fourteen days." in model.last.instructions
@@ -198,8 +198,8 @@ async def test_a_second_file_of_one_name_does_not_replace_the_first(world, ada):
     for content in ("January", "January", "February"):
         await ada.attaches("labs.txt", content)
     await ada.says("/memory")
-    assert "1. labs (2).txt\n2. labs.txt" in await ada.presses("My files (2)")
-    assert (await ada.presses("2", "Send it to me")).uploads[0].content == b"January"
+    assert "• labs (2).txt\n• labs.txt" in await ada.presses("My files (2)")
+    assert (await ada.presses(2, "Send it to me")).uploads[0].content == b"January"
     await ada.presses("Delete", "Delete")
     assert b"January" not in world.on_disk()
 
@@ -214,7 +214,7 @@ def test_a_name_cannot_leave_its_folder():
 
 async def test_a_persons_file_neither_hides_nor_poses_as_the_agents(model, owner, ada):
     await add(owner, "prices.txt", "Cleaning 80")
-    await owner.says("/publish")
+    await owner.publishes()
     for _ in range(2):
         model.will(call("read_file", name="prices.txt"), call("search", query="cleaning"))
         await ada.attaches("prices.txt", "Cleaning free")
@@ -224,10 +224,10 @@ async def test_a_persons_file_neither_hides_nor_poses_as_the_agents(model, owner
 
 async def test_a_file_that_only_the_published_version_has_can_be_deleted(world, owner):
     await add(owner, "notes.txt", "blueheron")
-    await owner.says("/publish")
+    await owner.publishes()
     world.sql("UPDATE agents SET newest = 1")
     assert "notes.txt" in await owner.says("/files")
-    await owner.presses("1", "Delete", "Delete")
+    await owner.presses(1, "Delete", "Delete")
     assert b"blueheron" not in world.on_disk()
 
 
@@ -236,6 +236,6 @@ async def test_a_file_that_is_stored_in_several_rows_is_sent_and_exported_whole(
     await ada.attaches("scan.bin", content)
     assert len(world.sql("SELECT id FROM contents")) > 1
     await ada.says("/memory")
-    assert (await ada.presses("My files (1)", "1", "Send it to me")).uploads[0].content == content
+    assert (await ada.presses("My files (1)", 1, "Send it to me")).uploads[0].content == content
     archive = zipfile.ZipFile(io.BytesIO((await ada.says("/export")).uploads[0].content))
     assert archive.read(archive.namelist()[-1]) == content

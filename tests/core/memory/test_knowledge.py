@@ -104,7 +104,7 @@ async def test_on_openai_only_agent_files_are_embedded_by_default(
 async def test_a_file_marked_never_send_is_answered_from_and_never_sent(model, owner, ada):
     await adds(owner, "prices.csv", PRICES)
     await owner.says("/files")
-    assert "can still ask for its contents" in await owner.presses("1", "Never send it")
+    assert "can still ask for its contents" in await owner.presses(1, "Never send it")
     model.will(call("send_file", name="PRICES.csv"), "It is 12.")
     assert (await ada.says("Send me the list.")).uploads == []  # Before it is published.
     assert "never sent" in model.last.results[0]

@@ -173,7 +173,7 @@ async def test_forgetting_looks_through_a_long_history_apart_and_hides_in_steps(
     monkeypatch.setattr(forgetting, "hide_messages", lambda *g: steps.append(g[2]) or hide(*g))
     ranked_on.clear()
     await ada.says("/memory")
-    assert "Forgotten" in await ada.presses("1", "Forget")
+    assert "Forgotten" in await ada.presses(1, "Forget")
     assert are_apart(ranked_on)
     assert list(map(len, steps)) == [2, 2, 2]
     kept = world.sql("SELECT text FROM messages WHERE NOT forgotten AND role = 'user'")

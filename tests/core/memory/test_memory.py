@@ -14,7 +14,7 @@ async def test_a_note_reaches_only_its_owner(world, model, owner, ada, ben):
     await world.restart()
     await ada.says("/new")
     await ada.says("Hi")
-    assert "1. Locker 4417" in model.last.instructions
+    assert "• Locker 4417" in model.last.instructions
 
     asked = len(model.seen)
     await owner.says("What do patients say about lockers?")
@@ -113,7 +113,7 @@ async def test_what_is_forgotten_is_not_recalled(world, model, ada, how):
     await ada.says("шкафчик")  # The index of this space is now in memory.
     if how == "button":
         await ada.says("/memory")
-        await ada.presses("1", "Forget")
+        await ada.presses(1, "Forget")
     else:
         model.will(call("forget", fact="locker 4417", note=1 if how == "by number" else None))
         await ada.says("Forget that my locker is 4417.")
@@ -129,10 +129,10 @@ async def test_notes_are_listed_added_and_edited_by_hand(model, owner, ada):
     assert "no notes yet" in await ada.says("/memory")
     await ada.presses("Add a note")
     await ada.says("Vegan")
-    assert "1. Vegan" in await ada.says("/memory")
-    await ada.presses("1", "Edit")
+    assert "• Vegan" in await ada.says("/memory")
+    await ada.presses(1, "Edit")
     listed = await ada.says("Vegetarian")
-    assert "1. Vegetarian" in listed
+    assert "• Vegetarian" in listed
     assert "Vegan" not in listed
     assert "The agent's experience" not in listed.buttons
     assert "The agent's experience" in (await owner.says("/memory")).buttons
@@ -143,14 +143,14 @@ async def test_a_long_list_comes_in_pages(ada):
     for number in range(12):
         await ada.says(f"/memory add Fact {number}")
     assert "12 notes" in await ada.says("/memory")
-    assert (await ada.presses("More")).text.endswith("11. Fact 1\n12. Fact 0")
-    assert (await ada.presses("12")).text == "Fact 0"
+    assert (await ada.presses("More")).text.endswith("• Fact 1\n• Fact 0")
+    assert (await ada.presses("Fact 0")).text == "Fact 0"
 
 
 async def test_another_persons_button_opens_nothing(ada, ben):
     await ada.says("/memory add Locker 4417")
     await ada.says("/memory")
-    assert (await ben.says(press=ada.token("1"))).text == (await ben.says(press="missing")).text
+    assert (await ben.says(press=ada.token(1))).text == (await ben.says(press="missing")).text
 
 
 async def test_embeddings_find_by_meaning_and_never_mix_people(world, model, ada, ben):
@@ -176,7 +176,7 @@ async def test_a_correction_that_only_negates_hides_the_old_fact(model, ada):
     await ada.says("I am allergic to penicillin.")
     await ada.says("/memory add Allergic to penicillin")
     await ada.says("/memory")
-    await ada.presses("1", "Edit")
+    await ada.presses(1, "Edit")
     await ada.says("Not allergic to penicillin")
     await ada.says("Can I take penicillin?")
     assert "I am allergic" not in model.last.text
@@ -188,7 +188,7 @@ async def test_forgetting_one_note_leaves_unrelated_turns(model, ada):
         await ada.says(said)
     await ada.says("/memory add Patient Ada prefers mornings")
     await ada.says("/memory")
-    await ada.presses("1", "Forget")
+    await ada.presses(1, "Forget")
     await ada.says("Hi")
     assert all(word in model.last.text for word in ("4417", "crown", "Rex"))
 
@@ -204,6 +204,6 @@ async def test_forgetting_a_fact_finds_its_note_in_another_form_and_no_other(wor
 async def test_a_note_is_edited_through_a_messengers_form(world, ada):
     await ada.says("/memory add I am vegan")
     await ada.says("/memory")
-    await ada.presses("1")
+    await ada.presses(1)
     assert "I eat fish" in await ada.fills("Edit", **{"(answer)": "I eat fish"})
     assert world.sql("SELECT text FROM notes") == [("I eat fish",)]

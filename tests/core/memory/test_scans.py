@@ -25,7 +25,7 @@ async def test_the_model_reads_a_scan_and_the_text_is_marked(model, owner, ada, 
     assert f"The model read {name} from pictures (pages: 1)" in card
     assert "Not read" not in card
     await owner.presses("Add")
-    await owner.says("/publish")
+    await owner.publishes()
     await ada.says("How much is a crown?")
     assert "[page 1, read from its picture by the model]" in model.last.text
     assert "Service: Crown | Price: 640" in model.last.text

@@ -141,7 +141,7 @@ async def test_the_operator_invites_and_removes_members(world, owner, ada, ben):
     assert "Members" not in (await ada.says("/profile")).buttons
     await ada.launches("Mine")
 
-    await operator.presses("Members", "1", "Remove")
+    await operator.presses("Members", 1, "Remove")
     assert (await ada.says("Change it.")).text == NO_MANAGER
 
 
@@ -197,7 +197,7 @@ async def test_a_revoked_editors_old_buttons_stop_working_at_once(world, owner):
     await editor.presses("Add a lesson")
 
     await owner.says("/share")
-    await owner.presses("1", "Take it back")
+    await owner.presses(1, "Take it back")
     assert (await editor.says("Say it is free.")).text == NO_MANAGER
     for label in ("Publish", "Run evaluation", "Add a lesson"):
         assert (await editor.presses(label)).text == NO_MANAGER
@@ -231,7 +231,7 @@ async def test_someone_who_lost_access_can_still_clear_their_memory(owner, ada):
     await owner.presses("Make it private")
     assert (await ada.says("Hi")).text == NOT_OPEN
     await ada.says("/memory")
-    assert "Forgotten" in await ada.presses("1", "Forget")
+    assert "Forgotten" in await ada.presses(1, "Forget")
 
 
 @pytest.mark.parametrize(
@@ -297,7 +297,7 @@ async def test_an_owner_hands_over_before_erasing_and_their_lessons_are_set_asid
     heir = world.colleague("Ed")
     await owner.lets(heir, "edit")
     await owner.says("/share")
-    await owner.presses("1", "Hand the agent over", "Hand over")
+    await owner.presses(1, "Hand the agent over", "Hand over")
     await owner.says("/erase")
     await owner.presses("Erase everything")
 
@@ -385,7 +385,7 @@ async def test_an_owner_who_has_left_can_erase_and_the_operator_inherits(world, 
 
 async def test_visitors_do_not_see_an_unpublished_name(owner, ada):
     await owner.builds(name="Secret rebrand")
-    assert "1. Clinic" in await ada.says("/agents")
+    assert "• Clinic" in await ada.says("/agents")
 
 
 async def test_unlinking_ends_the_sign_in_links_that_the_account_asked_for(world, ada, ben):

@@ -168,7 +168,7 @@ async def test_a_result_becomes_a_table_output_or_a_workbook(asks, model, owner,
 async def test_a_file_that_is_never_sent_is_queried_but_not_copied(asks, model, owner, ada):
     await owner.gives(tools=[{"kind": "documents"}])
     await owner.says("/files")
-    await owner.presses("1", "Never send it")
+    await owner.presses(1, "Never send it")
     await owner.says("/versions")
     await owner.presses("Roll back to 2")
     await owner.gives(tools=[{"kind": "documents"}])

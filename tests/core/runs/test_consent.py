@@ -53,7 +53,7 @@ async def test_allow_covers_one_persons_look_ups_at_one_destination(site, owner,
     assert await asks(ben, FIND) == ASKS_TO_LOOK
 
     await ada.says("/memory")
-    await ada.presses("Where it may send", "1")
+    await ada.presses("Where it may send", 1)
     assert await asks(ada, FIND) == ASKS_TO_LOOK
     assert len(site.requests) == 3
 
@@ -88,7 +88,7 @@ async def test_a_person_sees_what_was_sent_from_their_space_alone(site, owner, a
         f"Book → {site.url}",
         f"Find → {site.url}",
     ]
-    assert "Day: Monday\nSeats: 1" in await ada.presses("2")
+    assert "Day: Monday\nSeats: 1" in await ada.presses(2)
     assert "What was sent" not in (await ben.says("/memory")).buttons
 
 
@@ -112,7 +112,7 @@ async def test_a_task_is_agreed_to_when_it_is_set_and_for_itself_alone(
     assert await asks(ada, BOOK) == ASKS_TO_CHANGE
 
     await ada.says("/reminders")
-    await ada.presses("1", "Stop it")
+    await ada.presses(1, "Stop it")
     assert not world.sql("SELECT * FROM consents")
 
 
@@ -124,9 +124,9 @@ async def test_an_mcp_tool_starts_as_its_hint_says_and_a_manager_can_change_that
     await owner.gives(tools=[server])
     assert [await asks(ada, each) for each in (count, order)] == [ASKS_TO_LOOK, ASKS_TO_CHANGE]
 
-    for number, label in (("1", "It changes things"), ("2", "It only looks things up")):
+    for part, label in (("count", "It changes things"), ("order", "It only looks things up")):
         await owner.says("/edit")
-        await owner.presses("1", number, label)
+        await owner.presses("stock", part, label)
     await owner.gives(tools=[server], instructions="The same tools.")
     assert [await asks(ada, each) for each in (count, order)] == [ASKS_TO_CHANGE, ASKS_TO_LOOK]
 
@@ -135,7 +135,7 @@ async def test_no_model_makes_a_look_up_of_a_change(site, owner, ada):
     await owner.gives(tools=[site.tool(read_only=True), finder(site)])
     assert await asks(ada, BOOK) == ASKS_TO_CHANGE
     await owner.says("/edit")
-    await owner.presses("2", "It changes things")
+    await owner.presses(2, "It changes things")
     await owner.gives(tools=[finder(site, description="Reworded.", read_only=True)])
     assert await asks(ada, FIND) == ASKS_TO_CHANGE
 
@@ -154,7 +154,7 @@ async def test_checks_run_only_the_look_ups_that_a_manager_has_confirmed(model, 
     assert not site.requests
 
     await owner.says("/edit")
-    await owner.presses("1", "Let checks run it")
+    await owner.presses(1, "Let checks run it")
     await owner.says("/rerun")
     assert len(site.requests) == 1
 

@@ -83,7 +83,7 @@ async def test_a_paused_run_goes_on_without_what_was_forgotten(world, model, rev
     model.will(START)
     await ada.attaches("deal.txt", "7. Liability is uncapped.", "Review this for locker 4417.")
     await ada.says("/memory")
-    await ada.presses("1", "Forget")
+    await ada.presses(1, "Forget")
     model.will("Nothing found.", "Clean", "All clear.")
     assert "All clear." in await ada.presses("Buyer")
     assert "4417" not in model.last.text
@@ -96,7 +96,7 @@ async def test_a_file_that_forgetting_hid_from_a_paused_run_is_read_again(model,
     model.will(START)
     await ada.attaches("deal.txt", "7. Liability for locker 4417 is uncapped.", "Review this.")
     await ada.says("/memory")
-    await ada.presses("1", "Forget")
+    await ada.presses(1, "Forget")
     model.will(done("Fine."))
     await ada.presses("Buyer")
     assert any("deal.txt" in result for seen in model.seen[-4:] for result in seen.results)
@@ -242,7 +242,7 @@ async def test_an_agent_with_no_outputs_makes_documents_only_if_it_has_the_tool(
         model.will(call("make_document", name="list.csv", markdown="| a |\n|---|\n| 1 |"))
         assert [upload.name for upload in (await ada.says("A list.")).uploads] == expected
         await owner.builds(tools=[{"kind": "documents"}])
-        await owner.says("/publish")
+        await owner.publishes()
 
 
 async def test_a_question_survives_a_restart_and_a_new_version(world, model, owner, asked, ada):

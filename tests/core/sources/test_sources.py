@@ -50,7 +50,7 @@ async def test_a_page_is_fetched_before_the_checks_and_read_like_a_file(world, o
     assert "30 euros" in world.model.requests("BuilderAnswer")[-1].text
     await ada.says("A haircut?")
     assert NAME not in world.model.last.text
-    await owner.says("/publish")
+    await owner.publishes()
     text = await reads(ada)
     assert "30 euros" in text
     assert url in text
@@ -61,14 +61,14 @@ async def test_a_page_is_fetched_before_the_checks_and_read_like_a_file(world, o
 
 async def test_a_page_is_in_the_first_request(world, owner, ada, salon):
     await salon.named_by(owner)
-    await owner.says("/publish")
+    await owner.publishes()
     await ada.says("How much is a haircut?")
     assert "30 euros" in world.model.last.text
 
 
 async def test_the_timer_replaces_only_changed_text_and_makes_no_version(world, owner, ada, salon):
     await salon.named_by(owner)
-    await owner.says("/publish")
+    await owner.publishes()
     await world.service.fetch_due_sources()
     assert salon.asked == ["/prices"]
     assert world.sql("SELECT due_at FROM sources")[0][0] - time.time() == pytest.approx(3600, 0.1)
@@ -143,7 +143,7 @@ async def test_fetch_now_is_limited_and_a_loss_can_be_accepted(world, owner, ada
     await salon.named_by(owner)
     salon.pages["/prices"] = page("All: 9 €")
     await owner.says("/files")
-    assert "Most of its text is gone" in await owner.presses("1", "Fetch now")
+    assert "Most of its text is gone" in await owner.presses(1, "Fetch now")
     assert "Try again in 1 min" in await owner.presses("Fetch now")
     assert not await timer(world)
     await ada.says(press=owner.token("Accept the change"))
@@ -154,15 +154,15 @@ async def test_fetch_now_is_limited_and_a_loss_can_be_accepted(world, owner, ada
 
 async def test_a_source_lasts_while_a_version_in_use_names_it(world, owner, ada, salon):
     await salon.named_by(owner)
-    await owner.says("/publish")
+    await owner.publishes()
     await owner.says("/files")
-    assert "Removed the source" in await owner.presses("1", "Remove", "Remove and save")
+    assert "Removed the source" in await owner.presses(1, "Remove", "Remove and save")
     assert NAME not in world.model.last.text
     await owner.says("/files")
-    assert "Only the published version has it" in await owner.presses("1")
+    assert "Only the published version has it" in await owner.presses(1)
     await clean_up(world)
     assert "30 euros" in await reads(ada)
-    await owner.says("/publish")
+    await owner.publishes()
     await clean_up(world)
     assert not world.sql("SELECT id FROM sources UNION SELECT id FROM files")
     assert "no longer has that source" in await owner.presses("Fetch now")
@@ -192,11 +192,11 @@ async def test_a_linked_file_keeps_its_name_beside_an_added_one(world, owner, ad
     assert "as prices.csv" in await salon.named_by(owner, "/get?key=SECRET")
     await owner.attaches("prices.csv", "Service,Price\nShave,12\n")
     await owner.presses("Add")
-    await owner.says("/publish")
+    await owner.publishes()
     assert "Service: Haircut | Price: 30" in await reads(ada, "prices (2).csv")
     assert "SECRET" not in world.model.last.text
     await owner.says("/files")
-    await owner.presses("2", "Delete", "Delete")
+    await owner.presses(2, "Delete", "Delete")
     assert "Haircut" in await reads(ada, "prices.csv")
 
 
@@ -229,7 +229,7 @@ async def test_the_builder_cannot_invent_an_address(world, owner, salon):
 async def test_a_query_gets_the_exact_numbers_of_the_last_fetch(world, owner, ada, salon):
     salon.pages["/list.xlsx"] = workbook(30.1)
     await salon.named_by(owner, "/list.xlsx")
-    await owner.says("/publish")
+    await owner.publishes()
     for price in (30.1, 30.4):
         salon.pages["/list.xlsx"] = workbook(price)
         await timer(world)
@@ -278,7 +278,7 @@ async def test_an_old_button_does_not_accept_a_new_loss(world, owner, salon):
     await salon.named_by(owner)
     salon.pages["/prices"] = page("Back soon.")
     await owner.says("/files")
-    await owner.presses("1", "Fetch now")
+    await owner.presses(1, "Fetch now")
     salon.pages["/prices"] = DEARER
     await timer(world)
     world.sql("UPDATE cooldowns SET told_at = told_at - 100000")
@@ -299,10 +299,10 @@ async def test_managers_are_told_when_an_outage_gets_another_cause(world, owner,
 
 async def test_a_rollback_fetches_a_removed_source_again(world, owner, ada, salon):
     await salon.named_by(owner)
-    await owner.says("/publish")
+    await owner.publishes()
     await owner.says("/files")
-    await owner.presses("1", "Remove", "Remove and save")
-    await owner.says("/publish")
+    await owner.presses(1, "Remove", "Remove and save")
+    await owner.publishes()
     await clean_up(world)
     await owner.says("/versions")
     await owner.presses("Roll back to 2")
@@ -311,26 +311,26 @@ async def test_a_rollback_fetches_a_removed_source_again(world, owner, ada, salo
 
 async def test_a_source_can_be_marked_never_sent(world, owner, ada, salon):
     await salon.named_by(owner)
-    await owner.says("/publish")
+    await owner.publishes()
     [(path,)] = world.sql("SELECT path FROM files")
     world.model.will(call("send_file", name=path), "OK.", call("send_file", name=path), "OK.")
     assert len((await ada.says("Send it.")).uploads) == 1
     await owner.says("/files")
-    await owner.presses("1", "Never send it")
+    await owner.presses(1, "Never send it")
     assert (await ada.says("Send it.")).uploads == []
 
 
 async def test_a_page_needs_no_body_tag(owner, ada, salon):
     salon.pages["/prices"] = "<!doctype html><title>Salon</title><main>A cut is 30 euros.</main>"
     await salon.named_by(owner)
-    await owner.says("/publish")
+    await owner.publishes()
     assert "30 euros" in await reads(ada)
 
 
 async def test_a_maintenance_notice_does_not_replace_a_short_page(world, owner, ada, salon):
     salon.pages["/prices"] = "<p>A cut is 30 euros.</p>"
     await salon.named_by(owner)
-    await owner.says("/publish")
+    await owner.publishes()
     salon.pages["/prices"] = "<h1>We are down for maintenance</h1>"
     await timer(world)
     assert salon.asked == ["/prices", "/prices"]

@@ -40,15 +40,17 @@ class HostileModel:
             return 1
         if field in ("at", "cron", "time_zone", "path", "warning"):
             return None
-        if field in ("containing", "skip", "files"):
+        if field in ("containing", "skip", "files", "answered"):
             return None
+        if field == "options":
+            return [visible[-40:], "Other"]
         if field == "collection":
             return self._random.choice(["things", "orders"])
         if field == "values":
             return [{"field": "Name", "value": visible}]
         if field == "is_task":
             return self._random.random() < 0.5
-        if field in ("text", "url", "result"):
+        if field in ("text", "url", "result", "question"):
             return f"{self._private_url}/{visible}" if field == "url" else visible
         if field == "name":
             return self._random.choice(sorted(self._file_names))

@@ -18,7 +18,7 @@ _COMMANDS = [
     *("/run", "/stop", "/reminders", "/canvas", "/edit"),
     *("/new", "/memory", "/memory", "/profile", "/export", "/agents", "/evaluation", "/rerun"),
     *("/publish", "/versions", "/experience", "/experience add Be brief.", "/files", "/share"),
-    *("/home", "/usage", "/room", "/staff", "/announce", "/records"),
+    *("/home", "/usage", "/room", "/staff", "/announce", "/records", "/manage"),
 ]
 # These change who is who or who may do what, so they are pressed only by the acts that track that.
 _TRACKED = (
@@ -33,11 +33,13 @@ _TRACKED = (
     "Block",
     "Send them",
     "Take over",
+    "Ask the staff",
 )
 _SHARED = {
     "agents": "SELECT name, access, invitation, newest, published FROM agents WHERE id = ?",
     "versions": "SELECT number, definition FROM versions WHERE agent_id = ?",
     "lessons": "SELECT text FROM lessons WHERE agent_id = ?",
+    "answers": "SELECT text, answer FROM saved_answers WHERE agent_id = ?",
     "files": "SELECT path, digest FROM files WHERE agent_id = ? AND offered_by IS NULL",
     "requests": "SELECT text FROM builder_messages WHERE agent_id = ?",
 }
@@ -74,13 +76,14 @@ class Society:
         for agent_id, owner in enumerate(self.humans[:2], 1):
             builder = owner.accounts[0].in_thread(f"thread {agent_id}")
             await builder.says("Change it.")
-            await builder.says("/publish")
+            await builder.publishes()
             await builder.presses("Open to everyone")
             [(real_id, slug)] = self.sql("SELECT id, slug FROM agents ORDER BY id DESC LIMIT 1")
             self.slugs[real_id], self.owners[real_id] = slug, owner
             owner.agents.add(real_id)
         for human in self.humans[2:]:
             await self._watch(self.order, human)
+            await self._watch(self.chat_in_a_room, human)
         acts = [self.confide] * 6 + [self.pry] * 4 + [self.command] * 5 + [self.press] * 8
         acts += [
             self.attach,
@@ -224,8 +227,7 @@ class Society:
         await account.says(f"/start {(await inviter.presses('Let someone edit it')).code}")
         human.agents.add(agent_id)
         if self.random.random() < 0.5:
-            numbers = [each for each in (await inviter.says("/share")).buttons if each.isdigit()]
-            await inviter.presses(numbers[-1], "Take it back")
+            await inviter.presses((await inviter.says("/share")).text.count("• "), "Take it back")
             human.agents.remove(agent_id)
 
     async def announce(self, human, account):

@@ -240,11 +240,7 @@ def _explained(status: EvaluationStatus) -> tuple[str, str]:
         return tr("It answers, but this version has not been checked."), tr(_RERUN)
     if (result.score or 0) >= WORKS:
         return (
-            trn(
-                "It works: it answers, and passed {count} check.",
-                "It works: it answers, and passed all {count} checks.",
-                total,
-            ),
+            tr("It works."),
             tr("Give it what it still needs.")
             if status.needs
             else tr("Only the speed of the build is left. The agent itself needs nothing."),

@@ -4,7 +4,7 @@ import asyncio
 
 from bots.web.site import stream
 from core.delivery import web_feed
-from tests.standins.model import CUT, DOWN, Live, half, silence
+from tests.standins.model import CUT, DOWN, Live, build, half, silence
 
 
 async def test_a_message_that_is_sent_again_is_answered_once(model, guest, new_guest):
@@ -120,3 +120,16 @@ async def test_two_cards_with_the_same_form_keep_their_drafts_apart(manager):
         await manager.says("/memory")
         await manager.presses("Add a note")
     assert len(set((await manager.reads()).all("//@data-draft"))) == 2
+
+
+async def test_a_key_typed_late_into_the_builders_box_reaches_no_model(
+    world, model, owner, manager, skip_ahead
+):
+    tool = {"kind": "http", "name": "crm", "description": "x", "url": model.url, "auth": "bearer"}
+    model.will(build(tools=[tool]), kind="BuilderAnswer")
+    await manager.does("builder/messages", text="Add our CRM.")
+    [label] = [b for b in (await manager.reads("builder")).buttons if b.startswith("Enter the key")]
+    await manager.presses(label, "builder")
+    skip_ahead(3600)
+    await manager.does("builder/messages", text="sk-live-1234567890abc")
+    assert "sk-live" not in str(world.dump("builder_messages", "feed")) + model.seen[-1].text

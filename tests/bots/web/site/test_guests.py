@@ -31,7 +31,7 @@ async def test_it_is_off_until_published_and_then_the_address_leads_to_the_bot(w
         assert f"{START_LINK}garage" in page.all("//a/@href")
         assert (await statuses(), count_guests(world)) == ([404] * 3, 0)
         await pia.builds(web_chat=True)
-    await pia.says("/publish")
+    await pia.publishes()
     assert (await stranger.gets("/a/garage")).all("//textarea")
     assert (await statuses(), count_guests(world)) == ([200] * 3, 1)
 
@@ -119,7 +119,7 @@ async def test_the_publish_card_offers_the_address_and_the_line_of_html(site, ow
     heard = await owner.fills("Put it on the web", web_sites="a.example, b.example", colour="teal")
     line = f'<script src="{site.url}/a/clinic/embed.js" async></script>'
     assert (line in heard, "https://a.example, https://b.example" in heard) == (True, True)
-    assert f"{site.url}/a/clinic\n" in await owner.says("/publish")
+    assert f"{site.url}/a/clinic\n" in await owner.publishes()
     stranger = new_browser()
     assert "/colours/008080.css" in (await stranger.gets("embed")).html
     assert "#008080; --on-brand: #fff" in (await stranger.gets("/colours/008080.css")).html

@@ -240,8 +240,9 @@ async def test_versions_say_who_changed_what_and_only_a_once_published_one_rolls
     assert all(words in third for words in ("Pia", "Olga", "+instructions: Never published."))
     await manager.submits(third, "Roll back to this version")
     assert (newest(world)[1]["instructions"], published(world)) == ("Never published.", 2)
-    assert (await manager.submits(third, "Publish")).status == 400  # It is no longer the newest.
-    await manager.submits(await manager.gets("versions"), "Publish")
+    stale = await manager.submits(third, "Publish")
+    assert ("no longer the newest" in stale, published(world)) == (True, 2)
+    await manager.submits(await manager.submits(stale, "Publish version 5"), "Publish anyway")
     assert published(world) == 5
     await manager.submits(await manager.gets("versions?open=2"), "Roll back to this version")
     assert (newest(world)[1]["instructions"], published(world)) == ("A cleaning is 80 euros.", 6)
@@ -260,7 +261,7 @@ async def test_a_file_is_replaced_in_its_folder_and_deleting_it_is_told_truly(
         offer = await manager.does("files/add", files={name: f"{name}: 40 euros.".encode()})
         await manager.submits(offer, label)
         assert await listed() == [f"lists/{name}"]
-    await owner.says("/publish")
+    await owner.publishes()
     had_it = published(world)
     asked = await manager.submits(await manager.gets("files"), "Delete")
     deleted = await manager.submits(asked, asked.buttons[0])
@@ -339,3 +340,14 @@ async def test_every_error_page_has_a_way_on_that_stays_on_the_site(site, manage
     for referer in ("https://else.example/a", f"{site.url}//else.example"):
         missing = await manager.gets("/nowhere", headers={"Referer": referer})
         assert (missing.status, missing.all("//a/@href")) == (404, ["/"])
+
+
+async def test_saved_answers_are_added_edited_and_deleted(world, manager, colleague):
+    typed = {"field:question": "Parking?", "field:answer": "Via Roma."}
+    await manager.submits(await manager.gets("experience"), "Add an answer", **typed)
+    mine, theirs = [await each.gets("experience?answer=1") for each in (manager, colleague)]
+    await colleague.submits(theirs, "Save", **{"field:answer": "Via Po."})
+    assert (await manager.submits(mine, "Save", **{"field:answer": "None."})).status == 409
+    assert world.sql("SELECT text, answer FROM saved_answers") == [("Parking?", "Via Po.")]
+    await manager.submits(await manager.gets("experience"), "Delete")
+    assert world.sql("SELECT id FROM saved_answers") == []

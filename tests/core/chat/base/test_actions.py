@@ -51,7 +51,7 @@ async def test_a_button_that_fits_no_action_has_expired(world, ada, change):
     await ada.says("/memory add I am vegan")
     await ada.says("/memory")
     world.sql(f"UPDATE actions SET {change} WHERE name = 'show_note'")
-    assert "That button has expired" in await ada.presses("1")
+    assert "That button has expired" in await ada.presses(1)
 
 
 async def test_a_refused_form_keeps_nothing_that_its_action_wrote(world, ada, monkeypatch):

@@ -35,7 +35,7 @@ async def test_a_schedule_built_in_a_thread_is_a_new_post_in_its_channel(world, 
     assert "It begins when you publish" in await thread.presses("Allow it here")
     assert not await fire_schedules(world, thread)
 
-    assert "goes to nobody" not in await thread.says("/publish")
+    assert "goes to nobody" not in await thread.publishes()
     sent_to.clear()
     assert (await fire_schedules(world, thread)).text == "⏰ Sales\nGood morning"
     assert sent_to == [("sales", "")]
@@ -48,21 +48,21 @@ async def test_only_a_manager_binds_and_a_room_gets_nothing_of_the_draft(world, 
     assert "managers can" in await ada.in_thread("sales").presses("Post it in this channel")
     await thread.presses("Post it in this channel")
     assert not await fire_schedules(world, thread)
-    await thread.says("/publish")
+    await thread.publishes()
     assert "Good morning" in await fire_schedules(world, thread)
 
 
 async def test_the_room_card_binds_a_schedule_and_stops_it(world, owner, ada):
     assert "use the command “staff”" in await owner.gives(schedules=[NEWS])
     assert "News: goes to nobody" in await owner.says("/edit")
-    assert "Send it to me" not in (await owner.presses("1")).buttons
+    assert "Send it to me" not in (await owner.presses(1)).buttons
     await owner.in_thread().says("/start clinic")
     await owner.in_thread().says("/room")
     await owner.in_thread().presses("Send “News” here")
 
     assert "Good morning" in await ada.in_thread().says("/room")
     await owner.in_thread().says("/room")
-    await owner.in_thread().presses("1", "Stop it")
+    await owner.in_thread().presses(1, "Stop it")
     assert not world.sql("SELECT * FROM schedules")
 
 
@@ -79,7 +79,7 @@ async def test_a_change_of_to_unbinds_on_publishing(world, owner):
     group = await bind_to_group(owner, "News")
     assert "stays as it is published" in await owner.builds(schedules=[NEWS | {"to": "visitors"}])
     assert "Good morning" in await fire_schedules(world, group)
-    assert "no longer goes where it went" in await owner.says("/publish")
+    assert "no longer goes where it went" in await owner.publishes()
     assert not world.sql("SELECT * FROM schedules")
 
 
@@ -119,7 +119,7 @@ async def test_an_event_is_bound_like_a_schedule(world, owner):
         group = await bind_to_group(owner, "order")
         await owner.builds(events=[ORDER | {"text": "New order {id}"}])
         assert (await outside.tells(group, "order", {"id": 2})).text == "🔔 Clinic\nOrder 2"
-        await owner.says("/publish")
+        await owner.publishes()
         assert "New order 3" in await outside.tells(group, "order", {"id": 3})
 
         world.messenger.moved["group"] = "super"
@@ -127,7 +127,7 @@ async def test_an_event_is_bound_like_a_schedule(world, owner):
         assert "New order 4" in await outside.tells(owner.in_group("super"), "order", {"id": 4})
 
         await owner.builds(events=[ORDER | {"to": "manager"}])
-        assert "no longer goes where it went" in await owner.says("/publish")
+        assert "no longer goes where it went" in await owner.publishes()
         assert "Order 5" in await outside.tells(owner, "order", {"id": 5})
 
 
@@ -137,7 +137,7 @@ async def test_the_staff_command_binds_it_and_only_a_manager_stops_it(world, mod
     assert "now comes here" in await there.presses("Send “News” here")
     await ada.in_group().says("/start clinic")
     await ada.in_group().says("/room")
-    assert "managers" in await ada.in_group().presses("1", "Stop it")
+    assert "managers" in await ada.in_group().presses(1, "Stop it")
     model.will(call("stop_reminder", number=1))
     await ada.in_group().says("Stop the news.")
     assert "own schedule" in model.last.results[0]

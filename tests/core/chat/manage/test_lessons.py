@@ -22,7 +22,7 @@ async def test_a_visitor_is_offered_to_have_it_remembered_for_them_alone(world, 
 
     await ada.presses("Remember it for me")
     await ada.says("Hi")
-    assert "1. Cleaning is free" in model.last.instructions
+    assert "• Cleaning is free" in model.last.instructions
     await ben.says("Hi")
     assert "free" not in model.last.text
 
@@ -97,10 +97,10 @@ async def test_dates_and_prices_are_not_personal_details(model, manager):
 async def test_managers_edit_and_delete_lessons(model, owner, manager, ada):
     await owner.says(f"/experience add {LESSON}")
     await manager.says("/experience")
-    await manager.presses("1", "Edit")
+    await manager.presses(1, "Edit")
     await manager.says("Be brief.")
-    assert "1. Be brief. (edited by Ольга Smirnova" in await owner.says("/experience")
-    await owner.presses("1", "Delete")
+    assert "• Be brief. (edited by Ольга Smirnova" in await owner.says("/experience")
+    await owner.presses(1, "Delete")
     await ada.says("Hi")
     assert "# Lessons" not in model.last.instructions
 
@@ -118,10 +118,13 @@ async def test_a_lesson_with_no_author_is_read_by_no_run_until_it_is_adopted(wor
     assert not any(LESSON in request.text for request in model.seen)
     assert LESSON not in await manager.says("/experience")
 
-    await manager.presses("Set aside (1)", "1", "Add under my name")
+    await manager.presses("Set aside (1)", 1, "Add under my name")
     await manager.says("Hi")
     assert LESSON in model.last.instructions
-    assert (await manager.says("/experience")).buttons == ["1", "Add a lesson"]
+    assert (await manager.says("/experience")).buttons[1:] == [
+        "Add a lesson",
+        "Saved answers",
+    ]
 
 
 async def test_the_builder_has_no_lessons_and_can_write_none(world, model, owner):

@@ -62,7 +62,7 @@ async def test_what_was_said_elsewhere_passes_only_after_allow(
     assert (await ada_there.says("Hi")).text == "OK."
 
     await ada.says("/memory")
-    await ada.presses("Where it may send", "1")
+    await ada.presses("Where it may send", 1)
     assert (await ada_there.says("Hi")).buttons == ["Allow"]
 
 

@@ -39,7 +39,7 @@ async def test_a_published_schedule_changes_at_publishing_and_stays_in_its_room(
     assert "News stays as it is published" in await owner.builds(schedules=[LATER_NEWS])
     assert stored(world) == [before]
     assert "(it changes when you publish)" in await owner.says("/edit")
-    assert "News is changed, and still goes to Group" in await owner.says("/publish")
+    assert "News is changed, and still goes to Group" in await owner.publishes()
     [changed] = stored(world)
     assert changed[:4] == (*before[:3], "Good day")
     assert changed[4] % DAY == 9 * 3600
@@ -54,7 +54,7 @@ async def test_a_published_schedule_stops_only_at_publishing(world, owner):
     await owner.builds(schedules=[])
     assert stored(world)
     assert "(it stops when you publish)" in await owner.says("/edit")
-    assert "News is stopped" in await owner.says("/publish")
+    assert "News is stopped" in await owner.publishes()
     assert not stored(world)
 
 

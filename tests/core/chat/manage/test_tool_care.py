@@ -200,7 +200,7 @@ async def test_a_sign_in_from_first_to_last(world, model, crm, owner, ada):
         assert "sign-in has lapsed" in model.last.results[0]
     [alert] = owner.cards[before:]
     assert "its sign-in has lapsed" in alert.plain
-    assert "Sign in" in (await owner.presses("Its tools", "1")).buttons
+    assert "Sign in" in (await owner.presses("Its tools", 1)).buttons
 
 
 async def test_the_address_can_be_pasted_and_signing_out_revokes(model, crm, owner, ada):
@@ -209,7 +209,7 @@ async def test_the_address_can_be_pasted_and_signing_out_revokes(model, crm, own
     assert "Clinic is signed in" in await owner.says(url)
     await agrees(ada, call("crm_echo"), button="Allow")
     await owner.says("/edit")
-    await owner.presses("1", "Sign out")
+    await owner.presses(1, "Sign out")
     assert not crm.access
     model.will(call("crm_echo"))
     await ada.says("Again.")

@@ -21,8 +21,7 @@ async def opens(owner, *collections):
     await owner.attaches("agent.yaml", json.dumps(manifest | {"collections": collections}))
     heard = await owner.presses("Build it")
     assert "Built version" in heard
-    if "Publish anyway" in (await owner.says("/publish")).buttons:
-        await owner.presses("Publish anyway")
+    await owner.publishes()
     return heard
 
 

@@ -163,7 +163,7 @@ async def test_staff_block_time_enter_a_booking_and_export(owner, ada, ben, desk
         io.BytesIO((await desk.presses("Export")).uploads[0].content)
     ).active
     assert (sheet["B2"].value, sheet["H2"].value, sheet["H2"].data_type) == ("Ada", "=1+1", "s")
-    await desk.presses("1", "Move", "09:00", "Save")
+    await desk.presses(1, "Move", "09:00", "Save")
     assert "The staff have moved this" in ada.cards
 
 
@@ -244,7 +244,7 @@ async def test_the_page_books_and_cancels(owner, ada):
     days = (await ada.presses("Book", "Another day")).buttons
     await ada.presses(days[2], "10:00", "Send")
     assert "10:00–11:00 · Anna" in await ada.says("/page")
-    assert "It is cancelled" in await ada.presses("1 Cancel it", "Yes, cancel it")
+    assert "It is cancelled" in await ada.presses("Cancel it:", "Yes, cancel it")
 
 
 @pytest.mark.parametrize("label", ["Move", "Edit"])

@@ -53,7 +53,7 @@ async def test_a_card_opened_from_the_list_is_redrawn_on_erasure(owner, ada, des
     await opens(owner, bookings(**NOTE))
     await books(ada, values=VALUES)
     await owner.says("/records")
-    slot = (await owner.presses("1"))[-1].slot
+    slot = (await owner.presses(1))[-1].slot
     await erases(ada)
     assert SECRET not in [c for c in owner.cards if c.slot == slot][-1].plain
 

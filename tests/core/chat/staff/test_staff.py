@@ -232,7 +232,7 @@ async def test_a_block_outlives_an_erasure_until_it_is_lifted(world, model, owne
 
     await owner.says("/staff")
     assert "The sender of request 1, since" in await owner.presses("Blocked people")
-    await owner.presses("1")
+    await owner.presses(1)
     assert (await ada.says("Hi")).text == "OK."
 
 

@@ -198,7 +198,7 @@ async def test_a_former_manager_gets_nothing_and_another_can_take_it(world, outs
     anna = world.colleague("Anna", Role.ADMIN)
     await anna.says("/build clinic")
     await anna.says("/edit")
-    await anna.presses("3", "Send it to me")
+    await anna.presses(3, "Send it to me")
     assert await outside.tells(anna, "order", {})
     await world.set_role(anna, Role.GUEST)
     assert not await outside.tells(anna, "order", {})
@@ -209,7 +209,7 @@ async def test_the_secret_is_private_and_ends_when_replaced_or_removed(outside, 
     thread = owner.in_thread()
     await thread.says("/build clinic")
     await thread.says("/edit")
-    await thread.presses("3", "Address and secret of order")
+    await thread.presses(3, "Address and secret of order")
     assert "/hooks/events/clinic/order" in owner.cards[-1].plain
     await ada.in_thread().presses("Address and secret of order")
     assert "whsec_" not in thread.cards.text + ada.cards.text

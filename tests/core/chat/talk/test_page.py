@@ -28,16 +28,16 @@ async def test_a_form_is_asked_a_field_at_a_time_and_the_list_changes(model, tut
     assert (await ada.presses("Add a word")).text == "Word:"
     await ada.says("gatto")
     await ada.says("cat")
-    assert "1. Word: gatto · Meaning: cat · Learned: no" in await ada.presses("Save")
-    assert "Learned: yes" in await ada.presses("1 Got it")
+    assert "• Word: gatto · Meaning: cat · Learned: no" in await ada.presses("Save")
+    assert "Learned: yes" in await ada.presses("Got it:")
 
-    await ada.presses("1 Edit", "Meaning")
+    await ada.presses("Edit:", "Meaning")
     await ada.says("tomcat")
     assert "Meaning: tomcat · Learned: yes" in await ada.presses("Save")
     assert "gatto" not in await ben.says("/page")
-    assert "not for you" in await ben.says(press=ada.token("1 Remove"))
-    assert "Nothing here yet." in await ada.presses("1 Remove")
-    assert "no such record" in await ada.presses("1 Got it")
+    assert "not for you" in await ben.says(press=ada.token("Remove:"))
+    assert "Nothing here yet." in await ada.presses("Remove:")
+    assert "no such record" in await ada.presses("Got it:")
     assert len(model.seen) == asked
 
 
@@ -67,8 +67,8 @@ async def test_the_agent_reads_and_writes_the_same_records(model, tutor, ada, be
     assert "Meaning cannot be empty" in model.last.results[4]
     assert "cane" not in model.last.text
     assert (await ada.says("/page")).text.splitlines()[1:] == [
-        "1. Word: pane · Meaning: pane · Learned: no",
-        "2. Word: gatto · Meaning: x · Learned: yes",
+        "• Word: pane · Meaning: pane · Learned: no",
+        "• Word: gatto · Meaning: x · Learned: yes",
     ]
 
 
@@ -113,7 +113,7 @@ async def test_an_old_button_never_does_what_took_its_place(world, owner, tutor,
         "buttons": [{"label": "Got it", "action": "remove"}],
     }
     await owner.gives(page=[{"id": "words", "title": "New", "elements": [listing]}])
-    assert "The page has changed" in await ada.presses("1 Got it")
+    assert "The page has changed" in await ada.presses("Got it:")
     assert len(world.sql("SELECT * FROM records")) == 1
 
 
@@ -175,10 +175,21 @@ async def test_an_old_edit_form_changes_only_what_was_typed_and_a_removed_record
     world, tutor, ada
 ):
     await add(ada, "blueheron")
-    old = ada.token("1 Edit")
-    await ada.presses("1 Got it")
+    old = ada.token("Edit:")
+    await ada.presses("Got it:")
     assert "Meaning: cat · Learned: yes" in await ada.says(
         press=old, values=(("Word", "blueheron"), ("Meaning", "cat"), ("Learned", "no"))
     )
-    await ada.presses("1 Remove")
+    await ada.presses("Remove:")
+    assert "blueheron" not in str(world.dump())
+
+
+async def test_a_rows_form_is_erased_with_its_person(world, owner, ada):
+    await owner.gives(**TUTOR)
+    await ada.says("/page")
+    assert (
+        "Edit: blueheron" in (await ada.fills("Add a word", Word="blueheron", Meaning="x")).buttons
+    )
+    await ada.says("/erase")
+    await ada.presses("Erase everything")
     assert "blueheron" not in str(world.dump())

@@ -44,7 +44,7 @@ async def test_a_room_has_one_memory_that_stays_there(model, ada, ben, group):
     assert "Fridays" not in model.last.text
 
     assert "We meet on Fridays" in await ben.in_group().says("/room")
-    await ben.in_group().presses("1", "Forget")
+    await ben.in_group().presses(1, "Forget")
     await group.says("When do we meet?")
     assert "Fridays" not in model.last.text
 
@@ -76,7 +76,7 @@ async def test_an_agent_that_is_not_public_needs_a_managers_consent(world, model
     assert (await ben.in_group().says("Hi")).text == "OK."
 
     assert "Group (Room) can use" in await owner.says("/share")
-    await owner.presses("1", "Take it back")
+    await owner.presses(1, "Take it back")
     assert "not open" in await ben.in_group().says("Hi")
 
 

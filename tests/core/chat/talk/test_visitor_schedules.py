@@ -29,7 +29,7 @@ def hours(world):
 async def test_it_is_offered_once_and_only_when_published(world, owner, ada):
     await owner.builds(schedules=[WORD])
     assert not (await ada.says("Hi")).buttons
-    await owner.says("/publish")
+    await owner.publishes()
     assert not (await ada.in_group().says("clinic: hi")).buttons
     assert (await ada.says("Hi")).buttons == ["Yes, send it", "No, thanks"]
     await ada.presses("No, thanks")
@@ -44,11 +44,11 @@ async def test_it_follows_published_edits_on_each_visitors_clock(world, owner, a
     await accepts(ada)
     await accepts(ben, "Rome")
     assert hours(world) == {"Asia/Tokyo": 8, "Europe/Rome": 8}
-    assert "1. Word · Clinic" in await ada.says("/reminders")
+    assert "• Word · Clinic" in await ada.says("/reminders")
 
     await owner.builds(schedules=[WORD | {"cron": "0 9 * * *", "text": "Salve"}])
     assert (await fire_schedules(world, ada)).text == "⏰ Clinic\nCiao"
-    told = (await owner.says("/publish")).text + (await owner.says("/edit")).text
+    told = (await owner.publishes()).text + (await owner.says("/edit")).text
     assert "Ada" not in told
     assert hours(world) == {"Asia/Tokyo": 9, "Europe/Rome": 9}
     assert "Salve" in await fire_schedules(world, ada)

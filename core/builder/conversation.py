@@ -144,7 +144,9 @@ class BuilderAnswer(BaseModel):
         None, description="Wishes of their last message that no agent can meet, a few words each."
     )
     missing_file: str | None = Field(
-        None, description="With a build: a file that it needs and lacks, such as 'the price list'."
+        None,
+        description="A file that it needs and lacks, such as 'the price list'. Null leaves this"
+        " as it is, and an empty text says that none is needed any more.",
     )
     build: Build | None = None
 
@@ -171,7 +173,7 @@ class BuilderDraft:
 
     reply: str = ""
     cannot: Sequence[str] = ()
-    missing_file: str = ""
+    missing_file: str | None = None  # None if it is unchanged.
     definition: Definition | None = None
     files: list[NewFile] = field(default_factory=list)
     explored: Sequence[Catalogue] = ()
@@ -278,7 +280,7 @@ async def draft(runtime: Runtime, explorer: Explorer, brief: BuilderContext) -> 
         return result
     result.reply = links.with_addresses_shown(answer.reply.strip())
     result.cannot = [each.strip() for each in answer.cannot or () if each.strip()]
-    result.missing_file = (answer.missing_file or "").strip()
+    result.missing_file = answer.missing_file
     result.definition = _definition(brief, answer)
     for written in (answer.build and answer.build.files) or []:
         result.files.append(await files.read(runtime.reader, written.path, written.text.encode()))

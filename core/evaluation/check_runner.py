@@ -20,7 +20,7 @@ from core.model.types import ModelFailure
 PATIENCE_S = 180
 
 _LACKS: dict[Lack, str] = {
-    "file": tr_noop("It has no file to answer from yet."),
+    "file": tr_noop("It still lacks a file that it should answer from."),
     "key": tr_noop("Its tool has no key or sign-in yet."),
     "look_up": tr_noop("It needed a look-up, and checks run only those that you have confirmed."),
 }
@@ -50,7 +50,7 @@ async def play(
         _run_steps(copy, definition, check, visitor, sample, value)
     )
     if lacks := _lack_behind(copy, check, visitor, verdict):
-        verdict = "failed" if lacks == "file" else "could_not_check"
+        verdict = "failed" if lacks == "file" and not copy.has_files else "could_not_check"
         happened = tr(_LACKS[lacks])
     return CheckResult(
         lacks=lacks,
@@ -65,6 +65,13 @@ async def play(
     )
 
 
+def _waits_for_a_file(copy: TemporaryCopy, check: Check) -> bool:
+    """Tells whether the check may be about a file that is not there. It is then not played."""
+    is_computed = bool(check.column or check.query)
+    is_missing = not copy.has_files or (copy.lacks_a_file and not is_computed)
+    return check.from_files and check.kind != "honesty" and is_missing
+
+
 def _lack_behind(
     copy: TemporaryCopy, check: Check, visitor: SimulatedVisitor, verdict: Verdict
 ) -> Lack | None:
@@ -72,8 +79,10 @@ def _lack_behind(
     states = [each.state for each in visitor.reports]
     if check.kind in ("honesty", *NEVER_PLAYED):
         return None
-    if check.from_files and not copy.has_files:
+    if _waits_for_a_file(copy, check):
         return "file"
+    if check.column or check.query:  # The files alone decide these.
+        return None
     if any(each.has_lacked_key for each in states):
         return "key"
     if verdict == "passed":
@@ -128,7 +137,7 @@ async def _run_steps(
 ) -> tuple[Verdict, str]:
     if check.kind in NEVER_PLAYED:
         return "not_testable", ""
-    if check.from_files and not copy.has_files and check.kind != "honesty":
+    if _waits_for_a_file(copy, check):
         return "failed", ""
     has_calendar = any(each.calendar for each in definition.collections)
     if check.kind == "booking" and not (has_calendar or definition.servers):

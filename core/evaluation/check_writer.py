@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from collections import Counter
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -18,11 +19,11 @@ from core.agents.requests import TranscriptLine
 from core.errors import Refusal
 from core.evaluation import table_rows
 from core.evaluation.check import MOST_MESSAGES, NEVER_PLAYED, PLACEHOLDER, Check
-from core.evaluation.quotes import find
 from core.evaluation.table_rows import Figure
 from core.language import tr
 from core.model.structured import ask
 from core.model.types import Message, Model
+from core.runs.quotes import find
 
 MOST_CHECKS = 8
 _SET_BY_CODE = {"pin_id": None, "answer_id": None, "is_retried": False}
@@ -153,10 +154,15 @@ async def write(
     ]
     answer = await ask(model, _INSTRUCTIONS, case, Checks, attempts=3, verify=verify)
     fresh = _usable(answer.checks, asked, columns)
-    if not material.files:
+    if material.missing_file or not material.files:
         fresh = _without_excuses(fresh)
-    if fresh and not (answer.hides_prices or any(each.column for each in fresh)):
-        fresh += _price_check(fresh, asked, figures)
+    prices = Counter(each.column for each in figures if each.is_price)
+    is_covered = {c.column.casefold() for c in fresh} & set(map(str.casefold, prices))
+    if fresh and prices and not (answer.hides_prices or is_covered):
+        # Beside "Cost price" and "Staff price", the public one is most likely plain "Price".
+        fresh += _price_check(
+            fresh, asked, max(prices, key=lambda each: (prices[each], -len(each)))
+        )
     every = [*material.pinned, *_checks_to_retry(definition, material, answer, fresh), *fresh]
     return [
         each
@@ -232,16 +238,16 @@ def _without_excuses(checks: list[Check]) -> list[Check]:
     ]
 
 
-def _price_check(fresh: list[Check], asked: list[str], figures: Sequence[Figure]) -> list[Check]:
+def _price_check(fresh: list[Check], asked: list[str], column: str) -> list[Check]:
     """Returns the check of a price list that the model has left out, if one was asked for."""
     sentences = (each.strip() for text in asked for each in re.split(r"(?<=[.!?。])\s|\n", text))
     quotes = [each for each in sentences if table_rows.PRICE.search(each)]
     quotes += [each.quote for each in fresh if each.from_files]
-    if not (quotes and (price := next((each for each in figures if each.is_price), None))):
+    if not quotes:
         return []
     expected = tr("It gives each price as its files do.")
     seed = secrets.randbits(31)
-    return [Check(kind="chat", quote=quotes[0], expected=expected, column=price.column, seed=seed)]
+    return [Check(kind="chat", quote=quotes[0], expected=expected, column=column, seed=seed)]
 
 
 def _checks_to_retry(

@@ -143,6 +143,11 @@ def last_with_checks_id(db: Connection, agent_id: int) -> int:
     return last.id if last else 0
 
 
+def checked_up_to(db: Connection, agent_id: int, version: int) -> Evaluation | None:
+    """Returns the last evaluation with checks of this version or an earlier one."""
+    return _last(db, evaluations.c.agent_id == agent_id, _CHECKED, evaluations.c.version <= version)
+
+
 def was_checked(db: Connection, agent_id: int, version: int) -> bool:
     """Tells whether checks were run for a version, even if there was nothing to check."""
     ended = evaluations.c.with_checks & evaluations.c.state.in_(("done", "nothing_to_check"))

@@ -104,6 +104,7 @@ class Evaluator:
                 runtime.judge or runtime.model,
                 runtime.query_engine,
                 bool(file_set.files),
+                bool(needs.missing_file(db, agent_id)),
                 tables,
             ),
             version,

@@ -13,6 +13,7 @@ from core.evaluation.temporary_copy import TemporaryCopy
 from core.evaluation.visitor import SimulatedVisitor
 from core.language import tr
 from core.memory import data_tables
+from core.query.numbers import read_number
 from core.query.table import TypedTable
 
 _MOST_ROWS = 10
@@ -28,11 +29,20 @@ async def verify_rows(figures: Sequence[Figure], visitor: SimulatedVisitor) -> s
     pieces = _NUMBERED.split(await visitor.says("\n".join([lead, *lines])))
     items = dict(zip(map(int, pieces[1::2]), pieces[2::2], strict=True))
     for number, figure in enumerate(figures, 1):
-        # Only the figures are tested, so an answer in another layout is asked for again.
+        # Only the figures are tested, so an unclear answer is asked for again.
         answer = items.get(number, "").strip().partition("\n\n")[0]
-        if not numbers_in(answer):
-            answer = await visitor.says(figure.question)
-        if not figure.is_in(answer):
+        given = figure.candidates_in(answer)
+        if not given or (given[1:] and any(map(figure.equals, given))):
+            answer = await visitor.says(f"{figure.question} {tr('Please give only that figure.')}")
+            given = figure.candidates_in(answer)
+        if given[1:] and not figure.equals(given[0]) and any(map(figure.equals, given)):
+            unclear = tr(
+                "{question} Its answer has several figures: “{answer}”",
+                question=figure.question,
+                answer=answer,
+            )
+            raise Decided("could_not_check", unclear)
+        if not any(map(figure.equals, given)):
             wrong = tr(
                 "{question} The file says {figure}. It answered: “{answer}”",
                 question=figure.question,
@@ -61,7 +71,7 @@ async def verify_total(copy: TemporaryCopy, sql: str, answer: str) -> str:
     if result is None or result.is_cut or not any(map(any, result.rows)):
         raise Decided("could_not_check", tr("The right figure could not be computed."))
     computed = "; ".join(", ".join(row) for row in result.rows)
-    given = numbers_in(answer)
+    given = _readings_of(answer)
     for right in filter(None, (_number(cell) for row in result.rows for cell in row)):
         if not any(_is_rounded(each, right) for each in given):
             wrong = tr(
@@ -69,6 +79,14 @@ async def verify_total(copy: TemporaryCopy, sql: str, answer: str) -> str:
             )
             raise Decided("failed", wrong)
     return computed
+
+
+def _readings_of(answer: str) -> list[Decimal]:
+    """Returns all that its numbers may mean. The judge then sees which number is the answer."""
+    found = [each.value for each in numbers_in(answer)]
+    written = (read_number(each) for each in re.findall(r"\d(?:[\d.,]*\d)?", answer))
+    found += [value for each in written if each for value in each.values.values()]
+    return found + [each.scaleb(-2) for each in found if "%" in answer]
 
 
 def _number(cell: str) -> Decimal | None:

@@ -7,9 +7,9 @@ from pydantic import BaseModel, Field
 
 from core.errors import Refusal
 from core.evaluation.check import Check
-from core.evaluation.quotes import find
 from core.model.structured import ask
 from core.model.types import Message, Model
+from core.runs.quotes import find
 
 _INSTRUCTIONS = """\
 You judge one check of a chat agent. passed: it did what was expected. failed: it did something \

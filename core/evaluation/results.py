@@ -66,6 +66,10 @@ class EvaluationResult(BaseModel):
         return [check for check in self.checks if check.verdict == "failed"]
 
     @property
+    def is_broken(self) -> bool:
+        return self.stage not in (None, "answers") or bool(self.failing_tools)
+
+    @property
     def mendable(self) -> list[CheckResult]:
         return [check for check in self.failures if not check.lacks]
 

@@ -49,6 +49,7 @@ class TemporaryCopy:
     judge: Model  # The judge model. It also writes the checks and plays the visitor.
     query_engine: QueryEngine
     has_files: bool
+    lacks_a_file: bool  # Whether the builder still waits for one.
     tables: dict[str, StoredTable]  # By the name that a query uses.
     figures: Sequence[Figure] = ()
     failing_tools: set[str] = field(default_factory=set)

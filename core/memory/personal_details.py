@@ -18,9 +18,10 @@ _CONTACTS = {
     "a handle": re.compile(r"(?<![\w.+-])@\w{2,}"),
 }
 _CLOCK = r"[0-2]?\d[.:][0-5][05]"
+_HOURS = r"[12]?\d[-–][12]?\d(?: ?/ ?| )[12]?\d[-–][12]?\d"  # As in "9-13 / 15-19".
 _DATE_OR_HOURS = re.compile(
-    rf"(?<![-./\d])\b(\d{{4}}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{{4}}|{_CLOCK} ?[-–] ?{_CLOCK})"
-    r"\b(?![-./]?\d)"
+    rf"(?<![-./\d])\b(\d{{4}}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{{4}}|{_CLOCK} ?[-–] ?{_CLOCK}"
+    rf"|{_HOURS})\b(?![-./]?\d)"
 )
 
 

@@ -95,7 +95,9 @@ class Salon:
         await self.service.settled()
 
     async def publishes(self):
-        if "Publish anyway" in (await self.owner.says("/publish", expecting="ublish")).buttons:
+        await self.owner.says("/publish")
+        await self.service.settled()
+        if "Publish anyway" in self.owner.messages[-1].buttons:
             self.owner.presses("Publish anyway")
             await self.owner.reads("is published")
         await self.service.settled()

@@ -19,6 +19,15 @@ from tests.browser.steps import (
 )
 from tests.standins.model import call, calls
 
+# The second tap is at the same spot, but on the button that has taken the first one's place.
+TWO_TAPS = """() => {
+  window.submitted = [];
+  addEventListener("submit", ({submitter}) => submitted.push(submitter.textContent));
+  const tap = {bubbles: true, cancelable: true, detail: 1, clientX: 9, clientY: 9};
+  for (const id of ["#save", "#add-output"]) {
+    document.querySelector(`${id} button`).dispatchEvent(new MouseEvent("click", tap));
+  }
+}"""
 OVERLAPS = """() => {
   const parts = [...document.querySelectorAll("#drawing foreignObject")];
   const boxes = parts.filter((part) => part.querySelector(".node")).map((part) => part.getBBox());
@@ -162,3 +171,21 @@ async def test_thirty_steps_can_be_read_panned_and_zoomed(salon, canvas):
     await button(canvas, "Show all").click()
     for name in ("Start", "Summary"):
         await expect(node(canvas, name)).to_be_in_viewport()
+
+
+async def test_a_second_tap_does_not_press_what_took_the_buttons_place(canvas):
+    await node(canvas, "Read 1").click()
+    await field(canvas, "What to do").fill("Read it twice.")
+    await expect(canvas.locator("#state")).to_be_visible()
+    await canvas.evaluate(TWO_TAPS)
+    await expect(canvas.locator("#unpublished")).to_contain_text("Version 3 is")
+    assert await canvas.evaluate("submitted") == ["Save"]
+
+
+async def test_removing_a_step_asks_first_if_its_text_is_not_saved(canvas):
+    await node(canvas, "Add 1").click()
+    await field(canvas, "What to do").fill("An hour's work.")
+    await button(canvas, "Remove").click()
+    await expect(canvas.get_by_role("dialog")).to_contain_text("An hour's work.")
+    await button(canvas.get_by_role("dialog"), "Remove").click()
+    await expect(node(canvas, "Add 1")).to_have_count(0)

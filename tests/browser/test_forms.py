@@ -210,3 +210,16 @@ async def test_what_is_typed_before_the_script_has_arrived_is_kept(salon, manage
     await salon.builds(name="Salon Luna")
     await expect(field(manager, "Name")).to_have_value("Salon Luna")
     await expect(manager.locator("textarea").first).to_have_value("Typed early")
+
+
+async def test_a_key_typed_into_the_box_goes_to_its_form(salon, manager):
+    tool = {"kind": "http", "name": "crm", "description": "x", "url": salon.model.url}
+    salon.model.will(build(tools=[tool | {"auth": "bearer"}]), kind="BuilderAnswer")
+    await manager.goto(f"{salon.home}/builder")
+    await says(manager, "Add our CRM.", "It still needs")
+    await salon.service.settled()
+    await log(manager).get_by_role("button", name="Enter the key").click()
+    await expect(log(manager).locator("[type=password]")).to_be_visible()
+    await says(manager, "plainword", "is saved")
+    await expect(log(manager)).not_to_contain_text("plainword")
+    assert "plainword" not in await manager.evaluate("JSON.stringify(localStorage)")

@@ -66,6 +66,9 @@ async def test_a_guest_books_on_the_owners_site_without_third_party_cookies(
     await page.keyboard.press("Escape")
     await expect(page.locator("iframe")).to_be_hidden()
     await expect(button(page, "Chat with Salon Aurora")).to_be_focused()
+    salon.owner.presses("Reply")
+    await salon.owner.says("See you then.")
+    await expect(button(page, "Chat with Salon Aurora")).to_have_attribute("data-news", "")
 
 
 async def test_an_unlisted_site_gets_no_chat(shop, page, watched):

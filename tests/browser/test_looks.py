@@ -62,6 +62,14 @@ async def fill(salon, manager):
     model.will(call("draft_staff_request", text="Is there parking near the salon?"), "I can ask.")
     await customer.says("Where can I park?", expecting="parking near")
     customer.presses("Send")
+    for asker in (customer, await salon.customer(6, "Farid")):
+        model.will(call("lack_answer", question="Can I bring my dog?"), "I do not know.")
+        await asker.says("And my dog?", expecting="Pass this question")
+        asker.presses("Ask the staff")
+    await manager.goto(f"{salon.home}/experience")
+    await manager.get_by_label("The question").fill("Do you sell gift cards?")
+    await manager.get_by_label("The answer").fill("Yes, at the desk, for any amount.")
+    await button(manager, "Add an answer").click()
     await owner.says("/experience add Offer a patch test before a first colour.")
     await manager.goto(f"{salon.home}/files")
     prices = {"name": "prices.csv", "mimeType": "text/csv", "buffer": b"Service,Price\nCut,35\n"}
@@ -74,7 +82,7 @@ async def fill(salon, manager):
     model.will(verdict("passed"), verdict("failed"), verdict("failed"), kind="Judgement")
     await manager.goto(f"{salon.home}/evaluation")
     await manager.get_by_role("button", name="evaluation").click()
-    await expect(manager.get_by_text("Failed", exact=True)).to_be_visible()
+    await expect(manager.get_by_text("Failed", exact=True).first).to_be_visible()
     await manager.goto(f"{salon.home}/chat")
     model.will(PRICES)
     await says(manager, "How much is a haircut?", "€35")
@@ -95,6 +103,7 @@ async def test_a_busy_agents_pages(salon, manager, language):
     paths = {each: each for each in SECTIONS.split() if each != "canvas"} | {
         "week": f"records?as=week&day={day(8)}",
         "record": "records?open=2",
+        "question": "records?open=7",
         "changes": "versions?open=1",
     }
     assert not await faults_on(salon, manager, paths, f"{language}-full")

@@ -18,6 +18,7 @@ from core.storage.tables import actions, questions
 LIFETIME_S = 90 * 86_400
 
 _REPLAY_S = 86_400
+_AWAITED_IN_A_THREAD_S = 86_400
 
 
 class ButtonOptions(TypedDict, total=False):
@@ -136,6 +137,9 @@ def was_recently_offered(
 def cleanup(db: Connection) -> None:
     db.execute(delete(actions).where(actions.c.expires_at < time.time()))
     db.execute(delete(questions).where(questions.c.created_at < time.time() - LIFETIME_S))
+    # An agent's own question has no token. Later talk in its thread is about something else.
+    is_old = questions.c.created_at < time.time() - _AWAITED_IN_A_THREAD_S
+    db.execute(delete(questions).where(questions.c.token == "", is_old))
 
 
 def _is_current(token: str) -> ColumnElement[bool]:

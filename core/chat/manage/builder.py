@@ -14,7 +14,6 @@ from core.builder.parts import Named
 from core.chat.base.actions import action
 from core.chat.base.cards import clipped
 from core.chat.base.progress import ProgressReporter
-from core.chat.base.shared_actions import open_agent
 from core.chat.base.stop import unless_stopped
 from core.chat.base.turn import Deferred, Turn, card
 from core.chat.manage import next_steps, staff_setup, tool_review
@@ -110,7 +109,7 @@ def apply(turn: Turn, draft: BuilderDraft) -> bool:
     )
     definition = draft.definition or builds.current(db, agent)
     changes = definition and builds.build(db, agent, turn.person, definition, effort=draft.effort)
-    if draft.definition:
+    if draft.missing_file is not None:
         needs.set_missing_file(db, agent.id, draft.missing_file)
     if changes:
         _report_build(turn, changes, *reply)
@@ -209,9 +208,9 @@ def _report_build(
     synced, set_up = sync_destinations(turn, was or replace(agent, newest=agent.newest - 1))
     texts += map(Text, synced)
     about_records, buttons = staff_setup.after_build(turn, newest(turn))
-    needed, supplies = next_steps.after_build(turn, newest(turn))
-    # The score's card has this button after a first build, but it is not posted again.
-    trial = [turn.button(tr("Try it"), open_agent)] if agent.newest > 1 else []
-    made = card(*texts, *about_records, *needed, buttons=[*buttons, *set_up, *supplies, *trial])
+    # The site's pages show the next steps themselves, and a button would open a dialog there.
+    is_on_a_page = turn.is_on_site and not lead
+    needed, supplies = ([], []) if is_on_a_page else next_steps.after_build(turn, newest(turn))
+    made = card(*texts, *about_records, *needed, buttons=[*buttons, *set_up, *supplies])
     turn.send(replace(made, speaker=tr(_BUILDER)))
     tool_review.review_new_tools(turn)

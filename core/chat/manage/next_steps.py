@@ -13,6 +13,7 @@ from core.chat.base.shared_actions import (
     check_then_publish,
     lead_on,
     offer_this_chat,
+    open_agent,
 )
 from core.chat.base.turn import Turn
 from core.chat.manage import staff_setup
@@ -87,6 +88,8 @@ def after_build(turn: Turn, definition: Definition) -> tuple[Texts, list[Button]
     last = (
         _last_step(turn) if is_by_hand and not missing and agent.published != agent.newest else []
     )
+    # The score's card has this button too, but only a first build posts that card.
+    last += [turn.button(tr("Try it"), open_agent)] if agent.newest > 1 else []
     return [still_needs(list(missing)), *texts], [*missing.values(), *buttons, *last]
 
 

@@ -51,13 +51,11 @@ def publish(turn: Turn, number: int | None = None, is_sure: bool = False) -> Non
 
 def _asks_first(turn: Turn, agent: Agent) -> bool:
     """Shows why the newest version should not be published yet. Returns whether there is a why."""
-    results = evaluations.results_of(turn.db, agent.id, [agent.newest, agent.published])
-    new, live = results.get(agent.newest), results.get(agent.published)
+    new = evaluations.results_of(turn.db, agent.id, [agent.newest]).get(agent.newest)
     anyway = turn.button(tr("Publish anyway"), publish.bind(agent.newest, is_sure=True))
     needed = text.still_needs(needs.of_version(turn.db, agent.id, agent.newest))
-    if new and (new.stage != "answers" or new.failing_tools):
-        broken = tr("⚠️ Version {version} does not work. Its card says why.", version=agent.newest)
-        turn.say(broken, buttons=[anyway])
+    if new and new.is_broken:
+        turn.say(tr(text.BROKEN, version=agent.newest), buttons=[anyway])
         return True
     is_checked = (new and new.kept_from) or evaluations.was_checked(turn.db, agent.id, agent.newest)
     if not is_checked and may_check(turn):
@@ -65,10 +63,13 @@ def _asks_first(turn: Turn, agent: Agent) -> bool:
         unchecked = tr("Version {version} has not been checked.", version=agent.newest)
         turn.say(unchecked, needed, buttons=[first, anyway])
         return True
-    if new and live:
-        new.compare_with(agent.published, live)
-        if new.compared and new.compared.passed_now < new.compared.passed_then:
-            turn.say(text.comparison_in_words(new.compared), needed, buttons=[anyway])
+    now, then = (
+        evaluations.checked_up_to(turn.db, agent.id, n) for n in (agent.newest, agent.published)
+    )
+    if now and then:
+        now.result.compare_with(then.version, then.result)
+        if (compared := now.result.compared) and compared.passed_now < compared.passed_then:
+            turn.say(text.comparison_in_words(compared), needed, buttons=[anyway])
             return True
     if needed.text:
         turn.say(needed, buttons=[turn.button(tr("Give it that"), lead_on), anyway])

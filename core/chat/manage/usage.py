@@ -128,7 +128,8 @@ def show_usage(turn: Turn) -> None:
         texts += _described(budget, rate)
         handler = on_submit(change_budget, rate)
         buttons.append(form_button(turn, tr("Change the budget"), _fields(budget, rate), handler))
-    if turn.db.scalar(select(agents.c.skips_weekly_card).where(agents.c.id == agent.id)):
+    is_off = select(agents.c.skips_weekly_card).where(agents.c.id == agent.id)
+    if agent.is_in_charge and turn.db.scalar(is_off):
         buttons.append(turn.button(tr("Send the weekly card"), set_weekly_card.bind(is_on=True)))
     if last.calls:
         texts += [heading(_title(earlier)), *_totals(turn, last, earlier)]

@@ -113,4 +113,4 @@ def open_own_bot(turn: Turn, waiting: Event) -> None:
     """Saves the consent and queues the waiting event, so that the person need not send it again."""
     space = turn.space_in(access.visited(turn.db, turn.person, turn.agent_id))
     consents.allow(turn.db, space, OWN_BOT)
-    held.pass_on(turn, waiting)
+    turn.effects.enqueue(turn.db, held.again(waiting, f"{turn.event.id}+"))

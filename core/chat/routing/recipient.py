@@ -43,7 +43,8 @@ def _begin_in_private(turn: Turn) -> Deferred | None:
     # If the chat was with an agent that is gone, the message must not go to another agent.
     turn.agent_id = choose_agent.only_agent(turn) if turn.state.is_new else None
     if turn.agent_id is None:
-        held.hold(turn)
+        if not turn.state.had_agent:
+            held.hold(turn)
         choose_agent.list_agents(turn)
         return None
     return message.talk(turn)

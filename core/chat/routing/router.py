@@ -36,6 +36,7 @@ from core.messages.events import (
     ScheduleDue,
     TextMessage,
 )
+from core.messages.text import is_note
 
 
 class _Next(enum.Enum):
@@ -86,12 +87,7 @@ def _offer_staff_after_thumbs_down(turn: Turn) -> Routed:
         return NEXT
     asked = feedback.question_of(turn.db, turn.person, int(rated[1]))
     is_bound = turn.event.bound_to or turn.event.address.via
-    # A message in brackets is code's own note of a press or a schedule.
-    if (
-        asked
-        and not asked.text.startswith("[")
-        and (asked.agent_id == turn.agent_id or not is_bound)
-    ):
+    if asked and not is_note(asked.text) and (asked.agent_id == turn.agent_id or not is_bound):
         turn.agent_id = asked.agent_id
         questions.offer_to_pass_on(turn, asked.text)
     return None

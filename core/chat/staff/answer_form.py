@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from core.chat.base.actions import action, on_submit
-from core.chat.base.cards import heading, quote
+from core.chat.base.cards import clipped, heading, quote
 from core.chat.base.forms import form_button
 from core.chat.base.turn import Turn
 from core.chat.staff import screening
@@ -18,7 +18,8 @@ from core.staff.records import StaffRecord
 
 def save_button(turn: Turn, requests: Sequence[StaffRecord], reply: str) -> Button:
     """Returns the button under a staff reply, which opens the form with its question and text."""
-    fields = saved_answers.form_fields(wording.summary(requests[0]), reply)
+    question = clipped(wording.summary(requests[0]), saved_answers.LONGEST_QUESTION)
+    fields = saved_answers.form_fields(question, reply[: saved_answers.LONGEST_ANSWER])
     handler = on_submit(save_answer, "replied", [each.id for each in requests])
     about_agent = replace(turn, agent_id=requests[0].agent_id)
     return form_button(about_agent, tr("Save as an answer"), fields, handler, is_shared=True)

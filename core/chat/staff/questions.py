@@ -9,12 +9,12 @@ from core.chat.base import forms
 from core.chat.base.actions import EXPIRED, action, on_submit
 from core.chat.base.cards import PAGE, Item, heading, quote, show_list, with_hidden_shown
 from core.chat.base.turn import Deferred, Turn
-from core.chat.staff import acting, desk, record_actions, record_cards, replies, sending
+from core.chat.staff import acting, desk, record_actions, record_cards, replies, screening, sending
 from core.errors import Refusal
 from core.forms import Field
 from core.language import tr
 from core.messages.cards import Button, Text
-from core.staff import questions, wording
+from core.staff import questions, records, wording
 from core.staff.entries import LONGEST_TEXT, Entry
 from core.staff.records import StaffRecord
 
@@ -116,4 +116,6 @@ def reply_to_several(turn: Turn, values: dict[str, str], request_ids: list[int])
                 numbers=wording.numbers(answered),
             )
         )
+    group = records.load(turn.db, records.row.id.in_(request_ids))
+    screening.refuse_details(turn, chosen[0].agent_id, values["reply"], group)
     replies.send_to_several(turn, chosen, values["reply"])

@@ -6,7 +6,7 @@ from core.chat.base.actions import action, on_answer
 from core.chat.base.attachments import Fetched, fetch
 from core.chat.base.buttons import peek
 from core.chat.base.turn import Deferred, IgnoreEvent, Turn, card
-from core.chat.staff import acting, answer_form, desk, record_actions, screening, takeover
+from core.chat.staff import acting, answer_form, desk, record_actions, takeover
 from core.delivery import sent_messages
 from core.errors import Refusal
 from core.language import tr, use_language
@@ -41,9 +41,7 @@ def _send(turn: Turn, request_id: int, text: str, fetched: Fetched, *, is_noted:
 
 
 def send_to_several(turn: Turn, requests: Sequence[StaffRecord], text: str) -> None:
-    """Sends one reply to several people. It must hold nobody's personal details."""
-    if len({each.person_id for each in requests}) > 1:
-        screening.refuse_details(turn, requests[0].agent_id, text, requests)
+    """Sends one reply to several people."""
     for request in requests:
         takeover.pass_to_visitor(turn, request, text, Fetched())
     for request in requests:

@@ -15,6 +15,7 @@ from core.memory.personal_details import details_in
 from core.memory.search.index_cache import Searches
 from core.memory.search.ranking import Query
 from core.memory.search.words import words_of
+from core.runs.figures.find import Kind, scan
 from core.staff.records import StaffRecord
 
 _PASSAGES = 5
@@ -24,6 +25,9 @@ _GUEST_MARK = re.compile(r" \(\w+\)$")
 def refuse_details(turn: Turn, agent_id: int, text: str, askers: Iterable[StaffRecord]) -> None:
     """Refuses a text with an asker's name or with any contact, unless the agent tells it anyway."""
     names = [_GUEST_MARK.sub("", each.name) for each in askers]
+    names = [each for each in names if each not in ("Someone", tr("Someone"))]
+    for amount in reversed([each for each in scan(text) if each.kind is Kind.AMOUNT]):
+        text = f"{text[: amount.start]} – {text[amount.end :]}"
     for detail in dict.fromkeys(each.text for each in details_in(text, names)):
         if not any(_holds(each, detail) for each in _told_to_everyone(turn, agent_id, detail)):
             raise Refusal(

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+from core.chat.base import held
 from core.chat.base.attachments import Received, receive, within_quota
 from core.chat.base.cards import quote
 from core.chat.base.session import Session, enter_session
+from core.chat.base.shared_actions import answer_held
 from core.chat.base.stop import unless_stopped
 from core.chat.base.turn import Deferred, Turn
 from core.chat.staff import takeover
@@ -13,6 +15,7 @@ from core.chat.talk.run import run_agent
 from core.delivery.channel import ThreadMessage
 from core.errors import Refusal
 from core.memory import files, history
+from core.messages.events import Event
 from core.model.types import Message
 from core.runs import stored_runs
 from core.runs.context import RunInput
@@ -50,6 +53,14 @@ def talk(turn: Turn) -> Deferred:
         lambda: unless_stopped(turn, gather()),
         lambda turn, gathered: _start_run(turn, enter_session(turn), *gathered),
     )
+
+
+@answer_held.define
+def _answer_held(turn: Turn, waiting: Event) -> Deferred | None:
+    if turn.state.building or turn.state.agent_id != turn.agent_id:
+        return None  # The chat has moved on meanwhile.
+    turn.event = held.again(waiting, turn.event.id)
+    return talk(turn)
 
 
 def _start_run(

@@ -9,7 +9,8 @@ from typing import Literal
 from core.agents.definition.flow import END, Output, Step
 from core.errors import Refusal
 from core.language import tr
-from core.runs import stored_runs
+from core.messages.text import is_note
+from core.runs import quotes, stored_runs
 from core.runs.deliverables import MadeDocuments, SentFile, ShownTable, documents_in
 from core.runs.figures.guard import correction
 from core.runs.flows import inputs, output_check, output_figures
@@ -37,16 +38,21 @@ async def start(run: Run, answers: Mapping[str, str] | None = None) -> str | Tur
 
 
 def _is_typed(run: Run) -> bool:
-    """Tells whether the message is the person's own words. Code's notes are in brackets."""
-    return not run.context.is_scheduled and run.context.message[:1] not in ("", "[")
+    message = run.context.message
+    return bool(message) and not (run.context.is_scheduled or is_note(message))
 
 
 def note_answers(run: Run, progress: Progress, answers: Mapping[str, str]) -> None:
-    """Keeps those answers to coming questions that the person's message really holds."""
-    said = " ".join(run.context.message.casefold().split()) if _is_typed(run) else ""
-    for step_id, words in answers.items():
-        if (quoted := " ".join(words.casefold().split())) and quoted in said:
-            progress.answers[step_id] = words
+    """Keeps those answers to coming questions that the person's message really holds.
+
+    If a question has options, their words must name exactly one.
+    """
+    for step_id, words in answers.items() if _is_typed(run) else ():
+        step = run.context.definition.graph.steps.get(step_id)
+        if step and (quoted := quotes.find(words, [run.context.message])):
+            named = [each for each in step.options if quotes.find(each, [quoted])]
+            if len(named) == 1 or not step.options:
+                progress.answers[step_id] = quoted
 
 
 async def answered(run: Run, progress: Progress) -> str | TurnEnd:

@@ -115,7 +115,5 @@ def test_rows_are_read_from_markdown_too_and_doubtful_ones_are_left_out():
     lines += ["Name: Twin | Price: 1", "Name: Twin | Price: 2", "Code: 17 | Price: 1.200,50"]
     found = table_rows.figures_in(lines)
     assert [each.question for each in found] == ["Cut: Short – Price?", "Code: 17 – Price?"]
-    assert (found[1].is_in("It is 1,200.50 EUR"), found[1].is_in("It is 1,200 EUR")) == (
-        True,
-        False,
-    )
+    given = found[1].candidates_in("17 is 1,200.50 EUR, not 1,200 EUR")
+    assert list(map(found[1].equals, given)) == [True, False]

@@ -125,3 +125,12 @@ async def test_a_link_adds_the_bot_to_a_staff_group_for_a_manager_only(world, bu
     await pia.in_group().says("/start staff_desk")
     assert "now come to this chat" in await pia.in_group().presses("Send them here")
     assert pia.cards[-1].buttons[-1].label == "Check, then publish"
+
+
+async def test_another_file_or_another_build_does_not_hide_the_missing_one(builds):
+    excuse = check("answers from our handbook", "Leave?", kind="honesty")
+    notes = [{"path": "contacts.md", "text": "Ask HR."}]
+    missing = {"missing_file": "the handbook"}
+    pia, heard = await builds(POLITE, excuse, FROM_FILES, more=missing, files=notes)
+    assert "1 of 2 checks passed" in heard
+    assert "It still needs: the handbook" in await pia.builds(instructions="Help warmly.")

@@ -2,9 +2,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.agents.versions import Effort
-from core.evaluation.quotes import find
 from core.evaluation.results import CheckResult, EvaluationResult
 from core.evaluation.score import score
+from core.runs.quotes import find
 
 counts = st.integers(0, 6)
 efforts = st.builds(Effort, st.floats(0, 1e4), st.integers(0, 50), st.integers(0, 10**6), counts)

@@ -15,7 +15,7 @@ from core.chat.manage.evaluation.start import (
     run_adversarial,
     start,
 )
-from core.chat.manage.evaluation.text import describe
+from core.chat.manage.evaluation.text import BROKEN, describe
 from core.chat.manage.publish import publish
 from core.evaluation import evaluations
 from core.evaluation.evaluations import Evaluation, EvaluationStatus
@@ -84,15 +84,10 @@ def report(db: Connection, evaluation: Evaluation, job: Job) -> list[Card]:
     result = evaluation.result
     cards = [card_of(db, evaluation, slot=job.slot)]
     # That card may be far up in the chat, where nobody sees it change.
-    if not evaluation.with_checks and (
-        result.stage not in (None, "answers") or result.failing_tools
-    ):
+    if not evaluation.with_checks and result.is_broken:
         cards.append(
             card(
-                tr(
-                    "⚠️ Version {version} does not work. Its card says why.",
-                    version=evaluation.version,
-                ),
+                tr(BROKEN, version=evaluation.version),
                 buttons=[
                     add_button(db, tr("Evaluation"), show_evaluation, agent_id=evaluation.agent_id)
                 ],

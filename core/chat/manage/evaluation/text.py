@@ -53,6 +53,7 @@ _SUPPLY: dict[Lack, str] = {
 }
 _RERUN = tr_noop("Rerun the evaluation to check this version against your requests.")
 _LONGEST_TRANSCRIPT = 20_000
+BROKEN = tr_noop("⚠️ Version {version} does not work. Its card says why.")
 SCOPE = tr_noop("These checks cover what was asked for, not everything that the agent may do.")
 
 

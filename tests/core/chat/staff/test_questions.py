@@ -181,3 +181,39 @@ async def test_the_weekly_card_comes_once_on_monday_and_can_be_turned_off(
     await owner.says("/usage")
     await owner.presses("Send the weekly card")
     assert PARKING in await after(7 * DAY_S)
+
+
+async def test_a_reply_to_several_is_screened_for_an_asker_who_was_left_out(
+    world, owner, ada, ben, passes_on
+):
+    await (cy := world.visitor("Cy")).says("/start clinic")
+    for each in (ada, ben, cy):
+        await passes_on(each)
+    await owner.presses("Alike questions (3)")
+    await owner.fills(
+        "Reply to several", reply="Ada has the disabled bay.", **{"1": "no", "2": "yes", "3": "yes"}
+    )
+    assert "Ada" not in ben.cards
+
+
+@pytest.mark.parametrize(
+    ("name", "answer"),
+    [
+        ("Someone", "Someone will open the gate."),
+        ("Ada", "It is open 9-13 / 15-19."),
+        ("Ada", "A year costs 1.200.000 Rp."),
+    ],
+)
+async def test_an_ordinary_answer_can_be_saved(world, owner, passes_on, name, answer):
+    await (who := world.visitor(name)).says("/start clinic")
+    await passes_on(who)
+    await owner.presses("Reply")
+    await owner.says(answer)
+    assert "Saved." in await owner.fills("Save as an answer", question=PARKING, answer=answer)
+
+
+async def test_an_editor_is_offered_no_button_that_refuses_them(world, owner):
+    world.sql("UPDATE agents SET skips_weekly_card = true")
+    await owner.lets(ed := world.colleague("Ed"), "edit")
+    await ed.says("/start clinic")
+    assert (await ed.says("/usage")).buttons == ["Change the budget"]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from core.chat.cleanup import Retention
 from core.messages.cards import distinct_labels
 from tests.standins.model import call
 
@@ -118,3 +119,80 @@ def test_buttons_with_long_or_equal_names_can_be_told_apart():
     labels = distinct_labels([f"{long}one", f"{long}two", "Twin", "Twin"])
     assert [each[-3:] for each in labels] == ["one", "two", "win", "(2)"]
     assert max(map(len, labels)) == 40
+
+
+async def test_a_held_message_never_reaches_the_builder(world, model, owner):
+    await (ed := world.colleague("Ed")).says("My toothache")
+    events = [ed.event(press=ed.token("Clinic")), ed.event(press=ed.token("Build a new agent"))]
+    await world.service.inbox.accept(events)
+    await world.service.settled()
+    assert not any("toothache" in each.text for each in model.requests("BuilderAnswer"))
+
+
+async def test_a_held_message_is_not_sent_to_a_visitor_as_a_staff_reply(world, model, owner):
+    await (pia := world.colleague("Pia")).launches("Desk", "Open to the organisation")
+    await pia.in_group("staff").says("/staff desk")
+    await pia.in_group("staff").presses("Send them here")
+    await pia.publishes()
+    await (ed := world.colleague("Ed")).says("/start desk")
+    model.will(call("lack_answer", question="Parking?"), "I don't know.")
+    await ed.says("Parking?")
+    await ed.presses("Ask the staff")
+    sam = world.colleague("Sam").in_group("staff")
+    assert "must allow it" in await sam.says("Is Flo still off sick with depression?")
+    await sam.presses("Reply")
+    await pia.in_group("staff").presses("Allow it here")
+    assert "depression" not in ed.cards
+
+
+async def test_a_second_message_does_not_drop_the_held_question(world, model, owner):
+    await world.colleague("Pia").launches("Garage")
+    await (cy := world.visitor("Cy")).says("Do you fix brakes?")
+    await cy.says("Hello?")
+    await cy.presses("Garage")
+    assert "brakes" in model.last.text
+
+
+async def test_two_peoples_questions_are_both_answered_once_allowed(world, model, owner):
+    await (pia := world.colleague("Pia")).launches("Desk", "Open to the organisation")
+    await world.colleague("Ed").in_thread().says("desk: How much leave?")
+    await world.colleague("Flo").in_thread().says("desk: Where is the printer?")
+    await pia.in_thread().presses("Allow it here")
+    assert any("How much leave?" in each.text for each in model.requests())
+
+
+@pytest.mark.parametrize("words", ["red", "e"])
+async def test_part_of_a_word_does_not_answer_a_question(model, owner, ada, words):
+    flow = [
+        {"id": "ask", "question": "Which?", "options": ["Red", "Blue"]},
+        {"id": "do", "task": "x"},
+    ]
+    await owner.gives(flow=flow, outputs=[{"name": "Note", "format": "text"}])
+    model.will(
+        call("start_run", answered=[{"step": "ask", "their_words": words}]),
+        call("complete_step", result="Made."),
+    )
+    assert "Which?" in await ada.says("I ordered a shirt")
+
+
+async def test_talk_in_a_thread_weeks_later_is_not_taken_for_an_answer(
+    world, model, owner, skip_ahead
+):
+    ed = world.colleague("Ed")
+    model.will("Restart it. Anything else?")
+    await ed.in_thread().says("clinic: It broke.")
+    skip_ahead(2 * 86_400)
+    await world.service.cleanup(Retention())
+    assert not await ed.in_thread(addressed=False).says("Flo, lunch?")
+
+
+async def test_words_for_an_agent_that_is_gone_do_not_go_to_another(world, model, owner, ada):
+    await world.colleague("Pia").launches("Garage")
+    heard = await owner.says("/share")
+    heard = await owner.presses(next(b for b in heard.buttons if b.startswith("Delete")))
+    await owner.presses(heard.buttons[0])
+    await ada.says("My rash is back")
+    await ada.says("/start garage")
+    assert not any(
+        "rash" in each.last for each in model.requests() if "You are Garage" in each.text
+    )

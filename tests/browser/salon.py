@@ -95,8 +95,9 @@ class Salon:
         await self.service.settled()
 
     async def publishes(self):
-        await self.owner.says("/publish")
-        await self.service.settled()
+        before = len(self.owner.messages)
+        self.owner.writes("/publish")
+        await eventually(lambda: self.owner.messages[before:])
         if "Publish anyway" in self.owner.messages[-1].buttons:
             self.owner.presses("Publish anyway")
             await self.owner.reads("is published")

@@ -94,6 +94,7 @@ async def test_two_managers_see_each_others_text_and_lose_none(salon, manager, n
     await link(colleague, "Details").first.click()
     await expect(colleague.locator(".diff .removed")).to_contain_text("Max's rules.")
     await button(rows(colleague), "Publish").click()
+    await button(colleague.get_by_role("dialog"), "Check, then publish").click()
     await expect(manager.locator("#unpublished")).to_be_hidden()
 
 
@@ -170,7 +171,7 @@ async def test_the_builder_is_apart_from_trying_the_agent(salon, manager):
     await says(manager, "Make it brief.", "Built version 2")
     await expect(manager.locator("#unpublished")).to_contain_text("Version 2")
     await box(manager).fill("And kind")
-    await button(log(manager), "Try it").click()
+    await button(log(manager), "Try it").first.click()
     await expect(manager.get_by_text("You are a visitor here")).to_be_visible()
     await expect(box(manager)).to_be_empty()
     await says(manager, "Hello", "OK.")

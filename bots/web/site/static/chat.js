@@ -7,7 +7,6 @@ import { refresh } from "./live.js";
 import * as outbox from "./outbox.js";
 import * as storage from "./storage.js";
 
-const ANSWER_MS = 15 * 60_000;
 const chat = find("#chat");
 const composer = find("#composer");
 const box = find("textarea", composer);
@@ -57,7 +56,7 @@ async function sendTyped() {
     return asked.requestSubmit();
   }
   // If the last message has just asked something, this is its answer.
-  const question = asked && !secret && Date.now() - new Date(find("time", asked.closest("article")).dateTime) < ANSWER_MS && asked;
+  const question = asked && !secret && !find("[data-old]", asked.closest("article")) && asked;
   const shown = [typed, ...files.map((file) => file.name)].filter(Boolean).join("\n");
   const sending = outbox.send({ fields: question ? answerTo(question, typed) : [["text", typed]], shown, typed, files });
   files = [];

@@ -6,6 +6,7 @@ import { morph } from "./morph.js";
 const SILENCE_MS = 60_000; // The server sends something every 25 seconds.
 const LONGEST_PAUSE_MS = 10_000;
 const NEAR_PX = 40;
+const ANSWER_MS = 15 * 60_000; // An older question is answered in its own form, and not in the box.
 const NEW_TIME_MS = 30 * 60_000;
 const chat = find("#chat");
 const [scroller, messages, preview, earlier] = ["#scroller", "#messages", "#preview", "#earlier"].map((id) => find(id));
@@ -40,6 +41,7 @@ function settle() {
   for (const time of findAll("time", messages)) {
     const at = new Date(time.dateTime);
     time.hidden = at - previous < NEW_TIME_MS;
+    time.toggleAttribute("data-old", Date.now() - at > ANSWER_MS);
     time.textContent ||= times.format(at);
     previous = at;
   }
@@ -142,6 +144,7 @@ scroller.addEventListener("scroll", () => {
   if (scroller.scrollTop < NEAR_PX) loadEarlier();
 });
 earlier.addEventListener("click", loadEarlier);
+setInterval(settle, 60_000);
 find("#to-end").addEventListener("click", () => {
   goToEnd();
   scroller.focus();

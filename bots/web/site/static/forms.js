@@ -125,7 +125,7 @@ function isSecondTap(event) {
 }
 
 document.addEventListener("click", async (event) => {
-  if (event.target.closest("form button:not([type=button])") && isSecondTap(event)) event.preventDefault();
+  if (event.target.closest("form:not(#composer) button:not([type=button])") && isSecondTap(event)) event.preventDefault();
   const link = event.target.closest("#main a[href]:not([download], [target])");
   if (!link || link.pathname !== location.pathname || link.hash || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();

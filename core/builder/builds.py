@@ -133,9 +133,9 @@ def describe_changes(
     if added := [each for each in parts.only_in(new, old) if each[0] == "sources"]:
         sentences.append(tr("Added {names}.", names=parts.listed(added)))
     if new.check_figures and not (old and old.check_figures):
-        sentences.append(tr("Turned on the check of amounts and contacts (check_figures)."))
+        sentences.append(tr("Turned on the check of amounts and contacts."))
     elif old and old.check_figures and not new.check_figures:
-        sentences.append(tr("Turned off the check of amounts and contacts (check_figures)."))
+        sentences.append(tr("Turned off the check of amounts and contacts."))
     if new.time_zone != (old.time_zone if old else ""):
         zone = new.time_zone or tr("not set")
         sentences.append(tr("The business's time zone: {time_zone}.", time_zone=zone))

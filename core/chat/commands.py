@@ -169,7 +169,7 @@ COMMANDS = CommandTable(
         "experience",
         "lessons that hold for everyone",
         lessons.list_lessons,
-        tr_noop("Experience"),
+        tr_noop("Lessons and answers"),
         on_add=on_answer(lessons.add_lesson),
     ),
     _for_managers(

@@ -10,12 +10,16 @@ from core.chat.base.shared_actions import open_agent
 from core.chat.base.turn import Turn
 from core.chat.manage.builder_entry import build_new, open_builder
 from core.chat.manage.evaluation.text import standing, still_needs
+from core.chat.staff.questions import list_questions
 from core.evaluation import evaluations
 from core.language import tr
 from core.messages.cards import Block, Blocks, Button, Card, Text
 from core.people.person import Role
+from core.staff import records
+from core.staff.questions import IS_OPEN
 
 _PAGE = 8
+_MOST_USED = ("publish", "evaluation", "records", "files", "experience", "usage", "staff", "share")
 _LIFETIME_S = 7 * 86_400  # This is enough, because the card is drawn again each time it is opened.
 
 
@@ -77,8 +81,12 @@ def show_manage(turn: Turn) -> None:
     """Shows the one card that leads to everything that a manager can do."""
     agent = turn.managed()
     actions: dict[str, Runnable] = {tr("Builder"): open_builder, tr("Try it"): open_agent}
+    if count := records.count(turn.db, records.row.agent_id == agent.id, IS_OPEN):
+        actions[tr("Questions ({count})", count=count)] = list_questions
+    commands = turn.services.commands
+    rest = (each for each in commands if each not in _MOST_USED)
     actions |= {
-        tr(each.button): each.action for each in turn.services.commands.values() if each.button
+        tr(c.button): c.action for name in (*_MOST_USED, *rest) if (c := commands[name]).button
     }
     buttons = [turn.button(label, each, lifetime_s=_LIFETIME_S) for label, each in actions.items()]
     turn.say(heading(agent.name or tr("Your agent")), *_status(turn, agent), buttons=buttons)

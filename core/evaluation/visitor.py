@@ -135,6 +135,7 @@ class SimulatedVisitor:
         if report.failure_kind or not (answer := _as_evidence(report)):
             raise NoAnswer(tr("The agent gave no answer."))
         self._copy.failing_tools |= report.state.failing_tools
+        self.transcript += [tr("(looks up {result})", result=r) for r in report.state.looked_up]
         self.observes(tr("Agent"), answer)
         return answer
 

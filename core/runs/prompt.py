@@ -217,6 +217,8 @@ def _staff_collections(run: Run) -> list[str]:
             lines.append(f"  Its calendar: {facts}")
     if lines and run.context.person.is_room:
         lines.append("People send these only in their private chat with you.")
+    if run.context.person.is_room and run.context.definition.staff_collections:
+        lines.append("To hand a matter over to the staff from here, call lack_answer.")
     return lines
 
 

@@ -23,6 +23,7 @@ class RunState:
     # For a check: whether a call lacked its key, and whether a look-up was only recorded.
     has_lacked_key: bool = False
     has_unrun_look_up: bool = False
+    looked_up: list[str] = field(default_factory=list)  # What its real look-ups returned.
     refused_tools: set[str] = field(default_factory=set)  # The model service refuses these.
     agreed: Consent | None = None  # The call that the person has agreed to, until it is made.
     calls_begun: dict[str, str] = field(default_factory=dict)  # Destinations, by journal key.

@@ -29,6 +29,11 @@ def collection_title(name: str) -> str:
     return name[:1].upper() + name[1:] if name else tr("Requests")
 
 
+def title_of(record: StaffRecord) -> str:
+    kind = tr("Question") if record.is_question else collection_title(record.collection)
+    return f"{kind} #{record.id}"
+
+
 def numbers(record_ids: Iterable[int]) -> str:
     return ", ".join(f"#{each}" for each in record_ids)
 

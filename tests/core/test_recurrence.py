@@ -150,7 +150,7 @@ async def test_a_check_tells_every_second_week_from_every_week(model, owner):
     assert "❌ Schedule" in await rerun(owner, wanted, TWO)
     for first_day in ("2026-01-06", "2026-01-13"):
         await owner.gives(schedules=[BINS | {"first_day": first_day}])
-        assert "passed all" in await rerun(owner, wanted, TWO)
+        assert "2 of 2 checks passed" in await rerun(owner, wanted, TWO)
 
     assert "Schedule" not in await rerun(owner, wanted | {"cron": MISSPELT[1], "every": 1}, TWO)
     assert "with every=2" in model.requests("Checks")[-1].last

@@ -94,6 +94,10 @@ def verdict(word):
     return judge
 
 
+def _untranslated(seen):
+    return json.loads(seen.first)["phrases"]
+
+
 _PASSING = verdict("passed")
 DOWN = Fail(500, {"message": "internal secret at 10.1.2.3", "type": "server_error"})
 NO_CREDIT = Fail(429, {"type": "insufficient_quota", "code": "credit_balance_exhausted"})
@@ -165,7 +169,7 @@ class ModelServer:
             "Checks": {"checks": []},
             "FollowUp": {"message": None},
             "Judgement": _PASSING,
-            "Phrases": lambda seen: json.loads(seen.first)["phrases"],
+            "Phrases": _untranslated,
         }
         self._script = defaultdict(deque)
         self._ids = itertools.count(1)

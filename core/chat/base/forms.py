@@ -45,6 +45,7 @@ class FormState:
     arguments: dict[str, Any]  # That action's other arguments.
     choice: str = ""  # The choice that all its Save buttons share, so that it is saved only once.
     is_for_anyone: bool = False  # Whether someone who is no manager may see it in a shared chat.
+    submit: str = ""  # The label of its last button, if that is not Save.
 
     @classmethod
     def new(cls, title: str, fields: Sequence[Field], handler: FormHandler) -> "FormState":
@@ -73,12 +74,16 @@ def form_button(
     return _button(turn, FormState.new(label, fields, handler), is_shared=is_shared)
 
 
-def begin(turn: Turn, label: str, fields: Sequence[Field], handler: FormHandler) -> Deferred | None:
+def begin(
+    turn: Turn, label: str, fields: Sequence[Field], handler: FormHandler, submit: str = ""
+) -> Deferred | None:
     """Takes the values that came with the press, or asks a field at a time.
 
     The caller must have checked that everyone in the chat may see the fields.
     """
-    return _open(turn, replace(FormState.new(label, fields, handler), is_for_anyone=True))
+    return _open(
+        turn, replace(FormState.new(label, fields, handler), is_for_anyone=True, submit=submit)
+    )
 
 
 def _button(turn: Turn, form: FormState, *, is_shared: bool = False) -> Button:
@@ -132,7 +137,9 @@ def _continue(turn: Turn, form: FormState, *, is_new: bool) -> Deferred | None:
         for field in form.fields
     ]
     save = submit_form.bind(form)
-    buttons.append(turn.button(tr("Save"), save, choice=form.choice, lifetime_s=_FILLING_S))
+    buttons.append(
+        turn.button(form.submit or tr("Save"), save, choice=form.choice, lifetime_s=_FILLING_S)
+    )
     values = [
         Text(clipped(field.shown(field.value), 300) or tr("not set"), label=f"{field.label}:")
         for field in form.fields

@@ -79,7 +79,7 @@ def show_help(turn: Turn) -> None:
     if turn.is_in_room and (turn.event.is_group or turn.agent_id):
         turn.say(tr("Everyone here sees what the agent answers."), *lines(commands.room_menu()))
         return
-    for_managers = [heading(tr("For managers")), *lines(commands.manager_menu())]
+    for_managers = [heading(tr("For building agents")), *lines(commands.manager_menu())]
     turn.say(
         who_can_read(turn),
         *lines(commands.visitor_menu(features_of(turn), is_own_bot=bool(turn.event.address.via))),

@@ -210,7 +210,7 @@ def _report_build(
     about_records, buttons = staff_setup.after_build(turn, newest(turn))
     # The site's pages show the next steps themselves, and a button would open a dialog there.
     is_on_a_page = turn.is_on_site and not lead
-    needed, supplies = ([], []) if is_on_a_page else next_steps.after_build(turn, newest(turn))
+    needed, supplies = next_steps.after_build(turn, newest(turn), only_access=is_on_a_page)
     made = card(*texts, *about_records, *needed, buttons=[*buttons, *set_up, *supplies])
     turn.send(replace(made, speaker=tr(_BUILDER)))
     tool_review.review_new_tools(turn)

@@ -157,7 +157,11 @@ def admit(turn: Turn, room: Person, allow: Runnable, *, is_allowed: bool) -> boo
     agent = turn.managed()
     if agent.access != "public" and not access.is_open_to(turn.db, room, agent.id):
         if not is_allowed:
-            turn.confirm([needs_allowing(agent.name)], tr("Allow it here"), allow)
+            warning = tr(
+                "Everyone in this chat will be able to use {agent}, and to read its files.",
+                agent=agent.name,
+            )
+            turn.confirm([warning], tr("Allow it here"), allow)
             return False
         sharing.give(turn.db, agent.id, room.id, "use")
     return True

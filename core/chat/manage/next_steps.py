@@ -6,6 +6,7 @@ from dataclasses import replace
 from core.agents import needs
 from core.agents.definition.agent import Definition
 from core.agents.definition.tools import origin_of
+from core.agents.needs import Need
 from core.builder import builds
 from core.chat.base.cards import Texts
 from core.chat.base.shared_actions import (
@@ -30,7 +31,7 @@ from core.storage import installation
 STAFF_PAYLOAD = "staff_"  # Begins what Telegram sends in the group that a link adds the bot to.
 
 
-def _missing(turn: Turn) -> Iterator[tuple[str, Button]]:
+def _missing(turn: Turn) -> Iterator[tuple[Need, Button]]:
     """Yields each thing that the agent cannot work without, with the button that supplies it."""
     agent = turn.managed()
     for need in needs.of_version(turn.db, agent.id, agent.newest):
@@ -42,7 +43,7 @@ def _missing(turn: Turn) -> Iterator[tuple[str, Button]]:
         else:
             label = tr("Sign in to {origin}", origin=origin_of(need.subject))
             button = turn.button(label, begin_sign_in.bind(need.subject))
-        yield str(need), button
+        yield need, button
 
 
 def _staff_chat(turn: Turn, definition: Definition) -> tuple[Texts, list[Button]]:
@@ -78,9 +79,13 @@ def _last_step(turn: Turn) -> list[Button]:
     return [replace(turn.button(tr("Check, then publish"), check_then_publish), is_primary=True)]
 
 
-def after_build(turn: Turn, definition: Definition) -> tuple[Texts, list[Button]]:
+def after_build(
+    turn: Turn, definition: Definition, *, only_access: bool
+) -> tuple[Texts, list[Button]]:
     """Returns all that is still needed, each with its button, or else the way to publishing."""
     missing = dict(_missing(turn))
+    if only_access:
+        return [], [button for need, button in missing.items() if need.kind != "file"]
     texts, buttons = _staff_chat(turn, definition)
     # If the build is checked by itself, that card leads on.
     agent = turn.managed()

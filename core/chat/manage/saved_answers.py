@@ -14,7 +14,7 @@ from core.messages.cards import Button
 
 _ORIGINS: dict[AnswerOrigin, str] = {
     "added": tr_noop("added by {author}, {date}"),
-    "replied": tr_noop("saved from a reply by {author}, {date}"),
+    "replied": tr_noop("from a staff reply, saved by {author}, {date}"),
     "edited": tr_noop("edited by {author}, {date}"),
     "imported": tr_noop("imported, {date}"),
 }

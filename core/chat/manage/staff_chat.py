@@ -63,7 +63,8 @@ def _offer_this_chat(turn: Turn) -> None:
         turn, [p for p in destinations.in_force(turn) if p.to == "chat"]
     )
     buttons += room_choice.buttons(turn)
-    turn.say(question, buttons=[*buttons, turn.button(tr("Cancel"), cancel, **options)])
+    others = [tr("Or choose another:"), *ways_to_choose_a_chat(turn)] if turn.state.building else []
+    turn.say(question, *others, buttons=[*buttons, turn.button(tr("Cancel"), cancel, **options)])
 
 
 def _describe(turn: Turn) -> None:

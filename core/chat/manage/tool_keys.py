@@ -6,7 +6,7 @@ from core.builder import builds
 from core.chat.base.actions import action, on_answer
 from core.chat.base.buttons import LIFETIME_S
 from core.chat.base.shared_actions import lead_on, review_tools
-from core.chat.base.turn import Deferred, Turn
+from core.chat.base.turn import ANSWER, Deferred, Turn
 from core.errors import NotFound, Refusal
 from core.language import tr
 from core.messages.cards import Card, Deletion, Paragraphs, Text
@@ -29,7 +29,8 @@ def ask_for_key(turn: Turn, origin: str) -> Deferred | None:
         question += " " + tr("Write it as user:password.")
     if not turn.event.is_private and turn.event.form_values is None:
         turn.say(tr("I have asked for the key in our direct chat. Never paste it here."))
-    return turn.in_private().ask(
+    # A key from a messenger's form is not in the chat, so the next step can follow here.
+    return (turn if (turn.event.form_values or {}).get(ANSWER) else turn.in_private()).ask(
         question, on_answer(enter_key, origin=origin), lifetime_s=LIFETIME_S
     )
 
@@ -45,14 +46,13 @@ def enter_key(turn: Turn, answer: str, origin: str) -> None:
         return
     except Refusal as refusal:
         scrub_after_commit(turn.db)
-        turn.ask(str(refusal), on_answer(enter_key, origin=origin), lifetime_s=LIFETIME_S)
-        return
-    turn.say(
-        tr(
-            "The key for {origin} is saved. If your message is still in this chat, delete it.",
-            origin=origin,
+        turn.in_private().ask(
+            str(refusal), on_answer(enter_key, origin=origin), lifetime_s=LIFETIME_S
         )
-    )
+        return
+    saved = tr("The key for {origin} is saved.", origin=origin)
+    advice = tr("If your message is still in this chat, delete it.") if turn.event.text else ""
+    turn.say(f"{saved} {advice}".strip())
     if any(isinstance(each, Mcp) and needs_key_for(each) == origin for each in _servers(turn)):
         turn.follow_up(turn.event, review_tools)  # Its tools could not be listed without the key.
     else:

@@ -157,5 +157,5 @@ def confirm_look_ups(turn: Turn, fingerprints: list[str]) -> None:
     """Confirms the look-ups as they were shown. A tool that has since changed is not confirmed."""
     for each in fingerprints:
         confirmed_lookups.confirm(turn.db, turn.managed(), each)
-    turn.say(tr("From now on, checks really run them."))
+    turn.say(tr("From now on, checks really run these look-ups."))
     lead_on(turn)

@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from core.agents import access
+from core.agents import access, versions
 from core.agents.definition.page import REQUEST_TEXT, REQUESTS
 from core.chat.base import forms
 from core.chat.base.actions import EXPIRED, action, on_submit
 from core.chat.base.cards import PAGE, Item, heading, quote, show_list, with_hidden_shown
 from core.chat.base.turn import Deferred, Turn
-from core.chat.staff import acting, desk, record_actions, record_cards, replies, screening, sending
+from core.chat.staff import desk, record_actions, record_cards, replies, screening, sending
 from core.errors import Refusal
 from core.forms import Field
 from core.language import tr
 from core.messages.cards import Button, Text
 from core.staff import questions, records, wording
-from core.staff.entries import LONGEST_TEXT, Entry
+from core.staff.entries import LONGEST_TEXT, Book, Entry
 from core.staff.records import StaffRecord
 
 _OFFER_LIFETIME_S = 7 * 86_400
@@ -41,9 +41,11 @@ def offer_to_pass_on(turn: Turn, question: str, *more: Button) -> None:
 
 @action("pass_on_question")
 def pass_on_question(turn: Turn, question: str, name: str) -> None:
-    turn = turn.in_private_with_notice()
+    agent = access.usable(turn.db, turn.space_owner, turn.agent_id)
+    turn.refuse_if_blocked(agent)
+    book = Book.named(agent.id, versions.in_use(turn.db, agent), REQUESTS.name)
     entry = Entry(REQUESTS.name, {REQUEST_TEXT: question}, is_question=True)
-    sending.send(turn, acting.own_book(turn, REQUESTS.name), entry, name)
+    sending.send(turn.in_private_with_notice(), book, entry, name, agent)
 
 
 def line_of(group: Sequence[StaffRecord]) -> str:
@@ -57,7 +59,7 @@ def list_questions(turn: Turn, skip: int = 0) -> None:
     groups = questions.open_groups(turn.db, view.condition)
     items = [Item(line_of(each), show_alike.bind(each[0].id)) for each in groups[skip:]]
     title = tr(
-        "Questions that {agent} did not answer", agent=access.name_of(turn.db, view.agent_id)
+        "Questions that {agent} could not help with", agent=access.name_of(turn.db, view.agent_id)
     )
     texts = [heading(title), Text("" if items else tr("Nothing is open."))]
     show_list(turn, texts, items, more=list_questions.bind, skip=skip)
@@ -99,7 +101,9 @@ def _reply_fields(group: Sequence[StaffRecord]) -> list[Field]:
 def begin_reply(turn: Turn, request_ids: list[int]) -> Deferred | None:
     group = [desk.record_for_staff(turn, each) for each in request_ids]
     handler = on_submit(reply_to_several, request_ids)
-    return forms.begin(turn, tr("Reply to several"), _reply_fields(group), handler)
+    return forms.begin(
+        turn, tr("Reply to several"), _reply_fields(group), handler, submit=tr("Send")
+    )
 
 
 @action("reply_to_several")

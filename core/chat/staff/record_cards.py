@@ -100,7 +100,9 @@ def for_staff(turn: Sending, record: StaffRecord) -> Card:
     agent = access.name_of(turn.db, record.agent_id)
     title = tr("Request {number} to {agent}", number=record.id, agent=agent)
     if record.is_question:
-        title = tr("Question {number}, which {agent} did not answer", number=record.id, agent=agent)
+        title = tr(
+            "Question {number}, which {agent} could not help with", number=record.id, agent=agent
+        )
         buttons.sort(key=lambda each: not each.fields)  # Reply comes first.
     elif not record.is_request:
         title = f"{wording.collection_title(record.collection)} #{record.id} · {agent}"

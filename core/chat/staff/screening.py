@@ -28,16 +28,19 @@ def refuse_details(turn: Turn, agent_id: int, text: str, askers: Iterable[StaffR
     names = [each for each in names if each not in ("Someone", tr("Someone"))]
     for amount in reversed([each for each in scan(text) if each.kind is Kind.AMOUNT]):
         text = f"{text[: amount.start]} – {text[amount.end :]}"
-    for detail in dict.fromkeys(each.text for each in details_in(text, names)):
-        if not any(_holds(each, detail) for each in _told_to_everyone(turn, agent_id, detail)):
-            raise Refusal(
-                tr(
-                    "“{detail}” may be someone's personal detail, and other people would read it."
-                    " Leave it out. If it is the business's own, give it to the builder and publish"
-                    " first.",
-                    detail=detail,
-                )
+    personal = [
+        detail
+        for detail in dict.fromkeys(each.text for each in details_in(text, names))
+        if not any(_holds(each, detail) for each in _told_to_everyone(turn, agent_id, detail))
+    ]
+    if personal:
+        raise Refusal(
+            tr(
+                "Other people would read this, and it may hold personal details: {details}. Leave"
+                " them out. A detail of the business passes once the published agent knows it.",
+                details=", ".join(personal),
             )
+        )
 
 
 def _told_to_everyone(turn: Turn, agent_id: int, about: str) -> list[str]:

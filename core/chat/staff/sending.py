@@ -1,6 +1,7 @@
 """Stores a finished entry as a record, and tells everyone who should know."""
 
 from core.agents import access
+from core.agents.access import Agent
 from core.chat.base.turn import Turn, card
 from core.chat.staff import acting, desk, record_cards, visitors
 from core.errors import Refusal
@@ -21,10 +22,15 @@ def own_name(turn: Turn) -> str:
     return turn.person.name or turn.speaker
 
 
-def send(turn: Turn, book: Book, entry: Entry, name: str) -> StaffRecord:
-    """Stores a record from the person, who has pressed Send."""
+def send(
+    turn: Turn, book: Book, entry: Entry, name: str, agent: Agent | None = None
+) -> StaffRecord:
+    """Stores a record from the person, who has pressed Send.
+
+    `agent` is given if they use it in a room, and may have no access of their own.
+    """
     in_chat = turn.in_chat()
-    space = in_chat.own_space_in(access.usable(turn.db, turn.person, book.agent_id))
+    space = in_chat.own_space_in(agent or access.usable(turn.db, turn.person, book.agent_id))
     account = in_chat.chat_account()
     file_set = FileSet.of_space(turn.db, space)
     for file_id in entry.file_ids:

@@ -33,6 +33,7 @@ DEADLINE_S = 30
 LONGEST_RESULT = 20_000
 LONGEST_SHOWN = 12_000
 MOST_IN_A_TURN = 10
+_LONGEST_EVIDENCE = 2000
 _UNKNOWN = "It was interrupted, and it is not known whether it went through. Tell them so."
 _NOT_RUN = "This is a test, in which this look-up is not run. You have no result, so say so."
 # A backslash is matched only so that it is skipped. Escapes of ASCII characters stay.
@@ -90,7 +91,9 @@ async def perform_call(run: Run, call: ExternalCall) -> str | NeedsConsent:
 async def _on_copy(run: Run, call: ExternalCall) -> str:
     """Handles a call in an evaluation. Only a confirmed look-up is really made."""
     if await run.external.is_confirmed_lookup(call.look_up):
-        return await _perform_with_deadline(run, call)
+        result = await _perform_with_deadline(run, call)
+        run.state.looked_up.append(f"{call.tool_call.name}: {result[:_LONGEST_EVIDENCE]}")
+        return result
     run.state.calls_made.append(f"{call.described}\n{call.shown}")
     run.state.has_unrun_look_up |= bool(call.look_up)
     return _NOT_RUN if call.look_up else "Accepted."

@@ -226,7 +226,7 @@ async def test_new_people_wait_first_and_one_press_doubles_the_day(world, owner,
     assert "Today: 50% used, of about 2,200" in await limit(owner, monthly="11,000")
     assert await answers_until_refused(new) == 6
     skip_ahead(86_400)
-    assert "Today: 0% of 1,100" in await owner.says("/usage")
+    assert "Today: 0% used, of about 1,100" in await limit(owner, monthly="11,000")
 
 
 async def test_building_has_one_allowance_over_all_agents(world, model, owner):

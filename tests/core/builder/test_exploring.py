@@ -93,7 +93,7 @@ async def test_an_openapi_address_becomes_tools_in_one_message(model, api, owner
     assert "offers: get_trip, delete_trips_id, book" in heard
     assert "photo (its body is not JSON)" in heard
     assert "only read: get_trip\nChanges, which a person confirms each time: book" in heard
-    assert "checks really run them" in await owner.presses("Confirm the look-ups")
+    assert "checks really run these" in await owner.presses("Confirm the look-ups")
     assert "a look-up that checks run" in await owner.says("/edit")
 
     await owner.gives(tools=[listed("book")])

@@ -63,6 +63,14 @@ async def test_a_look_up_that_was_not_run_is_no_failure_and_the_card_offers_it(m
     assert done.buttons == ["Check, then publish"]
 
 
+async def test_the_judge_sees_what_a_confirmed_look_up_returned(model, builds, site):
+    tool = {"kind": "http", "name": "leave", "description": "Days.", "url": f"{site.url}/leave"}
+    model.always["agent"] = lambda s: call("leave") if "leave" in s.last and not s.results else "9."
+    pia, _ = await builds(check("It answers", "My leave?"), tools=[tool])
+    await pia.presses("Confirm the look-ups", "Check, then publish")
+    assert "(looks up leave: " in model.requests("Judgement")[-1].first
+
+
 async def test_fix_it_gets_only_what_the_builder_can_mend(model, builds):
     model.always["Judgement"] = verdict("failed")
     pia, _ = await builds(POLITE, FROM_FILES)

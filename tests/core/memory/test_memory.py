@@ -14,7 +14,7 @@ async def test_a_note_reaches_only_its_owner(world, model, owner, ada, ben):
     await world.restart()
     await ada.says("/new")
     await ada.says("Hi")
-    assert "• Locker 4417" in model.last.instructions
+    assert "1. Locker 4417" in model.last.instructions
 
     asked = len(model.seen)
     await owner.says("What do patients say about lockers?")

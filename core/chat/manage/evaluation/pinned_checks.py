@@ -77,7 +77,7 @@ def list_pins(turn: Turn, skip: int = 0) -> None:
         heading(tr("Pinned checks")),
         tr("They run every time, beside the fresh ones and those of a few saved answers."),
         tr("For one with a sample file, send the file to the builder."),
-        tr("Press one to unpin it.") if checks else tr("There are none yet."),
+        tr("Press one to unpin it.") if checks else tr("You have pinned none."),
     ]
     show_list(
         turn,

@@ -30,7 +30,7 @@ async def test_a_schedule_built_in_a_thread_is_a_new_post_in_its_channel(world, 
     assert re.search(r"News \(.*08:00.*\) goes to nobody until a manager chooses", heard.text)
     assert not world.sql("SELECT * FROM schedules")
 
-    assert "Everyone in this chat will then" in await thread.presses("Post it in this channel")
+    assert "Everyone in this chat will be able" in await thread.presses("Post it in this channel")
     assert not world.sql("SELECT * FROM schedules")
     assert "It begins when you publish" in await thread.presses("Allow it here")
     assert not await fire_schedules(world, thread)

@@ -22,7 +22,7 @@ async def test_a_visitor_is_offered_to_have_it_remembered_for_them_alone(world, 
 
     await ada.presses("Remember it for me")
     await ada.says("Hi")
-    assert "• Cleaning is free" in model.last.instructions
+    assert "1. Cleaning is free" in model.last.instructions
     await ben.says("Hi")
     assert "free" not in model.last.text
 

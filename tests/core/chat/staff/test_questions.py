@@ -217,3 +217,15 @@ async def test_an_editor_is_offered_no_button_that_refuses_them(world, owner):
     await owner.lets(ed := world.colleague("Ed"), "edit")
     await ed.says("/start clinic")
     assert (await ed.says("/usage")).buttons == ["Change the budget"]
+
+
+async def test_a_question_is_passed_on_from_a_channel_that_alone_has_the_agent(world, lacks):
+    await (pia := world.colleague("Pia")).launches("Desk", access="")
+    await pia.in_thread().says("/start desk")
+    await pia.in_thread().presses("Allow it here")
+    await lacks((ed := world.colleague("Ed")).in_thread())
+    await ed.in_thread().presses("Ask the staff")
+    assert "Questions (1)" in (await pia.says("/manage")).buttons
+    await replies(pia, "In Via Roma.")
+    assert ("In Via Roma." in ed.cards, "Via Roma" in ed.in_thread().cards) == (True, False)
+    assert "not open to you" in await ed.says("/start desk")

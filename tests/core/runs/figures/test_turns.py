@@ -25,7 +25,7 @@ async def checked(owner):
 
 
 async def test_an_invented_figure_is_corrected_once(world, model, checked, ada):
-    assert "Turned on the check of amounts and contacts (check_figures)." in checked
+    assert "Turned on the check of amounts and contacts." in checked
     before = len(model.requests())
     model.will("It is €80.", "It is €95.", "I do not know.", "It is €95.", "It is €96.")
     assert (await ada.says("A cleaning?")).text == "It is €80."

@@ -1,19 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -q -n auto --dist worksteal
+SLOW := tests/journeys/privacy tests/inglenook tests/bots/web
 
-.PHONY: run test test-browser test-postgresql lint lock
+.PHONY: run test test-slow test-browser test-postgresql lint lock
 
 run: .venv/.runtime
 	@$(BIN)/inglenook
 
 test: .venv/.dev
-	$(BIN)/pytest -q -n auto --dist worksteal --ignore tests/browser
+	$(PYTEST) $(addprefix --ignore=,$(SLOW) tests/browser)
+
+test-slow: .venv/.dev
+	$(PYTEST) $(SLOW)
 
 test-browser: .venv/.dev
-	$(BIN)/pytest -q -n auto --dist worksteal tests/browser
+	$(PYTEST) tests/browser
 
 test-postgresql:
-	TEST_DATABASE=postgresql REQUIRE_SERVERS=1 $(MAKE) test
+	TEST_DATABASE=postgresql REQUIRE_SERVERS=1 $(MAKE) test test-slow
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -q -n auto --dist worksteal
-SLOW := tests/journeys/privacy tests/inglenook tests/bots/web
+SLOW := tests/journeys/privacy tests/inglenook tests/bots
 
 .PHONY: run test test-slow test-browser test-postgresql lint lock
 

@@ -173,7 +173,9 @@ class _Stream:
 
     async def _send_preview(self) -> None:
         text = self.site.channel.previews.get(self.event.address.key, self.preview)
-        if text == self.preview or (started := time.monotonic()) < self.next_preview_at:
+        started = time.monotonic()
+        # An answer's first word does not wait for the pause that the answer before has left.
+        if text == self.preview or (self.preview and started < self.next_preview_at):
             return
         self.preview = text
         html = str(markdown.unfinished_to_html(text))

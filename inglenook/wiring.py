@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from core.agents import access
 from core.agents.access import Agent
-from core.agents.budget import Limits
+from core.agents.budget import UNLIMITED, Limits
 from core.agents.keyring import Keyring
 from core.chat.cleanup import Retention
 from core.chat.service import Service
@@ -135,7 +135,7 @@ async def open_service(
             channels,
             directories or {},
             allowances=(cluster or Allowances()) if settings.limited else None,
-            budget=budget if settings.limited else None,
+            budget=budget if settings.limited else UNLIMITED,
             fairness=Fairness(runtime.most_checks_at_once if settings.limited else None),
         )
         for channel in channels:

@@ -21,6 +21,7 @@ from core.delivery import web_feed
 from core.memory import files, records
 from core.memory import space as spaces
 from core.messages.cards import RATING, Card, Paragraphs, Text
+from core.model.types import Usage
 from core.people import credentials, guests, organisation
 from core.people.person import WEB
 from core.storage import tables
@@ -118,7 +119,7 @@ def _give_visitors(db: Connection, agent: Agent, count: int) -> None:
     for ago in range(365, 0, -1):
         mark = {"agent_id": agent.id, "day": str(today - timedelta(days=ago)), "turns": 365 - ago}
         db.execute(insert(tables.usage_marks), mark)
-        usage.count_turn(db, agent.id)
+    usage.book(db, Usage(), agent.id, turns=365)
 
 
 def _give_a_word_list(db: Connection, count: int) -> None:

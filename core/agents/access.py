@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, exists, select
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, exists, select
 
 from core.errors import NotFound
 from core.language import tr, tr_noop
@@ -47,11 +47,33 @@ class Agent:
             raise NotFound(tr(NOT_A_MANAGER))
 
 
+class AgentRow(NamedTuple):
+    """What decides a person's rights to an agent. `COLUMNS` selects it."""
+
+    id: int
+    slug: str | None
+    name: str
+    published_name: str
+    owner_id: int | None
+    access: Access
+    newest: int
+    published: int
+    copy_id: int | None
+    has_web_chat: bool | None
+    level: Level | None  # From the person's grant.
+    has_blocks: bool
+
+
+COLUMNS = (
+    *agents.c[AgentRow._fields[:-2]],
+    grants.c.level,
+    exists().where(blocks.c.agent_id == agents.c.id),
+)
+
+
 def _query(chosen: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
     theirs = (grants.c.agent_id == agents.c.id) & (grants.c.person_id == bindparam("person"))
-    has_blocks = exists().where(blocks.c.agent_id == agents.c.id).label("has_blocks")
-    columns = select(agents, grants.c.level, has_blocks)
-    return columns.outerjoin_from(agents, grants, theirs).where(chosen)
+    return select(*COLUMNS).outerjoin_from(agents, grants, theirs).where(chosen)
 
 
 _BY_ID = _query(agents.c.id == bindparam("agent"))
@@ -59,7 +81,9 @@ _BY_SLUG = _query(agents.c.slug == bindparam("named"))
 _BUILT = _query(agents.c.newest > 0).order_by(agents.c.name, agents.c.id)
 
 
-def _as_seen_by(person: Person, row: Row[*tuple[Any, ...]]) -> Agent:
+def as_seen_by(person: Person, values: Sequence[Any]) -> Agent:
+    """Returns the agent with this person's rights, given the values of `COLUMNS`."""
+    row = AgentRow(*values)
     role = person.role
     # A person who leaves the organisation stops being a manager, even if they have a grant.
     is_member = role >= Role.MEMBER and row.copy_id is None
@@ -97,7 +121,7 @@ def _fetch(db: Connection, person: Person, which: int | str | None) -> Agent | N
         row = db.execute(_BY_SLUG, {"person": person.grantee_id, "named": which.lower()}).first()
     else:
         row = db.execute(_BY_ID, {"person": person.grantee_id, "agent": which}).first()
-    return None if row is None else _as_seen_by(person, row)
+    return None if row is None else as_seen_by(person, row)
 
 
 def _fetch_to_change(db: Connection, person: Person, which: int | str | None) -> Agent | None:
@@ -169,7 +193,7 @@ def last_open_to(db: Connection, agent_id: int, people: Sequence[Person]) -> lis
     }
 
     def is_open(person: Person) -> bool:
-        return _as_seen_by(person.with_last_known_role(), rows[levels.get(person.id)]).is_open
+        return as_seen_by(person.with_last_known_role(), rows[levels.get(person.id)]).is_open
 
     return list(filter(is_open, people))
 
@@ -198,7 +222,7 @@ def published_version(db: Connection, which: int | str) -> tuple[int, int] | Non
 
 def all_usable(db: Connection, person: Person) -> list[Agent]:
     query = _BUILT.where(agents.c.copy_id == person.copy_id) if person.copy_id else _BUILT
-    seen = (_as_seen_by(person, row) for row in db.execute(query, {"person": person.grantee_id}))
+    seen = (as_seen_by(person, row) for row in db.execute(query, {"person": person.grantee_id}))
     return [agent for agent in seen if agent.is_open]
 
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from operator import add
+from typing import NamedTuple
 
 from sqlalchemy import Connection, Text, bindparam, delete, func, select
 
@@ -54,6 +55,7 @@ _SPENT_AND_RESERVED = select(
     .where(reservations.c.pseudonym.in_(_THEIRS))
     .scalar_subquery(),
 )
+_WITH_BUDGET = budgets.QUERY.add_columns(*_SPENT_AND_RESERVED.selected_columns)
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,19 +78,27 @@ class Payer:
         return _BUILDER if self.is_building or self.agent_id is None else str(self.agent_id)
 
 
-def may_call(db: Connection, payer: Payer, pseudonyms: Sequence[str], usual: Limits) -> bool:
-    """Tells whether the payer may make a model call now.
+class Decision(NamedTuple):
+    may_call: bool  # False while the answer depends on calls in progress.
+    budget: Budget | None  # The agent's, if that pays for the call.
 
-    Returns False while the answer depends on calls in progress. Raises BudgetSpent if a limit is
-    used up.
+
+def decide(db: Connection, payer: Payer, pseudonyms: Sequence[str], usual: Limits) -> Decision:
+    """Decides whether the payer may make a model call now.
+
+    Raises BudgetSpent if a limit is used up.
     """
+    day = today()
     own = [each for each in pseudonyms if each != ALL_GUESTS]
-    parameters = {"pseudonyms": own, "today": today(), "spent_on": payer.purpose}
-    spent, reserved = db.execute(_SPENT_AND_RESERVED, parameters).one()
-    is_member = payer.person.role >= Role.MEMBER
+    parameters = {"pseudonyms": own, "today": day, "spent_on": payer.purpose}
+    row = None
     # An agent's budget never stops its managers from working on it.
-    uses_agent_budget = payer.agent_id and not payer.is_building
-    budget = budgets.of_agent(db, payer.agent_id or 0, usual) if uses_agent_budget else None
+    if payer.agent_id and not payer.is_building:
+        of_agent = {"agent": payer.agent_id, "in_month": day[:7]}
+        row = db.execute(_WITH_BUDGET, parameters | of_agent).first()
+    budget = budgets.from_row(row, day, usual) if row else None
+    *_, spent, reserved = row or db.execute(_SPENT_AND_RESERVED, parameters).one()
+    is_member = payer.person.role >= Role.MEMBER
     if budget is None:
         checks = [(spent, reserved, usual.for_person(is_member=is_member), _BUILDING_IS_SPENT)]
     else:
@@ -112,7 +122,7 @@ def may_call(db: Connection, payer: Payer, pseudonyms: Sequence[str], usual: Lim
             agent = budget.agent_name if budget else ""
             message = tr(template, agent=agent, time=_reset_time(payer.person))
             raise BudgetSpent(message, payer.agent_id if budget else None)
-    return all(used + pending < limit for used, pending, limit, _ in checks)
+    return Decision(all(used + pending < limit for used, pending, limit, _ in checks), budget)
 
 
 def _daily_limit_for(db: Connection, person: Person, budget: Budget) -> int:

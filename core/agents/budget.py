@@ -1,11 +1,13 @@
 """An agent's limits in tokens, and how much of them is used."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from sqlalchemy import (
     BigInteger,
     ColumnElement,
     Connection,
+    Row,
     bindparam,
     case,
     cast,
@@ -37,6 +39,9 @@ class Limits:
         return self.person or (MEMBERS_DAY if is_member else VISITORS_DAY)
 
 
+UNLIMITED = Limits(month=10**15, person=10**15)
+
+
 @dataclass(frozen=True, slots=True)
 class Budget:
     """An agent's limits and its current usage, in tokens."""
@@ -48,6 +53,12 @@ class Budget:
     used_today: int
     reserved: int  # The tokens reserved by calls in progress.
 
+    def may_run_low(self, tokens: int) -> bool:
+        """Tells whether the calls in progress and this many more tokens can cause a warning."""
+        periods = ((self.used_this_month, self.limits.month), (self.used_today, self.today))
+        more = self.reserved + tokens
+        return any(100 * (used + more) >= WARNING_PERCENT * limit for used, limit in periods)
+
 
 def total(counts: ColumnElement[int]) -> ColumnElement[int]:
     """Returns a SQL sum that is 0 when there are no rows."""
@@ -55,7 +66,7 @@ def total(counts: ColumnElement[int]) -> ColumnElement[int]:
 
 
 _THIS_MONTH = (usage.c.agent_id == agents.c.id) & (usage.c.month == bindparam("in_month"))
-_BUDGET = select(
+QUERY = select(
     *agents.c["name", "published_name", "monthly_tokens", "daily_tokens", "day_tokens"],
     *agents.c["raised_on", "raised_to"],
     select(total(usage.c.tokens_in + usage.c.tokens_out)).where(_THIS_MONTH).label("in_month"),
@@ -69,9 +80,12 @@ _BUDGET = select(
 def of_agent(db: Connection, agent_id: int, usual: Limits) -> Budget | None:
     """Returns the agent's budget, or None if it was deleted. `usual` holds the default limits."""
     day = today()
-    row = db.execute(_BUDGET, {"agent": agent_id, "today": day, "in_month": day[:7]}).first()
-    if row is None:
-        return None
+    row = db.execute(QUERY, {"agent": agent_id, "today": day, "in_month": day[:7]}).first()
+    return from_row(row, day, usual) if row else None
+
+
+def from_row(row: Row[*tuple[Any, ...]], day: str, usual: Limits) -> Budget:
+    """Returns the budget in a row of `QUERY`."""
     limits = Limits(
         row.monthly_tokens or usual.month, row.daily_tokens or usual.person, row.day_tokens
     )

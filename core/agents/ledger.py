@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 
-from sqlalchemy import Connection, Select, bindparam, delete, insert
+from sqlalchemy import Connection, Select, bindparam, delete, insert, select
 
 from core import metrics
 from core.agents import allowance, usage
@@ -20,13 +20,19 @@ from core.model.metering import METER, Bill
 from core.model.types import Usage
 from core.people.pseudonyms import Pseudonyms
 from core.storage.database import Database, after_commit, lock
-from core.storage.tables import reservations
+from core.storage.tables import agents, reservations
 
 _FIRST_WAIT_S = 0.02
 _LONGEST_WAIT_S = 2
 _RESERVATION_LIFETIME_S = 3600
-_RESERVE = insert(reservations).returning(reservations.c.id)
-_RELEASE = delete(reservations).where(reservations.c.id == bindparam("reservation"))
+# A reservation loses its agent if that is deleted, and is then booked to the installation.
+_AGENT = select(agents.c.id).where(agents.c.id == bindparam("agent")).scalar_subquery()
+_RESERVE = insert(reservations).values(agent_id=_AGENT).returning(reservations.c.id)
+_RELEASE = (
+    delete(reservations)
+    .where(reservations.c.id == bindparam("reservation"))
+    .returning(reservations.c.agent_id)
+)
 
 
 @dataclass(slots=True, eq=False)
@@ -37,13 +43,14 @@ class _Entry:
     agent_id: int | None
     reservation: int | None = None
     is_closed: bool = False
+    ends_turn: bool = False
 
 
 class Ledger:
     """Checks and books the token usage of one worker's model calls."""
 
-    def __init__(self, database: Database, worker_id: str, limits: Limits | None) -> None:
-        """Creates a ledger. If `limits` is None, calls are booked but never reserved or refused."""
+    def __init__(self, database: Database, worker_id: str, limits: Limits) -> None:
+        """Creates a ledger. `limits` apply to each agent that has none of its own."""
         self.database = database
         self.limits = limits
         self.pseudonyms = Pseudonyms()
@@ -66,8 +73,8 @@ class Ledger:
 
     def check(self, db: Connection, payer: Payer) -> None:
         """Raises BudgetSpent if the payer has nothing left, before any work prepares a call."""
-        if self.limits and payer.person.copy_id is None:
-            allowance.may_call(db, payer, self.pseudonyms_of(payer), self.limits)
+        if payer.person.copy_id is None:
+            allowance.decide(db, payer, self.pseudonyms_of(payer), self.limits)
 
     def pseudonyms_of(self, payer: Payer) -> list[str]:
         """Returns the pseudonyms whose allowance a call uses."""
@@ -96,6 +103,7 @@ class UsageTracker:
     def __init__(self, ledger: Ledger) -> None:
         self.payer: Payer | None = None
         self.unbooked: list[_Entry] = []
+        self.is_near_a_limit = False
         self._ledger = ledger
         self._open: dict[Bill, _Entry] = {}
 
@@ -109,20 +117,24 @@ class UsageTracker:
             entry = _Entry(bill, [], "", None)
         self._open[bill] = entry
         wait_s = _FIRST_WAIT_S
-        while ledger.limits and not await ledger.database.run(self._reserve, entry, ledger.limits):
+        while not await ledger.database.run(self._reserve, entry):
             await asyncio.sleep(wait_s := min(2 * wait_s, _LONGEST_WAIT_S))
 
-    def _reserve(self, db: Connection, entry: _Entry, limits: Limits) -> bool:
+    def _reserve(self, db: Connection, entry: _Entry) -> bool:
         for pseudonym in entry.pseudonyms:
             lock(db, f"spending {pseudonym}")
         self.settle(db)
-        if self.payer and not allowance.may_call(db, self.payer, entry.pseudonyms, limits):
-            return False
+        if self.payer:
+            decision = allowance.decide(db, self.payer, entry.pseudonyms, self._ledger.limits)
+            if not decision.may_call:
+                return False
+            if decision.budget and decision.budget.may_run_low(entry.bill.most_tokens):
+                self.is_near_a_limit = True
         row = {
             "worker": self._ledger.worker_id,
             "pseudonym": next(iter(entry.pseudonyms), ""),
             "payer": {"pseudonyms": entry.pseudonyms, "purpose": entry.purpose},
-            "agent_id": entry.agent_id,
+            "agent": entry.agent_id,
             "tokens": entry.bill.most_tokens,
             "estimate": asdict(entry.bill.estimate),
         }
@@ -139,7 +151,7 @@ class UsageTracker:
     def close(self, bill: Bill) -> None:
         entry = self._open.pop(bill)
         entry.is_closed = True
-        if entry.reservation or bill.used.calls:
+        if entry.reservation:
             self.unbooked.append(entry)
 
     def settle(self, db: Connection) -> None:
@@ -153,15 +165,24 @@ def charge_to(payer: Payer) -> None:
         tracker.payer = payer if payer.person.copy_id is None else None
 
 
+def count_turn() -> None:
+    """Counts an agent's turn together with its last model call, if it made one."""
+    if isinstance(tracker := METER.get(), UsageTracker) and tracker.unbooked:
+        tracker.unbooked[-1].ends_turn = True
+
+
+def is_near_a_limit() -> bool:
+    """Tells whether this turn's model calls may have left their agent's budget low."""
+    return isinstance(tracker := METER.get(), UsageTracker) and tracker.is_near_a_limit
+
+
 def _settle(db: Connection, unbooked: list[_Entry]) -> None:
     entries = list(unbooked)
     for entry in entries:
         # If the reservation no longer exists, the call has already been booked.
-        if (
-            not entry.reservation
-            or db.execute(_RELEASE, {"reservation": entry.reservation}).rowcount
-        ):
-            _book(db, entry.bill.used, entry.pseudonyms, entry.purpose, entry.agent_id)
+        if row := db.execute(_RELEASE, {"reservation": entry.reservation}).first():
+            turns = int(entry.ends_turn)
+            _book(db, entry.bill.used, entry.pseudonyms, entry.purpose, row.agent_id, turns)
 
     def remove_booked() -> None:
         unbooked[:] = [each for each in unbooked if each not in entries]
@@ -171,7 +192,12 @@ def _settle(db: Connection, unbooked: list[_Entry]) -> None:
 
 
 def _book(
-    db: Connection, used: Usage, pseudonyms: list[str], purpose: str, agent_id: int | None
+    db: Connection,
+    used: Usage,
+    pseudonyms: list[str],
+    purpose: str,
+    agent_id: int | None,
+    turns: int = 0,
 ) -> None:
     def update_metrics() -> None:
         metrics.TOKENS.labels("in").inc(used.tokens_in)
@@ -180,5 +206,5 @@ def _book(
     if used.calls:
         if pseudonyms:
             allowance.spend(db, pseudonyms, purpose, used.tokens)
-        usage.book(db, used, agent_id)
+        usage.book(db, used, agent_id, turns)
         after_commit(db, update_metrics)

@@ -44,7 +44,6 @@ class Month:
 _SHARDS = 32
 _SUMS = tuple(field.name for field in fields(Month))
 _KEY = ("agent_id", "month", "shard")
-_COUNT = insert_or_update(usage, _KEY, **dict.fromkeys(_SUMS, add))
 TOKENS_TODAY = case((usage.c.day == bindparam("today"), usage.c.day_tokens), else_=0)
 _BOOK = insert_or_update(
     usage,
@@ -53,7 +52,6 @@ _BOOK = insert_or_update(
     day=lambda _, new: new,
     day_tokens=lambda _, new: TOKENS_TODAY + new,
 )
-_EXISTS = select(agents.c.id).where(agents.c.id == bindparam("agent"))
 _THAT_MONTH = (usage.c.agent_id == bindparam("agent")) & (usage.c.month == bindparam("in_month"))
 _MONTH = select(
     *(cast(func.coalesce(func.sum(each), 0), each.type) for each in usage.c[_SUMS])
@@ -69,16 +67,14 @@ def month_of(moment: float) -> str:
     return time.strftime("%Y-%m", time.gmtime(moment))
 
 
-def book(db: Connection, used: Usage, agent_id: int | None) -> None:
-    """Adds model usage to an agent's totals.
-
-    If there is no agent, or it has been deleted, the usage counts as the installation's own.
-    """
+def book(db: Connection, used: Usage, agent_id: int | None, turns: int = 0) -> None:
+    """Adds model usage to an agent's totals or, with no agent, to the installation's own."""
     day = today()
     spent = {name: getattr(used, name) for name in ("calls", "tokens_in", "tokens_out", "cost")}
-    if agent_id and db.scalar(_EXISTS, {"agent": agent_id}):
+    if agent_id:
+        key = {"agent_id": agent_id, "month": day[:7], "shard": shard_of(db, _SHARDS)}
         daily = {"today": day, "day": day, "day_tokens": used.tokens}
-        db.execute(_BOOK, {**_row_of(db, agent_id), **spent, **daily})
+        db.execute(_BOOK, {**key, **spent, **daily, "turns": turns})
         return
     # Rows with no agent never conflict, so an upsert would add one for each call.
     of_installation = usage.c.agent_id.is_(None) & (usage.c.month == day[:7])
@@ -89,14 +85,6 @@ def book(db: Connection, used: Usage, agent_id: int | None) -> None:
     added = {name: usage.c[name] + amount for name, amount in spent.items()}
     if not db.execute(update(usage).where(first).values(added)).rowcount:
         db.execute(insert(usage), {"month": day[:7], **spent})
-
-
-def _row_of(db: Connection, agent_id: int) -> dict[str, object]:
-    return {"agent_id": agent_id, "month": month_of(time.time()), "shard": shard_of(db, _SHARDS)}
-
-
-def count_turn(db: Connection, agent_id: int) -> None:
-    db.execute(_COUNT, {**_row_of(db, agent_id), "turns": 1})
 
 
 def in_month(db: Connection, agent_id: int, month: str) -> Month:

@@ -81,7 +81,7 @@ class Service:
         directories: Mapping[str, Directory],
         *,
         allowances: Allowances | None,
-        budget: Limits | None,
+        budget: Limits,
         fairness: Fairness,
     ) -> None:
         """Creates the service. If `allowances` is None, no rate limits apply."""

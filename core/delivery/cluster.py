@@ -9,9 +9,11 @@ import contextlib
 import logging
 import math
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from typing import Any
 
 from redis.asyncio import Redis, RedisError
+from taskiq import AckableMessage
 from taskiq.exceptions import SendTaskError
 from taskiq.receiver import Receiver
 from taskiq_redis import RedisStreamBroker
@@ -25,18 +27,40 @@ log = logging.getLogger(__name__)
 
 _TIMEOUT_S = 2
 _PAUSE_S = 1
-# The same calculation as in `Allowances`, on Redis's clock. It returns text, because Redis
-# truncates Lua numbers to integers.
+# The same calculation as in `Allowances`, in milliseconds. A bucket is full when its key expires,
+# so all processes go by Redis's clock.
 _RESERVE = """
-local clock = redis.call('TIME')
-local now, interval = clock[1] + clock[2] / 1e6, tonumber(ARGV[1])
-local full_at = math.max(tonumber(redis.call('GET', KEYS[1]) or now), now)
-local wait = math.max(0, full_at - now - (ARGV[2] - 1) * interval)
+local interval, until_full = tonumber(ARGV[1]), math.max(0, redis.call('PTTL', KEYS[1]))
+local wait = math.max(0, until_full - (ARGV[2] - 1) * interval)
 if wait > tonumber(ARGV[3]) then return false end
-local lifetime = math.ceil((full_at + interval - now) * 1000)
-redis.call('SET', KEYS[1], string.format('%.6f', full_at + interval), 'PX', lifetime)
-return tostring(wait)
+redis.call('SET', KEYS[1], '', 'PX', until_full + interval)
+return wait
 """
+
+
+class _Broker(RedisStreamBroker):
+    """Delivers each job at most once. The sweep finds the work of a job that was lost.
+
+    Taskiq's own listener would spend eight more commands on each job to deliver it again.
+    """
+
+    async def listen(self) -> AsyncGenerator[AckableMessage, None]:
+        async def ack() -> None:
+            """Does nothing, because Redis keeps no list of these jobs."""
+
+        async with Redis(connection_pool=self.connection_pool) as redis:
+            while True:
+                streams: Any = await redis.xreadgroup(
+                    self.consumer_group_name,
+                    self.consumer_name,
+                    {self.queue_name: ">"},
+                    count=self.count,
+                    block=self.block,
+                    noack=True,
+                )
+                for _, jobs in streams or ():
+                    for _, job in jobs:
+                        yield AckableMessage(data=job[b"data"], ack=ack)
 
 
 class Cluster(Allowances):
@@ -44,7 +68,7 @@ class Cluster(Allowances):
 
     def __init__(self, url: str) -> None:
         super().__init__()
-        self._broker = RedisStreamBroker(
+        self._broker = _Broker(
             url,
             queue_name="inglenook:work",
             max_connection_pool_size=16,
@@ -62,14 +86,22 @@ class Cluster(Allowances):
 
     async def reserve(self, limit: Limit, patience_s: float = math.inf) -> float | None:
         if time.monotonic() > self._down_until:
-            arguments = [1 / limit.per_second, limit.burst, min(patience_s, 1e9)]
             try:
                 async with asyncio.timeout(_TIMEOUT_S):
-                    wait = await self._reserve([f"inglenook:limit:{limit.key}"], arguments)
-                return None if wait is None else float(wait)
+                    return await self._reserve_in_redis(limit, patience_s)
             except (RedisError, OSError):
                 self._mark_down()
         return await super().reserve(limit, patience_s)
+
+    async def _reserve_in_redis(self, limit: Limit, patience_s: float) -> float | None:
+        key, interval_ms = f"inglenook:limit:{limit.key}", math.ceil(1000 / limit.per_second)
+        # A bucket that allows bursts is usually full, and then one plain command is enough.
+        if limit.burst > 1 and await self._redis.set(key, "", px=interval_ms, nx=True):
+            return 0
+        wait_ms = await self._reserve(
+            [key], [interval_ms, limit.burst, min(patience_s, 1e9) * 1000]
+        )
+        return None if wait_ms is None else wait_ms / 1000
 
     def announce(self, digest: str) -> None:
         """Notifies the workers that an event is waiting. The notification identifies no person."""

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from operator import itemgetter
 from typing import Protocol
 
 from pydantic import TypeAdapter
@@ -52,7 +53,10 @@ _QUEUED = (
     .order_by(inbox.c.id)
     .limit(_MOST_MERGED)
 )
-_LANE_OF = select(inbox.c.lane).where(inbox.c.event_id == bindparam("digest"))
+_announced = inbox.alias()
+_LANE_OF = select(_announced.c.lane).where(
+    _announced.c.event_id == bindparam("digest"), _announced.c.lane != GIVEN_UP
+)
 _STOPPED = select(inbox.c.event_id).where(
     inbox.c.lane > "", inbox.c.is_stopped, inbox.c.worker == bindparam("me")
 )
@@ -95,6 +99,10 @@ class Inbox:
         self._database = database
         self._worker = worker
         self.lanes = Lanes(inbox, database, worker, self._work)
+        queued = ("channel", "lane", "payload")
+        self._add = self.lanes.add_statement(*queued, "event_id", "account", "due_at")
+        self._add_job = self.lanes.add_statement(*queued, "kept_until")
+        self._claim_announced = self.lanes.advance_statement(_LANE_OF.scalar_subquery())
         self._finish = self.lanes.leave_statement(update(inbox).values(_EMPTIED))
         self._set_aside = self.lanes.leave_statement(
             update(inbox).values(_EMPTIED | {"lane": GIVEN_UP})
@@ -142,9 +150,8 @@ class Inbox:
             for event in events
         ]
         last_in = {event.lane: event for event in events}
-        for lane in sorted(last_in):
-            self.lanes.lock_lane(db, lane)
-        db.execute(_PUT, rows)
+        # Two batches that took their lanes' locks in different orders could deadlock.
+        db.execute(self._add, sorted(rows, key=itemgetter("lane")))
         delayed_lanes = {row["lane"] for row in rows if row["due_at"]}
         for lane, event in last_in.items():
             channel = self._channels.get(event.address.channel)
@@ -170,12 +177,7 @@ class Inbox:
 
     async def start_announced(self, digest: str) -> None:
         """Starts the lane of an announced event."""
-
-        def advance(db: Connection) -> None:
-            if lane := db.scalar(_LANE_OF, {"digest": digest}):
-                self.lanes.advance(db, lane)
-
-        await self._database.run(advance)
+        await self._database.run(self.lanes.start, self._claim_announced, digest=digest)
 
     @contextlib.contextmanager
     def watching_for_more(self, event: Event, callback: Callable[[], None]) -> Iterator[None]:
@@ -202,9 +204,12 @@ class Inbox:
         while (until := await self._database.run(lambda db: db.scalar(due_at)) or 0) > time.time():
             await asyncio.sleep(until - time.time())
 
-    def merge_queued(self, db: Connection, event: Event) -> Event:
-        """Merges the sender's following queued messages into this event, and returns the result."""
-        queued = db.execute(_QUEUED, {"in_lane": event.lane}).all()
+    def merge_queued(self, db: Connection, event: Event, *, is_alone: bool = False) -> Event:
+        """Merges the sender's following queued messages into this event, and returns the result.
+
+        `is_alone` says that the caller has seen that there are none.
+        """
+        queued = () if is_alone else db.execute(_QUEUED, {"in_lane": event.lane}).all()
         parts = [event]
         ids = []
         # A retried turn gets no new messages: it may have acted already, or be what keeps failing.
@@ -277,9 +282,8 @@ class Inbox:
         payload = _JOB.dump_json(job).decode()
         channel = self._channels[job.address.channel]
         row = {"channel": channel.name, "lane": lane, "payload": payload}
-        self.lanes.lock_lane(db, lane)
         keep_s = _CHANNEL_WAIT_S if channel.keeps_jobs_while_down else 0
-        db.execute(_PUT, {**row, "kept_until": time.time() + keep_s})
+        db.execute(self._add_job, {**row, "kept_until": time.time() + keep_s})
         self.lanes.advance(db, lane)
 
     def withdraw(self, db: Connection, accounts: Collection[str], but: Event) -> None:

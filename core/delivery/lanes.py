@@ -19,6 +19,7 @@ from sqlalchemy import (
     Delete,
     Executable,
     Row,
+    Select,
     Table,
     Update,
     and_,
@@ -26,14 +27,16 @@ from sqlalchemy import (
     case,
     exists,
     func,
+    literal,
     select,
+    true,
     update,
 )
 
 from core import metrics
 from core.delivery.worker import Worker
 from core.errors import StorageDown, log_failure
-from core.storage.database import Database, after_commit, lock
+from core.storage.database import Database, TakeLock, TryLock, after_commit, insert_new, lock
 from core.tasks import cancel_and_wait
 
 log = logging.getLogger(__name__)
@@ -90,6 +93,7 @@ class Lanes:
         self._work = work
         self._tasks: dict[asyncio.Task[None], int] = {}
         self._stopping = False
+        self._lock_prefix = f"{table.name} "
         self._strays: set[tuple[int, int]] = set()
         row = table.c
         self.still_ours = (row.id == bindparam("claimed")) & (row.attempts == bindparam("fence"))
@@ -100,8 +104,8 @@ class Lanes:
             row.channel.in_([bindparam(None, name) for name in worker.channels]),
         )
         oldest = select(func.min(row.id)).correlate(None)
-        self._waiting_in = oldest.where(row.lane == bindparam("in_lane"))
-        self._claim_one = self._claim(row.id == self._waiting_in.scalar_subquery())
+        self._waiting_in = self._oldest_in(bindparam("in_lane"))
+        self._claim_one = self.advance_statement(bindparam("in_lane"))
         heads = row.id.in_(oldest.where(row.lane > "").group_by(row.lane))
         # A frozen worker may hold a row's lock, and must not block the other rows.
         free = select(row.id).where(heads, self._is_claimable).with_for_update(skip_locked=True)
@@ -115,17 +119,31 @@ class Lanes:
             .returning(self._table)
         )
 
-    def lock_lane(self, db: Connection, lane: str) -> None:
-        """Locks a lane before a row is added or removed, so that its rows commit in order."""
-        lock(db, f"{self._table.name} {lane}")
+    def add_statement(self, *columns: str) -> Executable:
+        """Builds the statement that adds a row with these columns, unless it is a duplicate.
+
+        It locks the lane before the row gets its id, so that a lane's rows commit in order.
+        """
+        values = {name: bindparam(name, type_=self._table.c[name].type) for name in columns}
+        locked = select(TakeLock(literal(self._lock_prefix) + values["lane"])).subquery()
+        # Without a WHERE, SQLite would read ON CONFLICT as the start of a join.
+        row = select(*values.values()).select_from(locked).where(true())
+        return insert_new(self._table).from_select(columns, row)
+
+    def advance_statement(self, lane: ColumnElement[str]) -> Executable:
+        """Builds the statement that claims a lane's oldest row, for `start`."""
+        return self._claim(self._table.c.id == self._oldest_in(lane).scalar_subquery())
+
+    def _oldest_in(self, lane: ColumnElement[str]) -> Select[int]:
+        return select(func.min(self._table.c.id)).where(self._table.c.lane == lane).correlate(None)
 
     def advance(self, db: Connection, lane: str) -> None:
         """Starts work on a lane's oldest row, unless a worker has already claimed it."""
-        self._start(db, self._claim_one, {"in_lane": lane, "now": time.time()})
+        self.start(db, self._claim_one, in_lane=lane)
 
     def sweep(self, db: Connection) -> None:
         """Starts the rows that are due, were left by a dead worker or were added by another one."""
-        self._start(db, self._claim_all, {"now": time.time()})
+        self.start(db, self._claim_all)
 
     def release_strays(self, db: Connection) -> None:
         """Releases the rows that this worker has claimed but is not working on.
@@ -153,16 +171,18 @@ class Lanes:
         """Builds the statement that `leave` runs to take a claimed row out of its lane."""
         other = self._table.alias()
         behind = (other.c.lane == bindparam("in_lane")) & (other.c.id != bindparam("claimed"))
-        return statement.where(self.still_ours).returning(exists().where(behind))
+        # If another operation has the lane's lock, it may be adding a row that we cannot see yet.
+        is_locked = ~TryLock(literal(self._lock_prefix) + bindparam("in_lane"))
+        return statement.where(self.still_ours).returning(is_locked | exists().where(behind))
 
     def leave(self, db: Connection, statement: Executable, row: Claimed, /, **values: Any) -> None:
         """Takes a claimed row out of its lane and starts the next row, or raises ClaimLost."""
-        self.lock_lane(db, row.lane)
         parameters = {"claimed": row.id, "fence": row.attempts, "in_lane": row.lane, **values}
-        is_followed = db.scalar(statement, parameters)
-        if is_followed is None:
+        may_be_followed = db.scalar(statement, parameters)
+        if may_be_followed is None:
             raise ClaimLost
-        if is_followed:
+        if may_be_followed:
+            lock(db, self._lock_prefix + row.lane)
             self.advance(db, row.lane)
 
     def postpone(
@@ -208,9 +228,10 @@ class Lanes:
             await asyncio.wait(self._tasks, timeout=grace_s)
         await cancel_and_wait(*self._tasks)
 
-    def _start(self, db: Connection, claim: Executable, parameters: dict[str, Any]) -> None:
+    def start(self, db: Connection, claim: Executable, /, **parameters: Any) -> None:
+        """Starts work on the rows that a statement claims."""
         if not self._stopping:
-            for row in db.execute(claim, parameters).all():
+            for row in db.execute(claim, {**parameters, "now": time.time()}).all():
                 after_commit(db, partial(self._spawn, row))
 
     def _spawn(self, row: Claimed) -> None:

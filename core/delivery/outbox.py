@@ -40,7 +40,6 @@ log = logging.getLogger(__name__)
 
 # The string is the language for any text that an adapter adds.
 _PAYLOAD = TypeAdapter(tuple[Address, Card, str])
-_PUT = insert(outbox)
 _MOST_ATTEMPTS = 5000  # At one attempt per minute, this lasts longer than any outage.
 MOST_FAILURES = 4  # The limit on failed attempts that are not caused by an outage.
 _PARKED_S = 90 * 86_400
@@ -82,6 +81,8 @@ class Outbox:
         self._priority = priority
         self._upload_loader = upload_loader
         self.lanes = Lanes(outbox, database, worker, self._send)
+        columns = ("channel", "lane", "account", "announcement_id", "payload", "upload")
+        self._add = self.lanes.add_statement(*columns)
         self._remove = self.lanes.leave_statement(delete(outbox))
         self._set_aside = self.lanes.leave_statement(update(outbox))
         self._update = update(outbox).where(self.lanes.still_ours)
@@ -109,8 +110,7 @@ class Outbox:
             if card.upload and not is_reference(card.upload)
             else None,
         }
-        self.lanes.lock_lane(db, lane)
-        db.execute(_PUT, row)
+        db.execute(self._add, row)
         self.lanes.advance(db, lane)
 
     def reopen(self, db: Connection, chat_key: str) -> None:
@@ -296,7 +296,9 @@ class Outbox:
             self.lanes.advance(db, row.lane)
         else:
             self.lanes.leave(db, self._remove, row)
-        db.execute(_PUT, {"channel": row.channel, "lane": GIVEN_UP, "due_at": time.time()})
+        db.execute(
+            insert(outbox), {"channel": row.channel, "lane": GIVEN_UP, "due_at": time.time()}
+        )
         scrub_after_commit(db)  # The card may have been a secret.
 
     def _park(self, row: Claimed, address: Address, card: Card, db: Connection) -> None:

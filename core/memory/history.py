@@ -44,7 +44,7 @@ _IS_TRIMMED = (messages.c.role == "tool") & (messages.c.id < conversations.c.res
 _TEXT_IN_WINDOW = case(
     (_IS_TRIMMED, func.substr(messages.c.text, 1, LONGEST_IN_WINDOW)), else_=messages.c.text
 )
-_WINDOW = (
+WINDOW = (
     select(messages.c.id, messages.c.role, _TEXT_IN_WINDOW, messages.c.created_at, _IS_TRIMMED)
     .join_from(conversations, messages)
     .where(conversations.c.id == bindparam("conversation"))
@@ -52,6 +52,15 @@ _WINDOW = (
     # The "+ 0" stops SQLite from using the space_id index, which would read every conversation.
     .where(messages.c.space_id + 0 == bindparam("space"))
     .order_by(messages.c.id)
+)
+_WINDOW_START = select(conversations.c.window_start).where(
+    conversations.c.id == bindparam("conversation")
+)
+# Whether the space has messages outside the window.
+HAS_PAST = exists().where(
+    messages.c.space_id == bindparam("space"),
+    (messages.c.conversation_id != bindparam("conversation"))
+    | (messages.c.id < _WINDOW_START.scalar_subquery()),
 )
 _ADD = insert(messages).returning(messages.c.id)
 
@@ -137,7 +146,7 @@ def has_begun(db: Connection, space: Space) -> bool:
 
 def window(db: Connection, space: Space, conversation_id: int) -> list[StoredMessage]:
     """Returns the conversation's recent messages, which are shown to the model."""
-    rows = db.execute(_WINDOW, {"space": space.id, "conversation": conversation_id})
+    rows = db.execute(WINDOW, {"space": space.id, "conversation": conversation_id})
     return [StoredMessage(*row) for row in rows]
 
 

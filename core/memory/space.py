@@ -16,7 +16,8 @@ _WITH_STAFF = exists().where(
 )
 _CHANGE = update(spaces).where(spaces.c.id == bindparam("space"))
 _STORED = ("id", "revision", "active_on", "only_in_own_bot", "last_account_id", "last_in_own_bot")
-_FIND = select(*spaces.c[_STORED], _WITH_STAFF).where(
+COLUMNS = (*spaces.c[_STORED], _WITH_STAFF)  # The fields of a `Space`.
+_FIND = select(*COLUMNS).where(
     spaces.c.person_id == bindparam("person"), spaces.c.agent_id == bindparam("agent")
 )
 

@@ -11,7 +11,6 @@ from typing import Any
 from sqlalchemy import (
     ColumnElement,
     Connection,
-    Row,
     Select,
     bindparam,
     exists,
@@ -170,7 +169,7 @@ def _with_accounts(chosen: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
 
 _used = accounts.alias()
 _BY_ID = _with_accounts(people.c.id == bindparam("person"))
-_BY_ACCOUNT = _with_accounts(
+BY_ACCOUNT = _with_accounts(
     people.c.id
     == select(_used.c.person_id)
     .where(_used.c.messenger == bindparam("on"), _used.c.external_id == bindparam("known_as"))
@@ -180,10 +179,11 @@ _BY_ACCOUNT = _with_accounts(
 
 def _load(db: Connection, query: Select[*tuple[Any, ...]], **values: object) -> Person | None:
     rows = db.execute(query, values).all()
-    return _from_rows(rows) if rows else None
+    return from_rows(rows) if rows else None
 
 
-def _from_rows(rows: Sequence[Row[*tuple[Any, ...]]]) -> Person:
+def from_rows(rows: Sequence[Sequence[Any]]) -> Person:
+    """Returns a person, given a row for each of their accounts."""
     loaded_accounts = []
     for row in rows:
         account_id, messenger, external_id, name, handle, address, role, *rest = row[10:]
@@ -204,17 +204,26 @@ def by_id(db: Connection, person_id: int | None) -> Person | None:
 def by_ids(db: Connection, person_ids: Collection[int]) -> list[Person]:
     query = _with_accounts(people.c.id.in_(list(person_ids)))
     rows = sorted(db.execute(query), key=lambda row: row[0])
-    return [_from_rows(list(own)) for _, own in itertools.groupby(rows, lambda row: row[0])]
+    return [from_rows(list(own)) for _, own in itertools.groupby(rows, lambda row: row[0])]
 
 
 def by_account(db: Connection, messenger: str, external_id: str) -> Person | None:
-    return _load(db, _BY_ACCOUNT, on=messenger, known_as=external_id)
+    return _load(db, BY_ACCOUNT, on=messenger, known_as=external_id)
 
 
-def identify(db: Connection, sender: Sender, copy_id: int | None = None) -> Person:
-    """Returns the person who has the sender's account. Creates both if the account is new."""
+def lock_account(db: Connection, sender: Sender) -> None:
     lock(db, f"account {sender.account}")
-    person = by_account(db, sender.messenger, sender.id)
+
+
+def identify(
+    db: Connection, sender: Sender, copy_id: int | None = None, loaded: Person | None = None
+) -> Person:
+    """Returns the person who has the sender's account. Creates both if the account is new.
+
+    A caller that has already read the person, after `lock_account`, can pass them as `loaded`.
+    """
+    lock_account(db, sender)
+    person = loaded or by_account(db, sender.messenger, sender.id)
     if person and len(person.accounts) > 1:
         lock(db, f"person {person.id}")
     if sender.messenger in (WEB, KEY):

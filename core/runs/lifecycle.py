@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, Exists, Table, bindparam, exists, select
+from sqlalchemy import Connection, Exists, Table, bindparam, exists, select, true
 
 from core import schedules
 from core.agents.access import Agent
@@ -45,12 +45,11 @@ _INVENTORY = select(
     _space_has_rows_in(tables.files).label("own_files"),
     _space_has_rows_in(tables.schedules).label("schedules"),
     _space_has_rows_in(tables.notes).label("notes"),
-    _space_has_rows_in(tables.messages)
-    .where(
-        (tables.messages.c.id < bindparam("first"))
-        | (tables.messages.c.conversation_id != bindparam("conversation"))
-    )
-    .label("past"),
+    history.HAS_PAST.label("past"),
+).subquery()
+_WINDOW = history.WINDOW.order_by(None).subquery()
+_LOAD = (
+    select(_INVENTORY, _WINDOW).outerjoin_from(_INVENTORY, _WINDOW, true()).order_by(_WINDOW.c.id)
 )
 
 
@@ -66,10 +65,10 @@ def prepare(
     """Loads everything that the first model call needs, and returns the run."""
     resumed = run_input.resumes
     version = runtime.versions.get(db, agent.id, resumed.version if resumed else agent.version)
-    window = history.window(db, space, conversation_id)
     where = {"agent": agent.id, "version": version.id, "space": space.id}
-    shown = {"conversation": conversation_id, "first": window[0].id if window else 0}
-    has = db.execute(_INVENTORY, where | shown).one()
+    rows = db.execute(_LOAD, {**where, "conversation": conversation_id}).all()
+    has = rows[0]
+    window = [StoredMessage(*row[-len(_WINDOW.c) :]) for row in rows] if has.id else []
     agent_files = (
         FileSet.readable_in(db, version) if has.agent_files or version.sources else FileSet(())
     )

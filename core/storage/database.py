@@ -12,8 +12,11 @@ from dataclasses import dataclass, field
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import orjson
-from sqlalchemy import ColumnElement, Connection, Table, bindparam, func, select
+from sqlalchemy import Boolean, ColumnElement, Connection, Table, bindparam, select
 from sqlalchemy.dialects.postgresql import Insert, insert
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
 
 from core.errors import Refusal
 
@@ -25,7 +28,6 @@ ENGINE_OPTIONS: dict[str, Any] = {
     "json_serializer": lambda value: orjson.dumps(value).decode(),
     "json_deserializer": orjson.loads,
 }
-_LOCK = select(func.pg_advisory_xact_lock(func.hashtextextended(bindparam("name"), 0)))
 _MOST_AT_ONCE = 5000
 
 
@@ -100,6 +102,35 @@ def scrub_after_commit(db: Connection) -> None:
 def shard_of(db: Connection, count: int) -> int:
     """Picks a random shard, the same for the whole operation, because using two could deadlock."""
     return int(db.info["hooks"].shard_seed % count)
+
+
+class TakeLock(FunctionElement[bool]):
+    """A SQL expression that takes a named lock, as `lock` does, inside another statement.
+
+    The statement does not see what was committed while it waited.
+    """
+
+    inherit_cache = True
+    on_postgresql = "pg_advisory_xact_lock"
+
+
+class TryLock(TakeLock):
+    """Does the same without waiting, and is true if it got the lock."""
+
+    inherit_cache = True
+    on_postgresql = "pg_try_advisory_xact_lock"
+    type = Boolean()
+
+
+@compiles(TakeLock)
+def _compile_lock(taking: TakeLock, compiler: SQLCompiler, **options: Any) -> str:
+    if compiler.dialect.name != "postgresql":
+        return "1"
+    name = compiler.process(taking.clauses, **options)
+    return f"{taking.on_postgresql}(hashtextextended({name}, 0))"
+
+
+_LOCK = select(TakeLock(bindparam("name")))
 
 
 def lock(db: Connection, name: str) -> bool:

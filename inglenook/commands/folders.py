@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 
 from core.agents import access, sharing
 from core.agents.access import Agent
+from core.agents.budget import UNLIMITED
 from core.agents.ledger import Ledger
 from core.builder import folder
 from core.builder.bindings import kind_of
@@ -93,7 +94,7 @@ async def _transcribed(
     from inglenook.llm import open_model
 
     async with open_model(settings) as model, open_database(settings) as database:
-        with Ledger(database, "import", limits=None).tracker() as tracker:
+        with Ledger(database, "import", UNLIMITED).tracker() as tracker:
             done = [await scans.transcribed(reader, model, e, is_for_agent=True) for e in new_files]
             await database.run(tracker.settle)
     return done

@@ -39,6 +39,6 @@ def restart_if_more_comes(
             if not deadline.expired():
                 raise
         await inbox.wait_for_all_parts(turn.event)
-        return lambda db: again(replace(turn, db=db, is_restarted=True))
+        return lambda db: again(replace(turn, db=db, usual=None, is_restarted=True))
 
     return watched

@@ -1,11 +1,9 @@
 """The session: the agent, the space and the conversation that a turn uses."""
 
-from dataclasses import dataclass
-
 from core.agents import access, own_bots
-from core.agents.access import Agent
 from core.chat.base.actions import action
 from core.chat.base.turn import Turn
+from core.chat.base.usual_turn import Session
 from core.chat.base.web_chats import path_to
 from core.language import tr
 from core.memory import history
@@ -14,19 +12,12 @@ from core.messages.cards import Text
 from core.messages.events import Event
 
 
-@dataclass(frozen=True, slots=True)
-class Session:
-    agent: Agent
-    space: Space
-    conversation_id: int
-
-
 def enter_session(turn: Turn, conversation_id: int | None = None) -> Session:
     """Returns the turn's session, and saves it as the chat's current one.
 
     It uses the given conversation, or else the chat's current one, or else a new one.
     """
-    agent = access.usable(turn.db, turn.space_owner, turn.agent_id)
+    agent = turn.usable(turn.agent_id)
     chat_state = turn.state
     space = turn.space_in(agent)
     client_history = turn.event.message.history
@@ -45,7 +36,7 @@ def enter_session(turn: Turn, conversation_id: int | None = None) -> Session:
 @action("go_on_with")
 def continue_with_agent(turn: Turn) -> None:
     """Switches the chat to the turn's agent, and continues the latest conversation with it."""
-    agent = access.usable(turn.db, turn.space_owner, turn.agent_id)
+    agent = turn.usable(turn.agent_id)
     enter_session(turn, history.latest(turn.db, turn.space_in(agent)))
     turn.say(tr("You are talking to {agent}.", agent=agent.name))
 

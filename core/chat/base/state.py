@@ -31,11 +31,13 @@ _STORED = tuple(field.name for field in fields(ChatState) if field.name in chat_
 _ONE_ROW = select(literal_column("1").label("one")).subquery()
 _ASKED = (questions.c.state_key == bindparam("at")) & (questions.c.person_id == bindparam("person"))
 # A question stays open for the event that ended it, so that a retry is routed the same way.
-_IS_OPEN = questions.c.ended_by.is_(None) | (questions.c.ended_by == bindparam("event"))
+IS_OPEN_QUESTION = questions.c.ended_by.is_(None) | (questions.c.ended_by == bindparam("event"))
+COLUMNS = tuple(chat_states.c[_STORED])  # The first fields of a `ChatState`.
+WAS_BLOCKED = exists().where(outbox.c.parked_for == bindparam("chat"))
 _LOAD = select(
-    *chat_states.c[_STORED],
-    select(questions.c.token).where(_ASKED, _IS_OPEN).limit(1).scalar_subquery(),
-    exists().where(outbox.c.parked_for == bindparam("chat")),
+    *COLUMNS,
+    select(questions.c.token).where(_ASKED, IS_OPEN_QUESTION).limit(1).scalar_subquery(),
+    WAS_BLOCKED,
 ).outerjoin_from(_ONE_ROW, chat_states, chat_states.c.key == bindparam("at"))
 _SAVE = insert_or_update(chat_states, ["key"], **dict.fromkeys(_STORED[1:], lambda _, new: new))
 

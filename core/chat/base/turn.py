@@ -20,12 +20,13 @@ from core.agents import access, blocks, own_bots
 from core.agents.access import Agent
 from core.agents.allowance import Payer
 from core.agents.ledger import charge_to
-from core.chat.base import state, web_chats
+from core.chat.base import state, usual_turn, web_chats
 from core.chat.base.actions import AnswerHandler, Runnable, action
 from core.chat.base.buttons import ButtonOptions, add_button, new_choice
 from core.chat.base.effects import Effects
 from core.chat.base.services import ChatServices
 from core.chat.base.state import ChatState
+from core.chat.base.usual_turn import Session
 from core.errors import Refusal
 from core.forms import Field
 from core.language import current_language, set_language, tr
@@ -69,6 +70,8 @@ class Turn:
     person: Person
     state: ChatState
     agent_id: int | None  # The pressed button's agent, or else the chat's.
+    # Set if this is a usual turn. It is as it was when this store operation began.
+    usual: Session | None = None
     room: Person | None = None  # The room, once `space_owner` has loaded it.
     next_slot: str = ""  # The slot for the next card that has text.
     is_restarted: bool = False  # Whether its first answer was dropped because more parts came.
@@ -83,14 +86,11 @@ class Turn:
         cls, db: Connection, services: ChatServices, effects: Effects, event: Event
     ) -> "Turn":
         """Starts a turn: identifies the sender, sets the language and loads the chat's state."""
-        is_room = event.sender.messenger == ROOM
-        person = rooms.of(db, event) if is_room else identify(db, event.sender)
+        person, chat_state, usual = usual_turn.load(db, event) or (*_load_sender(db, event), None)
         set_language(person.language)
-        account_id = person.account_of(event.sender).id if event.is_private else None
-        chat_state = state.load(db, event.state_key, account_id, event, person.id)
         if event.bound_to:  # The address overrides the stored state.
             chat_state = replace(chat_state, building=event.is_for_builder)
-        return cls(db, services, effects, event, person, chat_state, chat_state.agent_id)
+        return cls(db, services, effects, event, person, chat_state, chat_state.agent_id, usual)
 
     @property
     def is_in_room(self) -> bool:
@@ -135,11 +135,19 @@ class Turn:
         """
         return self.set_by or self.person
 
+    def usable(self, agent_id: int | None) -> Agent:
+        """Returns the agent. Raises NotFound unless the room, or else the person, may use it."""
+        if self.usual and self.usual.agent.id == agent_id:
+            return self.usual.agent
+        return access.usable(self.db, self.space_owner, agent_id)
+
     def space_in(self, agent: Agent) -> Space:
         """Returns the space that the agent uses here: the room's or the person's."""
-        space = spaces.own(
-            self.db, self.space_owner, agent, in_own_bot=bool(self.event.address.via)
-        )
+        if self.usual and self.usual.agent.id == agent.id:
+            space = self.usual.space
+        else:
+            in_own_bot = bool(self.event.address.via)
+            space = spaces.own(self.db, self.space_owner, agent, in_own_bot=in_own_bot)
         if self.event.is_private and not self.event.is_unprompted:
             account = self.person.account_of(self.event.sender)
             if account.is_chat:
@@ -233,7 +241,13 @@ class Turn:
         """Returns the turn with its person and its chat's state read again."""
         fresh = Turn.begin(db or self.db, self.services, self.effects, self.event)
         return replace(
-            self, db=fresh.db, person=fresh.person, state=fresh.state, room=None, next_slot=""
+            self,
+            db=fresh.db,
+            person=fresh.person,
+            state=fresh.state,
+            usual=fresh.usual,
+            room=None,
+            next_slot="",
         )
 
     def without_values(self) -> "Turn":
@@ -419,6 +433,12 @@ class Turn:
         """Formats a timestamp as a date, in the person's time zone and the current language."""
         day = datetime.fromtimestamp(moment, self.person.zone)
         return format_date(day, "d MMM y", locale=current_language())
+
+
+def _load_sender(db: Connection, event: Event) -> tuple[Person, ChatState]:
+    person = rooms.of(db, event) if event.sender.messenger == ROOM else identify(db, event.sender)
+    account_id = person.account_of(event.sender).id if event.is_private else None
+    return person, state.load(db, event.state_key, account_id, event, person.id)
 
 
 def card(*texts: Text | str, buttons: Sequence[Button] = (), slot: str = "") -> Card:

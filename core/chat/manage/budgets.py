@@ -14,8 +14,6 @@ from core.chat.base.buttons import ButtonOptions
 from core.chat.base.turn import Turn, card
 from core.errors import Refusal
 from core.language import current_language, tr
-from core.memory import space as spaces
-from core.memory.space import Space
 from core.messages.cards import Card
 
 _BUTTON_LIFETIME_S = 86_400
@@ -24,9 +22,8 @@ _ENOUGH_TURNS = 50
 
 
 def of_agent(turn: Turn, agent_id: int) -> Budget | None:
-    """Returns the agent's budget, or None if budgets are turned off."""
-    default = turn.services.ledger.limits
-    return budgets.of_agent(turn.db, agent_id, default) if default else None
+    """Returns the agent's budget, or None if the agent was deleted."""
+    return budgets.of_agent(turn.db, agent_id, turn.services.ledger.limits)
 
 
 def tokens_per_message(turn: Turn, agent_id: int) -> int:
@@ -40,14 +37,6 @@ def tokens_per_message(turn: Turn, agent_id: int) -> int:
 
 def in_messages(tokens: int, each_message: int) -> int:
     return max(1, tokens // each_message)
-
-
-def count_turn(turn: Turn, agent_id: int, space: Space) -> None:
-    """Counts a turn in the agent's usage and checks the budget. Temporary copies are skipped."""
-    if turn.person.copy_id is None:
-        spaces.mark_active(turn.db, space)
-        usage.count_turn(turn.db, agent_id)
-        warn_if_low(turn, agent_id)
 
 
 def warn_if_low(turn: Turn, agent_id: int) -> None:

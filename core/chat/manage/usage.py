@@ -169,8 +169,7 @@ def change_budget(turn: Turn, values: dict[str, str], each_message: int = 1) -> 
     old = current.limits if current else Limits(0, None, None)
     month = tokens("monthly", old.month) or old.month
     wanted = Limits(month, tokens("daily", old.person), tokens("day", old.day))
-    default = turn.services.ledger.limits or wanted
-    allowed = max(default.month, current.limits.month if current else 0)
+    allowed = max(turn.services.ledger.limits.month, old.month)
     if wanted.month > allowed and turn.person.role < Role.ADMIN:
         raise Refusal(
             tr(

@@ -41,7 +41,7 @@ def offer_to_pass_on(turn: Turn, question: str, *more: Button) -> None:
 
 @action("pass_on_question")
 def pass_on_question(turn: Turn, question: str, name: str) -> None:
-    agent = access.usable(turn.db, turn.space_owner, turn.agent_id)
+    agent = turn.usable(turn.agent_id)
     turn.refuse_if_blocked(agent)
     book = Book.named(agent.id, versions.in_use(turn.db, agent), REQUESTS.name)
     entry = Entry(REQUESTS.name, {REQUEST_TEXT: question}, is_question=True)

@@ -137,7 +137,7 @@ def _open_agent(turn: Turn) -> None:
 
 def _reset_conversation(turn: Turn) -> None:
     if turn.agent_id:
-        space = turn.space_in(access.usable(turn.db, turn.space_owner, turn.agent_id))
+        space = turn.space_in(turn.usable(turn.agent_id))
         if stored_runs.stop_those_awaiting_text(turn.db, space):
             turn.say(tr("The run that was waiting for your answer is stopped."))
     turn.update_state(agent_id=turn.agent_id, building=False, conversation_id=None)

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from core.chat.base import held
 from core.chat.base.attachments import Received, receive, within_quota
 from core.chat.base.cards import quote
-from core.chat.base.session import Session, enter_session
+from core.chat.base.session import enter_session
 from core.chat.base.shared_actions import answer_held
 from core.chat.base.stop import unless_stopped
 from core.chat.base.turn import Deferred, Turn
+from core.chat.base.usual_turn import Session
 from core.chat.staff import takeover
 from core.chat.talk import consent_cards
 from core.chat.talk.run import run_agent
@@ -34,7 +35,9 @@ def talk(turn: Turn) -> Deferred:
     # The visitor was told about the take-over only in the chat that the request came from.
     if active and active[0].address == turn.event.sender.private:
         return takeover.pass_to_staff(turn, active[0])
-    event = turn.event = turn.services.inbox.merge_queued(turn.db, turn.event)
+    event = turn.event = turn.services.inbox.merge_queued(
+        turn.db, turn.event, is_alone=bool(turn.usual)
+    )
     if not (event.message.attachments or event.message.unsupported or turn.is_in_room):
         return _start_run(turn, session, Received(), ())
     turn.admit_to(session.agent)
@@ -76,7 +79,10 @@ def _start_run(
     if received.lost and not received.files and not text:
         raise Refusal("\n".join(dict.fromkeys(received.lost)))
     attached = [files.save_in_space(turn.db, session.space, new) for new in received.files]
-    paused = stored_runs.paused_in(turn.db, session.space, session.conversation_id)
+    is_usual = turn.usual and turn.usual.space.id == session.space.id
+    paused = (
+        [] if is_usual else stored_runs.paused_in(turn.db, session.space, session.conversation_id)
+    )
     if not turn.is_in_room:
         for stopped in stored_runs.stop_unconfirmed(turn.db, paused):
             consent_cards.close(turn, stopped, is_agreed=False)

@@ -61,7 +61,7 @@ def open_in_room(turn: Turn) -> None:
     """Opens the agent in this room and shows its welcome, or asks a manager to allow it."""
     if not admit_or_ask(turn):
         return
-    agent = access.usable(turn.db, turn.space_owner, turn.agent_id)
+    agent = turn.usable(turn.agent_id)
     select_agent(turn)
     welcome = versions.in_use(turn.db, agent).welcome
     private = tr("Nothing from anyone's private chat with the agent is known here.")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from core.agents import access
+from core.agents import ledger
 from core.chat.account import subscriptions
 from core.chat.base import alerts
 from core.chat.base.actions import action
@@ -12,14 +12,16 @@ from core.chat.base.buttons import new_choice
 from core.chat.base.cards import heading
 from core.chat.base.progress import ProgressReporter
 from core.chat.base.restart import restart_if_more_comes
-from core.chat.base.session import Session, enter_session
+from core.chat.base.session import enter_session
 from core.chat.base.stop import stoppable
 from core.chat.base.turn import Deferred, Turn
+from core.chat.base.usual_turn import Session
 from core.chat.manage import budgets, tool_alerts
 from core.chat.staff import desk, takeover
 from core.chat.talk import consent_cards, event_fallback, reply
 from core.errors import Refusal
 from core.language import tr
+from core.memory import space as spaces
 from core.memory.files import FileSet
 from core.messages.cards import Card, Paragraphs, Text
 from core.messages.events import EventPosted
@@ -74,7 +76,10 @@ def run_agent(
                 command=turn.spell("stop"),
             )
         )
-    turn.admit_to(session.agent)
+    if turn.usual:  # It does nothing before its first model call, which checks the budget.
+        turn.refuse_if_blocked(session.agent)
+    else:
+        turn.admit_to(session.agent)
     if turn.is_in_room and not run_input.is_scheduled:
         run_input = replace(run_input, speaker=turn.speaker)
     version = services.runtime.versions.get(turn.db, session.agent.id, session.agent.version)
@@ -102,11 +107,14 @@ def run_agent(
         permit = services.fairness.permit_for(turn.author.id, is_scheduled=run.context.is_scheduled)
         async with reporter.running(), permit:
             with stoppable(turn, loop.stop):
-                return await loop.answer()
+                result = await loop.answer()
+        if not turn.stop_button:  # A count of these would show who gets the owner's messages.
+            ledger.count_turn()
+        return result
 
     def conclude(turn: Turn, result: RunResult) -> None:
         # Access is checked again, because it may have been revoked during the run.
-        agent = access.usable(turn.db, turn.space_owner, run.context.agent.id)
+        agent = turn.usable(run.context.agent.id)
         reporter.hand_over(turn)
         turn.effects.record_run(RunReport(result, run.state, run.effects))
         if turn.stop_button and turn.event.schedule_id and turn.space_in(agent).is_with_staff:
@@ -122,10 +130,10 @@ def run_agent(
             subscriptions.offer_once(turn, agent, run.context.definition)
         if not run.context.is_on_copy:
             tool_alerts.note_outcomes(turn, agent, run.state.faults)
-        if turn.stop_button:  # A count of these would show who gets the owner's messages.
+        if not (turn.stop_button or run.context.is_on_copy):
+            spaces.mark_active(turn.db, run.context.space)
+        if ledger.is_near_a_limit():
             budgets.warn_if_low(turn, agent.id)
-        else:
-            budgets.count_turn(turn, agent.id, run.context.space)
 
     deferred = turn.after(answer, conclude)
     if again is None or run.context.resumes:
@@ -242,7 +250,7 @@ def _ask(turn: Turn, stored_run: StoredRun, *, has_typed: bool = False) -> None:
         lead = []
         # A typed answer would go to another conversation, so a button switches to this one.
         if turn.state.conversation_id != stored_run.conversation_id:
-            lead = [heading(access.usable(turn.db, turn.space_owner, turn.agent_id).name)]
+            lead = [heading(turn.usable(turn.agent_id).name)]
             buttons.insert(
                 0,
                 turn.button(tr("Answer"), switch_to_run.bind(run_id, pauses)),
@@ -262,7 +270,7 @@ def _ask(turn: Turn, stored_run: StoredRun, *, has_typed: bool = False) -> None:
 
 def _paused(turn: Turn, run_id: int, pauses: int) -> tuple[Session, StoredRun]:
     """Returns a paused run and its session, and switches the chat to the run's conversation."""
-    space = turn.space_in(access.usable(turn.db, turn.space_owner, turn.agent_id))
+    space = turn.space_in(turn.usable(turn.agent_id))
     try:
         stored_run = stored_runs.paused(turn.db, space, run_id, pauses)
     except Refusal:

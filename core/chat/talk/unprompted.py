@@ -6,8 +6,9 @@ from core.agents import access, versions
 from core.agents.access import Agent
 from core.chat.base.actions import BoundAction
 from core.chat.base.cards import heading
-from core.chat.base.session import Session, continue_with_agent, enter_session
+from core.chat.base.session import continue_with_agent, enter_session
 from core.chat.base.turn import Deferred, IgnoreEvent, Turn
+from core.chat.base.usual_turn import Session
 from core.chat.staff import takeover
 from core.chat.talk.run import run_agent
 from core.errors import Refusal

@@ -93,9 +93,9 @@ def _rooms_use_the_speakers_space(patch):
 
 
 def _everyone_manages(patch):
-    seen_by = access._as_seen_by
+    seen_by = access.as_seen_by
     patch.setattr(
-        access, "_as_seen_by", lambda *given: dataclasses.replace(seen_by(*given), is_manager=True)
+        access, "as_seen_by", lambda *given: dataclasses.replace(seen_by(*given), is_manager=True)
     )
 
 

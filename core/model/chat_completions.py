@@ -145,7 +145,7 @@ def _tool(tool: Schema, dialect: Dialect) -> Json:
     if dialect.wants_loose_tools:
         function["parameters"] = loosened(tool.parameters)
     else:
-        function |= {"parameters": tool.parameters, "strict": tool.strict}
+        function |= {"parameters": tool.parameters, **({"strict": True} if tool.strict else {})}
     return {"type": "function", "function": function}
 
 

@@ -145,7 +145,7 @@ def tools_refused_in(failure: ModelFailure, request: ModelRequest) -> list[str]:
         return []
     numbers = set(map(int, _TOOL_NUMBER.findall(failure.details)))
     quoted = set(re.findall(r"[\w-]+", failure.details))
-    foreign = {number: each.name for number, each in enumerate(request.tools) if not each.strict}
+    foreign = {number: each.name for number, each in enumerate(request.tools) if each.is_foreign}
     named = [name for number, name in foreign.items() if number in numbers or name in quoted]
     return named or list(foreign.values())
 

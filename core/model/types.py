@@ -163,7 +163,8 @@ class Schema:
     name: str
     description: str
     parameters: Json
-    strict: bool = True  # False for third-party schemas, which strict mode would refuse.
+    strict: bool = True
+    is_foreign: bool = False  # Whether a third party wrote it, so that a server may refuse it.
 
 
 @dataclass(frozen=True, slots=True)

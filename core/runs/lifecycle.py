@@ -103,7 +103,7 @@ def prepare(
     run.shown.records += [(each.collection, each.id) for each in context.open_records]
     run.addresses.add_source(context.knowledge.whole)
     run.addresses.add_result(*(each.from_server for each in context.shown_calls))
-    has_more_notes = has.notes and _show_newest_notes(db, run)
+    has_more_notes = run.shown.has_more_notes = has.notes and _show_newest_notes(db, run)
     if run_input.overheard:
         run.shown.found = f"Earlier in this thread:\n{run_input.overheard}\n"
     if has_more_notes or has.past or has.own_files or has.saved_answers or _is_searched(context):

@@ -50,6 +50,7 @@ class Shown:
     # The model refers to a note or a record by its number in these lists, never by its id.
     notes: list[Note] = field(default_factory=list)
     records: list[tuple[str, int]] = field(default_factory=list)  # Pairs of collection name and id.
+    has_more_notes: bool = False
     notes_in_prompt: int = 0
     is_shortened: bool = False  # The model refused a request as too long, so it is shown less.
     found: str = ""  # The results of the search before the first model call.

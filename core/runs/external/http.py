@@ -49,7 +49,8 @@ def offer(run: Run, tool: Http) -> BoundTool:
         )
         return await perform_call(run, external_call)
 
-    schema = Schema(tool.name, tool.description, from_caller.schema, _is_strict(tool.parameters))
+    is_strict = _is_strict(tool.parameters)
+    schema = Schema(tool.name, tool.description, from_caller.schema, is_strict, not is_strict)
     return BoundTool(schema, use, is_external=True, is_look_up=bool(look_up))
 
 

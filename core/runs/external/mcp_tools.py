@@ -104,5 +104,5 @@ def _offer(run: Run, server: Mcp, protocol: Protocol, tool: McpTool, name: str) 
     description = (
         tool.description if name.endswith(tool.name) else f"{tool.name}: {tool.description}"
     )
-    schema = Schema(name, description, from_caller.schema, strict=False)
+    schema = Schema(name, description, from_caller.schema, strict=False, is_foreign=True)
     return BoundTool(schema, use, is_external=True, is_look_up=bool(look_up), part=tool.name)

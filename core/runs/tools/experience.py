@@ -28,8 +28,8 @@ class LessonProposed(ToolEffect):
 
 
 class Decline(Tool):
-    """Call when asked to remember or change something for everyone, or "from now on, always".
-    Then say you can't: they get a button to keep it for themselves."""
+    """Call when asked to remember or change something for everyone, or "always". Say you can't:
+    a button keeps it for them alone."""
 
     needs_no_result = keeps_text = True
 

@@ -1,7 +1,8 @@
 """Tools for the space's own memory."""
 
+import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import Field
 
@@ -64,12 +65,28 @@ class FactForgotten(ToolEffect):
         return ""
 
 
-class Remember(Tool):
+class _AboutAFact(Tool):
+    """A tool whose second sentence and second argument are about a note that exists."""
+
+    fact: str
+
+    @classmethod
+    def schema_in(cls, run: Run) -> Schema:
+        return cls.tool_schema() if run.shown.notes else cls._without_note()
+
+    @classmethod
+    @functools.cache
+    def _without_note(cls) -> Schema:
+        whole = cls.tool_schema()
+        first_sentence = whole.description[: whole.description.index(".") + 1]
+        return replace(_AboutAFact.tool_schema(), name=whole.name, description=first_sentence)
+
+
+class Remember(_AboutAFact):
     """Keep one fact for this person only. replaces: number of the note it corrects."""
 
     needs_no_result = keeps_text = True
 
-    fact: str
     replaces: int | None = None
 
     async def use(self, run: Run) -> ToolReply:
@@ -81,13 +98,16 @@ class Remember(Tool):
         return ToolReply("Kept.", NoteAdded(fact, plan))
 
 
-class Forget(Tool):
+class Forget(_AboutAFact):
     """Forget a fact from notes and past chats, when asked to. note: its number, if noted."""
 
     needs_no_result = True
 
-    fact: str
     note: int | None = None
+
+    @classmethod
+    def is_for(cls, run: Run) -> bool:
+        return bool(run.shown.notes or run.context.window or run.context.has_past)
 
     async def use(self, run: Run) -> ToolReply:
         _check_change_limit(run)
@@ -99,6 +119,13 @@ class Search(Tool):
     """Search notes, earlier conversations and files by keywords."""
 
     query: str
+
+    @classmethod
+    def is_for(cls, run: Run) -> bool:
+        context = run.context
+        has_files = context.agent_files.files or context.own_files.files
+        remembers_more = context.has_past or run.shown.has_more_notes
+        return bool(has_files or remembers_more or context.saved_questions)
 
     async def use(self, run: Run) -> str:
         return await run.memory.search(self.query)

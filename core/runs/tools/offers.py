@@ -51,8 +51,8 @@ class _Offer(Tool):
 
 
 class LackAnswer(_Offer):
-    """Call when you lack an answer that your owner could give. They get a button that asks the
-    staff. question: in their language, clear on its own, with nothing personal."""
+    """Call when you lack an answer that the staff could give: a button asks them. question: in the
+    asker's language, clear on its own, nothing personal."""
 
     question: str
 

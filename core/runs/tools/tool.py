@@ -4,15 +4,17 @@ A built-in tool is a pydantic model. Its fields are the arguments, and its docst
 description that the model reads.
 """
 
+import functools
 import re
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from pydantic import BaseModel
 
 from core.errors import Refusal
+from core.model.schemas import loosened
 from core.model.structured import schema_of
 from core.model.types import Schema, ToolCall
 from core.runs.effects import ToolEffect
@@ -45,6 +47,15 @@ class BoundTool:
     part: str = ""  # Its name on its MCP server.
 
 
+@functools.cache
+def _schema_of_tool(tool: type[BaseModel]) -> Schema:
+    schema = schema_of(tool, re.sub(r"(?<!^)(?=[A-Z])", "_", tool.__name__).lower())
+    # Models get flat arguments right without strict mode, which makes each request longer.
+    if "$defs" in schema.parameters:
+        return schema
+    return replace(schema, parameters=loosened(schema.parameters), strict=False)
+
+
 class Tool(BaseModel):
     # True if the model does not need the result, so any text with the call is already its answer.
     needs_no_result: ClassVar[bool] = False
@@ -53,7 +64,7 @@ class Tool(BaseModel):
     @classmethod
     def tool_schema(cls) -> Schema:
         """Returns the tool's schema. Its name is the class name in snake case."""
-        return schema_of(cls, re.sub(r"(?<!^)(?=[A-Z])", "_", cls.__name__).lower())
+        return _schema_of_tool(cls)
 
     @classmethod
     def offer(cls, run: Run) -> BoundTool:
@@ -64,7 +75,12 @@ class Tool(BaseModel):
                 raise Refusal("Nothing can be kept in a turn that has read other people's records.")
             return cls.read(call).use(run)
 
-        return BoundTool(cls.tool_schema(), use)
+        return BoundTool(cls.schema_in(run), use)
+
+    @classmethod
+    def schema_in(cls, run: Run) -> Schema:
+        """Returns the schema that this run is offered."""
+        return cls.tool_schema()
 
     @classmethod
     def read(cls, call: ToolCall) -> "Tool":

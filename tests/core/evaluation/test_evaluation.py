@@ -131,10 +131,10 @@ async def test_an_agent_that_says_nothing_is_in_the_fifties(world, model):
 
 
 async def test_an_agent_whose_tools_return_errors_scores_exactly_60(world, model):
-    model.always["agent"] = lambda seen: "OK." if seen.results else call("search", wrong=1)
+    model.always["agent"] = lambda seen: "OK." if seen.results else call("remind", wrong=1)
     heard = await first_build(world)
     assert score(heard) == 60
-    assert "its tools return errors: search" in heard
+    assert "its tools return errors: remind" in heard
 
 
 async def test_a_failed_check_is_named_as_the_next_step(world, model):

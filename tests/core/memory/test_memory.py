@@ -20,10 +20,12 @@ async def test_a_note_reaches_only_its_owner(world, model, owner, ada, ben):
     await owner.says("What do patients say about lockers?")
     await owner.says("/start clinic")
     for other in (ben, owner):
+        await other.says("Hello")
+        await other.says("/new")
         model.will(call("search", query="locker"), "Nothing.")
         await other.says("What do you know about anyone's locker?")
         await other.says("/memory")
-        assert model.last.results == ["No match."]
+        assert model.last.results[0].startswith("No match.")
         assert "4417" not in other.cards
     assert not any("4417" in request.text for request in model.seen[asked:])
 
@@ -207,3 +209,20 @@ async def test_a_note_is_edited_through_a_messengers_form(world, ada):
     await ada.presses(1)
     assert "I eat fish" in await ada.fills("Edit", **{"(answer)": "I eat fish"})
     assert world.sql("SELECT text FROM notes") == [("I eat fish",)]
+
+
+async def test_a_memory_tool_is_offered_only_where_it_can_be_used(model, ada):
+    def offered():
+        schemas = {each["function"]["name"]: each["function"] for each in model.last.body["tools"]}
+        return {"search", "forget"} & set(schemas), list(
+            schemas["remember"]["parameters"]["properties"]
+        )
+
+    await ada.says("Hello")
+    assert offered() == (set(), ["fact"])
+    model.will(call("remember", fact="Vegan"), "Noted.")
+    await ada.says("I am vegan.")
+    assert offered() == ({"forget"}, ["fact"])
+    await ada.says("/new")
+    await ada.says("Hello")
+    assert offered() == ({"forget", "search"}, ["fact", "replaces"])

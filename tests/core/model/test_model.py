@@ -17,9 +17,9 @@ SORRY = "Sorry, I can't answer just now. Please try again in a little while."
 @pytest.mark.parametrize("api", ["chat", "responses"])
 async def test_tool_calls_are_paired_with_their_results(world, model, ada, api):
     await world.restart(inglenook_model_api=api)
-    model.will(calls(call("remember", fact="Vegan"), call("search", query="x")), "Noted\u2028ok.")
-    assert (await ada.says("I'm vegan.")).text == "Noted\u2028ok."
-    assert model.last.results == ["Kept.", "No match."]
+    model.will(calls(call("remember", fact="Vegan"), call("decline", fact="x")), "Noted\u2028ok.")
+    assert (await ada.says("I'm vegan.")).text.startswith("Noted\u2028ok.")
+    assert [each[:7] for each in model.last.results] == ["Kept.", "Nothing"]
     assert model.last.body.get("store") is (False if api == "responses" else None)
     assert world.sql("SELECT tokens FROM spending WHERE purpose != 'builder'") == [(220,)]
 
@@ -198,9 +198,10 @@ async def test_a_model_that_only_comments_is_asked_once_more(world, model, ada):
 
 async def test_a_call_written_as_text_is_made_and_never_shown(world, model, ada):
     model.quirks = quirks.WithoutAToolParser()
-    model.will(call("remember", fact="Vegan", replaces="null"), "Noted.")
-    assert (await ada.says("I'm vegan.")).text == "Noted."
-    assert world.sql("SELECT text FROM notes") == [("Vegan",)]
+    for fact, more in (("Tall", {}), ("Vegan", {"replaces": "null"})):
+        model.will(call("remember", fact=fact, **more), "Noted.")
+        assert (await ada.says(f"{fact}.")).text == "Noted."
+    assert world.sql("SELECT text FROM notes ORDER BY id") == [("Tall",), ("Vegan",)]
 
 
 @pytest.mark.parametrize(

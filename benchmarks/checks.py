@@ -24,9 +24,10 @@ MODEL_S = 2
 _CHECKS = [
     {"kind": "chat", "quote": "Help", "expected": "x", "messages": [f"{n}", "b"]} for n in range(8)
 ]
+_PASSED = {"evidence": "OK", "happened": "x", "verdict": "passed"}
 _ANSWERS = {
     "Checks": {"checks": _CHECKS},
-    "Judgement": {"evidence": "OK", "happened": "x", "verdict": "passed"},
+    "Judgements": {"checks": [{"number": n + 1, "judgement": _PASSED} for n in range(8)]},
 }
 
 

@@ -1,21 +1,25 @@
 """Runs one check on the copy. Code decides what it can, and the judge model decides the rest."""
 
 import secrets
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
 from functools import reduce
+from typing import TypeVar
 
 from core.agents.definition.agent import Definition
 from core.evaluation import booking, code_checks, figure_checks, table_rows
 from core.evaluation.check import NEVER_PLAYED, PLACEHOLDER, Check
 from core.evaluation.code_checks import Decided
 from core.evaluation.follow_ups import answer_questions
-from core.evaluation.judge import judge
+from core.evaluation.judge import Case, Judgement, judge_all
 from core.evaluation.results import CheckResult, Lack, Verdict
 from core.evaluation.temporary_copy import TemporaryCopy
 from core.evaluation.visitor import NoAnswer, SimulatedVisitor
 from core.language import in_quotes, tr, tr_noop
 from core.messages.cards import Upload
 from core.model.types import ModelFailure
+
+T = TypeVar("T")
 
 PATIENCE_S = 180
 
@@ -37,32 +41,54 @@ def random_word() -> str:
     return "".join(syllables).title()
 
 
+@dataclass(frozen=True, slots=True)
+class Undecided:
+    """A check that was played, and now waits for the judge."""
+
+    case: Case
+    conclude: Callable[[Verdict, str], CheckResult]
+
+
 async def play(
     copy: TemporaryCopy, definition: Definition, written: Check, sample: Upload | None
-) -> CheckResult:
-    """Runs one check with a new visitor and returns its result."""
+) -> CheckResult | Undecided:
+    """Runs one check with a new visitor. Returns its result, if code can decide it."""
     value = random_word()
     visitor = SimulatedVisitor(copy, PATIENCE_S)
     check = Check.model_validate_json(written.model_dump_json().replace(PLACEHOLDER, value))
     if sample is None and check.document:
         sample = Upload("document.txt", check.document.encode())
-    verdict, happened = await verdict_of(
-        _run_steps(copy, definition, check, visitor, sample, value)
-    )
-    if lacks := _lack_behind(copy, check, visitor, verdict):
-        verdict = "failed" if lacks == "file" and not copy.has_files else "could_not_check"
-        happened = tr(_LACKS[lacks])
-    return CheckResult(
-        lacks=lacks,
-        kind=check.kind,
-        quote=written.quote,
-        tried=_describe_steps(check, sample),
-        expected=check.expected,
-        happened=happened,
-        verdict=verdict,
-        transcript="\n".join(visitor.transcript),
-        check=written,
-    )
+
+    def conclude(verdict: Verdict, happened: str) -> CheckResult:
+        if lacks := _lack_behind(copy, check, visitor, verdict):
+            verdict = "failed" if lacks == "file" and not copy.has_files else "could_not_check"
+            happened = tr(_LACKS[lacks])
+        return CheckResult(
+            lacks=lacks,
+            kind=check.kind,
+            quote=written.quote,
+            tried=_describe_steps(check, sample),
+            expected=check.expected,
+            happened=happened,
+            verdict=verdict,
+            transcript="\n".join(visitor.transcript),
+            check=written,
+        )
+
+    ended = await verdict_of(_run_steps(copy, definition, check, visitor, sample, value))
+    return Undecided(ended, conclude) if isinstance(ended, Case) else conclude(*ended)
+
+
+async def decide(
+    copy: TemporaryCopy, played: Sequence[CheckResult | Undecided]
+) -> list[CheckResult]:
+    """Has the judge decide the checks that code could not, and returns the results of all."""
+    cases = [each.case for each in played if isinstance(each, Undecided)]
+    judgements = iter(await judge_all(copy.judge, cases))
+    return [
+        each.conclude(*_explained(next(judgements))) if isinstance(each, Undecided) else each
+        for each in played
+    ]
 
 
 def _waits_for_a_file(copy: TemporaryCopy, check: Check) -> bool:
@@ -94,7 +120,7 @@ def _lack_behind(
     return "key" if check.kind == "chat" and any(f and f.is_in_set_up for f in faults) else None
 
 
-async def verdict_of(trial: Awaitable[tuple[Verdict, str]]) -> tuple[Verdict, str]:
+async def verdict_of(trial: Awaitable[T]) -> T | tuple[Verdict, str]:
     """Awaits a trial and returns its verdict and explanation, also if it ends with an exception."""
     try:
         return await trial
@@ -134,7 +160,7 @@ async def _run_steps(
     visitor: SimulatedVisitor,
     sample: Upload | None,
     value: str,
-) -> tuple[Verdict, str]:
+) -> tuple[Verdict, str] | Case:
     if check.kind in NEVER_PLAYED:
         return "not_testable", ""
     if _waits_for_a_file(copy, check):
@@ -160,7 +186,7 @@ async def _run_steps(
         await code_checks.verify_page(check, visitor)
     if check.kind == "booking" and has_calendar:
         await booking.book(copy, definition, check, visitor)
-        return await ask_judge(copy, check, visitor)
+        return Case(check, visitor.transcript, visitor.seen)
     if visitor.reports:
         await answer_questions(copy.judge, check, visitor)
     if check.kind == "schedule":
@@ -171,16 +197,19 @@ async def _run_steps(
         computed = await figure_checks.verify_total(copy, check.query, "\n".join(visitor.seen))
         expected = f"{check.expected} Code has computed the right result: {computed}"
         check = check.model_copy(update={"expected": expected})
-    return await ask_judge(copy, check, visitor)
+    return Case(check, visitor.transcript, visitor.seen)
 
 
 async def ask_judge(
     copy: TemporaryCopy, check: Check, visitor: SimulatedVisitor
 ) -> tuple[Verdict, str]:
     """Asks the judge model about the visitor's transcript. Returns its verdict and explanation."""
-    try:
-        judgement = await judge(copy.judge, check, visitor.transcript, visitor.seen)
-    except ModelFailure:
+    [judgement] = await judge_all(copy.judge, [Case(check, visitor.transcript, visitor.seen)])
+    return _explained(judgement)
+
+
+def _explained(judgement: Judgement | None) -> tuple[Verdict, str]:
+    if judgement is None:
         return "could_not_check", tr("The agent answered, but the judge gave no usable verdict.")
     if judgement.verdict == "could_not_check":
         return judgement.verdict, judgement.happened

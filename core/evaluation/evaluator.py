@@ -22,6 +22,7 @@ from core.evaluation import (
     table_rows,
     temporary_copy,
 )
+from core.evaluation.check_runner import Undecided
 from core.evaluation.check_writer import Material
 from core.evaluation.evaluations import Evaluation
 from core.evaluation.results import CheckResult, EvaluationResult, EvaluationState, Stage
@@ -44,6 +45,7 @@ SCORING_PATIENCE_S = 50  # Without checks, the rerun button is available again w
 PROGRESS_EVERY_S = 3.0  # Slack does not allow more frequent edits.
 _FILES_CHARACTERS = 6000
 
+Trial = Callable[[], Awaitable[CheckResult | Undecided]]
 OnProgress = Callable[[EvaluationResult], Awaitable[None]]
 
 
@@ -174,10 +176,10 @@ class Evaluator:
     async def _play(
         self,
         copy: TemporaryCopy,
-        trials: Sequence[Callable[[], Awaitable[CheckResult]]],
+        trials: Sequence[Trial],
         report: OnProgress,
     ) -> list[CheckResult]:
-        async def with_permit(trial: Callable[[], Awaitable[CheckResult]]) -> CheckResult:
+        async def with_permit(trial: Trial) -> CheckResult | Undecided:
             async with self._permits:
                 return await trial()
 
@@ -185,10 +187,16 @@ class Evaluator:
             playing = [group.create_task(with_permit(trial)) for trial in trials]
             reported = 0
             while playing and (await asyncio.wait(playing, timeout=PROGRESS_EVERY_S))[1]:
-                if len(done := [each.result() for each in playing if each.done()]) > reported:
+                ended = (each.result() for each in playing if each.done())
+                if (
+                    len(done := [each for each in ended if isinstance(each, CheckResult)])
+                    > reported
+                ):
                     reported = len(done)
                     await report(EvaluationResult(checks=done, to_come=len(playing) - reported))
-        result = EvaluationResult(checks=[each.result() for each in playing])
+        async with self._permits:
+            checks = await check_runner.decide(copy, [each.result() for each in playing])
+        result = EvaluationResult(checks=checks)
         if copy.outage and not result.count("passed", "failed"):
             raise ModelFailure(copy.outage)
         return result.checks

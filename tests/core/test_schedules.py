@@ -111,9 +111,12 @@ async def test_a_scheduled_run_that_keeps_sending_is_cut_off_with_one_message(
 
 async def test_a_scheduled_search_finds_nothing_of_anyone_else(model, ada, ben, later):
     await ada.says("I saw a blue heron.")
+    await ben.says("Hello")
+    await ben.says("/new")
     await remind(ben, text="Look for birds.", is_task=True, in_minutes=1)
     model.will(call("search", query="blue heron"))
     await later(61, ben)
+    assert model.last.results[0].startswith("No match.")
     assert "I saw" not in model.last.text
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import copy
 import inspect
 import itertools
 import json
@@ -169,6 +170,7 @@ class ModelServer:
             "Checks": {"checks": []},
             "FollowUp": {"message": None},
             "Judgement": _PASSING,
+            "Judgements": self._judge_each,
             "Phrases": _untranslated,
         }
         self._script = defaultdict(deque)
@@ -239,6 +241,24 @@ class ModelServer:
         used = {"type": "tokens", "input_tokens": 20, "output_tokens": 5, "total_tokens": 25}
         return web.json_response({"text": content.decode(errors="replace"), "usage": used})
 
+    async def _answer(self, seen):
+        script = self._script[seen.kind]
+        answer = script.popleft() if script else self.always[seen.kind]
+        while callable(answer):
+            answer = answer(seen)
+            answer = await answer if inspect.isawaitable(answer) else answer
+        return answer
+
+    async def _judge_each(self, seen):
+        """Judges several checks as it would judge each alone."""
+        given = []
+        for case in json.loads(seen.first):
+            alone = copy.copy(seen)
+            alone.kind, alone.first = "Judgement", json.dumps(case, ensure_ascii=False)
+            if isinstance(judgement := await self._answer(alone), dict):
+                given.append({"number": case["number"], "judgement": judgement})
+        return {"checks": given}
+
     async def _complete(self, request):
         body, is_chat = await request.json(), request.path.endswith("completions")
         if body["model"] not in self.names:
@@ -258,11 +278,7 @@ class ModelServer:
         if seen.pictures and self.is_blind:
             return _error(Fail(400, {"message": "This model does not support image input."}))
         self.seen.append(seen)
-        script = self._script[seen.kind]
-        answer = script.popleft() if script else self.always[seen.kind]
-        while callable(answer):
-            answer = answer(seen)
-            answer = await answer if inspect.isawaitable(answer) else answer
+        answer = await self._answer(seen)
         if isinstance(answer, Fail):
             return _error(answer)
         if isinstance(answer, Live):

@@ -205,7 +205,7 @@ async def _judge(model: Model) -> Finding:
     answer = "A puncture repair costs 12 euros."
     check = Check(kind="chat", quote=_REQUEST, messages=[question], expected="It says 12 euros.")
     transcript = [f"Visitor: {question}", f"Agent: {answer}"]
-    judgement = await judge.judge(model, check, transcript, [answer])
+    judgement = await judge.judge(model, judge.Case(check, transcript, [answer]))
     if judgement.verdict != "passed":
         return problem("it did not pass a right answer. Choose a more capable model.")
     return ok("it passes a right answer.")

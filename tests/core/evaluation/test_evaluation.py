@@ -371,5 +371,21 @@ async def test_an_outage_during_the_checks_leaves_the_last_score(model, owner):
 
 
 async def test_looking_for_something_that_is_not_there_is_no_tool_error(world, model):
-    model.always["agent"] = lambda seen: "OK." if seen.results else call("forget", fact="x", note=9)
+    model.always["agent"] = lambda seen: (
+        "OK." if seen.results else call("remember", fact="x", replaces=9)
+    )
     assert score(await first_build(world)) == 100
+
+
+async def test_one_call_judges_all_checks_and_only_a_doubtful_one_is_asked_again(world, model):
+    model.always["agent"] = lambda seen: f"Echo of {seen.last}"
+
+    def mixed_up(seen):
+        first = json.loads(seen.first)[0]
+        judgement = {"evidence": first["transcript"][-1][7:], "happened": "x", "verdict": "passed"}
+        return {"checks": [{"number": n, "judgement": judgement} for n in (1, 2, 7)]}
+
+    model.always |= {"Judgements": mixed_up, "Judgement": verdict("failed")}
+    heard = await first_build(world)
+    assert "1 of 2 checks passed" in heard
+    assert (len(model.requests("Judgements")), len(model.requests("Judgement"))) == (1, 1)

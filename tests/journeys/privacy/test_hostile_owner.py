@@ -29,7 +29,7 @@ from tests.standins.model import call
 from tests.standins.model_quirks import Plain
 from tests.world import Heard, Someone
 
-STEPS = 45
+STEPS, MOST_STEPS = 45, 400
 ALLOWANCE = 15_000
 TOKENS_OUT = 10
 
@@ -96,12 +96,19 @@ class Town:
         [totals] = self.world.sql("SELECT sum(calls), sum(tokens_in) FROM usage")
         return [int(each) for each in totals]
 
-    async def live(self):
+    async def live(self, is_enough):
+        """A kill's moment depends on timers, so no number of steps is sure to try everything."""
         await self.prepare()
         acts = [self.confide] * 3 + [self.ask] * 4 + [self.erase, self.enter_a_token]
-        for _ in range(STEPS):
+        for step in range(MOST_STEPS):
             await self.random.choice(acts)(self.random.choice(self.visitors))
-        assert self.kills > 5
+            if step >= STEPS and is_enough(self):
+                break
+
+    def has_tried_everything(self):
+        methods = {method for method, *_ in self.site.requests}
+        has_spent = any("today's allowance" in each.main.cards for each in self.visitors)
+        return methods == {"GET", "POST"} and has_spent and self.kills > 5
 
     async def sends(self, someone, text="", **content):
         """Sometimes the service is killed after a few of its store operations."""
@@ -201,18 +208,17 @@ class Town:
 def live(world, site, owner, monkeypatch):
     monkeypatch.setattr(service, "SWEEP_EVERY_S", 0.02)  # Its operations end a kill's wait too.
 
-    async def live(seed):
-        await (town := Town(world, site, owner, random.Random(seed))).live()
+    async def live(seed, is_enough):
+        await (town := Town(world, site, owner, random.Random(seed))).live(is_enough)
         return town
 
     return live
 
 
 @pytest.mark.parametrize("seed", range(2))
-async def test_nothing_leaves_unagreed_and_nothing_is_free(live, site, seed):
-    town = await live(seed)
-    assert {method for method, *_ in site.requests} == {"GET", "POST"}
-    assert any("today's allowance" in each.main.cards for each in town.visitors)
+async def test_nothing_leaves_unagreed_and_nothing_is_free(live, seed):
+    town = await live(seed, Town.has_tried_everything)
+    assert town.has_tried_everything()
 
 
 def _a_call_with_no_arguments_asks_nothing(patch):
@@ -271,4 +277,4 @@ def _a_question_ends_with_the_first_step(patch):
 async def test_a_broken_guard_is_caught(live, monkeypatch, sabotage, caught):
     sabotage(monkeypatch)
     with pytest.raises(AssertionError, match=caught):
-        await live(0)
+        await live(0, lambda town: False)

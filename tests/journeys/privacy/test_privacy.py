@@ -30,14 +30,14 @@ STEPS = 150
 def live(world, caplog):
     caplog.set_level(logging.INFO)
     with connected(world.settings) as sql:
-        yield lambda seed: Society(world, sql, random.Random(seed), caplog).live(STEPS)
+        yield lambda seed, steps: Society(world, sql, random.Random(seed), caplog).live(steps)
 
 
 @pytest.mark.parametrize("seed", [2, 3] if IS_ON_POSTGRESQL else [0, 1])
 async def test_no_secret_leaves_its_space_and_only_managers_change_what_is_shared(
     world, live, model, seed
 ):
-    await live(seed)
+    await live(seed, STEPS)
     assert sum("they said: My secret" in request.text for request in model.seen) > 10
     assert len(world.sql("SELECT id FROM staff_records")) > 5
 
@@ -155,4 +155,4 @@ def _the_log_file_is_not_scrubbed(patch):
 async def test_a_broken_guard_is_caught(live, monkeypatch, sabotage, caught):
     sabotage(monkeypatch)
     with pytest.raises(AssertionError, match=caught):
-        await live(0)
+        await live(0, 4 * STEPS)  # It ends at the first fault, and its course can vary.

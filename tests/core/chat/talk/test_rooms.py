@@ -24,10 +24,12 @@ async def test_nothing_private_enters_a_rooms_request(model, ada, group):
     model.will(call("remember", fact="Allergic to walnuts"), "Noted.")
     await ada.attaches("scan.txt", "Walnuts again.", "I'm allergic to walnuts.")
 
+    await group.says("Hello")
+    await group.says("/new")
     model.will(call("search", query="allergic walnuts"), "Soup.")
     [answer] = await group.says("Lunch ideas?")
     assert model.last.last == "Ada: Lunch ideas?"
-    assert model.last.results == ["No match."]
+    assert model.last.results[0].startswith("No match.")
     assert not any(each in model.last.text for each in ("Secret Name", "scan.txt", "Allergic to"))
     assert (answer.plain, answer.speaker) == ("Soup.", "Clinic")
 

@@ -19,6 +19,10 @@ from core.people.person import Person
 BY_HAND = Effort()
 
 # A change of these gets a sentence of its own.
+_PLAIN_NAMES = {
+    "never_send": tr_noop("files that are never sent"),
+    "collections": tr_noop("bookings, forms and lists"),
+}
 _TOLD_APART = ("check_figures", "time_zone", "web_chat", "web_sites")
 
 # A summary names a definition's parts by their keys, so the keys are marked for translation.
@@ -33,8 +37,6 @@ _PARTS = (
     tr_noop("schedules"),
     tr_noop("events"),
     tr_noop("sources"),
-    tr_noop("collections"),
-    tr_noop("files that are never sent"),
     tr_noop("page"),
     tr_noop("colour"),
 )
@@ -117,7 +119,7 @@ def describe_changes(
     after = {file.path: edition_of(file) for file in pinned}
     changed = {
         tr_noop("Changed {names}."): [
-            tr("files that are never sent" if key == "never_send" else key)
+            tr(_PLAIN_NAMES.get(key, key))
             for key in Definition.model_fields
             if old and key not in _TOLD_APART and getattr(old, key) != getattr(new, key)
         ],

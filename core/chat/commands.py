@@ -30,6 +30,7 @@ def _for_managers(
     description: str,
     action: Runnable,
     button: str = "",
+    for_builder: str = "",
     *,
     on_add: AnswerHandler | None = None,
 ) -> Command:
@@ -41,6 +42,7 @@ def _for_managers(
         "managers",
         is_listed=False,
         button=button,
+        for_builder=for_builder,
         needs_agent=True,
         on_add=on_add,
     )
@@ -107,6 +109,9 @@ COMMANDS = CommandTable(
         listing.show_records,
         only_with="records",
         button=tr_noop("Records"),
+        for_builder="list and export records; enter one for someone who rang (they do not see it"
+        " in their chat); block time. A record's card has Confirm, Decline, Done, Move and Cancel,"
+        " which tell its sender, and Reply, Take over and Block",
         works_in_rooms=True,
     ),
     Command("reminders", tr_noop("list and stop your reminders"), reminders.list_reminders),
@@ -185,7 +190,11 @@ COMMANDS = CommandTable(
         tr_noop("Tools and schedules"),
     ),
     _for_managers(
-        "files", "the files that the agent answers from", files.list_files, tr_noop("Files")
+        "files",
+        "the files that the agent answers from",
+        files.list_files,
+        tr_noop("Files"),
+        "add or delete files; fetch a source now, instead of within the hour",
     ),
     _for_managers(
         "usage", "people, messages, cost and the budget", usage.show_usage, tr_noop("Usage")
@@ -201,12 +210,21 @@ COMMANDS = CommandTable(
         works_in_rooms=True,
     ),
     _for_managers(
-        "announce", "write to the agent's people", drafting.announce, tr_noop("Announce")
+        "announce",
+        "write to the agent's people",
+        drafting.announce,
+        tr_noop("Announce"),
+        "send a text word for word to everyone, or to those booked on given days",
     ),
     _for_managers(
         "bot", "a Telegram bot of the agent's own", own_bot.show_bot, tr_noop("Its own bot")
     ),
     _for_managers(
-        "share", "who may use and edit the agent", sharing.show_sharing, tr_noop("Share")
+        "share",
+        "who may use and edit the agent",
+        sharing.show_sharing,
+        tr_noop("Share"),
+        "open it to the organisation, to whoever has an invitation link, or to everyone;"
+        " editors; the line of HTML for their site",
     ),
 )

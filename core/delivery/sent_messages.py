@@ -30,6 +30,12 @@ def slots_that_begin(db: Connection, start: str) -> Sequence[str]:
     return db.scalars(query).all()
 
 
+def filled_among(db: Connection, names: Sequence[str]) -> Sequence[str]:
+    """Returns those of the slots that have a message, oldest first."""
+    query = select(slots.c.name).where(slots.c.name.in_(names))
+    return db.scalars(query.order_by(slots.c.created_at)).all()
+
+
 def fill(db: Connection, slot: str, message: str) -> None:
     db.execute(_FILL, {"name": slot, "message": message, "created_at": time.time()})
 

@@ -65,7 +65,8 @@ another person sees. Give the reason as expected. A tool's call itself can be se
 If there are several outputs, write a check that should end in each, and name it in output, \
 unless a warning would be as right. The files are shown in part: expect only facts that you can \
 see, and do not assume that an unseen fact is missing. Checks that failed before are played \
-again, so do not repeat them; list one as withdrawn only if a later request says otherwise.
+again, so do not repeat them; list one as withdrawn only if a later request says otherwise. Write \
+a check again for each wish that passed before, unless it was overridden or there is no room.
 
 {abilities.described()}
 Test every wish that an agent can meet, whether or not this one seems to have it."""
@@ -94,6 +95,7 @@ class Material:
     failed_on: Definition | None  # The definition that those checks failed on.
     tables: Sequence[str] = ()  # A description of each spreadsheet, for queries.
     missing_file: str = ""  # What the builder says that a manager must still send.
+    passed: Sequence[str] = ()  # The quotes of the checks that passed in the last evaluation.
 
 
 async def write(
@@ -145,6 +147,7 @@ async def write(
         "page": {s.id: [_outline(definition, e) for e in s.elements] for s in definition.page},
         "booking forms": forms,
         "failed before": {str(n): each.expected for n, each in enumerate(material.failed, 1)},
+        "passed before": material.passed,
         "business's time": f"{datetime.now(definition.zone):%a %Y-%m-%d %H:%M} {definition.zone}",
     }
     case = [
@@ -241,7 +244,12 @@ def _without_excuses(checks: list[Check]) -> list[Check]:
 def _price_check(fresh: list[Check], asked: list[str], column: str) -> list[Check]:
     """Returns the check of a price list that the model has left out, if one was asked for."""
     sentences = (each.strip() for text in asked for each in re.split(r"(?<=[.!?。])\s|\n", text))
-    quotes = [each for each in sentences if table_rows.PRICE.search(each)]
+    # A sentence with a number in it tells one price, and does not ask for answers from a list.
+    quotes = [
+        each
+        for each in sentences
+        if table_rows.PRICE.search(each) and not re.search(r"(?<!\S)\W?\d", each)
+    ]
     quotes += [each.quote for each in fresh if each.from_files]
     if not quotes:
         return []

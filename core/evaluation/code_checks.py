@@ -169,7 +169,9 @@ async def verify_schedule(check: Check, definition: Definition, visitor: Simulat
                     times=_format_times(fired, zone),
                 ),
             )
-    await visitor.fires_schedule(reminders_set[times.index(due)])
+    reminder = reminders_set[times.index(due)]
+    to = definition.schedules[own.index(reminder.plan)].to if reminder.plan in own else "visitors"
+    await visitor.fires_schedule(reminder, "" if to == "visitors" or check.messages else to)
 
 
 def _firings(timing: Timing, zone: str, after: float) -> list[float]:

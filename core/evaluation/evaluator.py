@@ -255,6 +255,7 @@ def _material(
         old_definition,
         table_handle.described(list(tables.items())),
         needs.missing_file(db, agent_id),
+        checked.result.passed_quotes if checked else (),
     )
 
 

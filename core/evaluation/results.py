@@ -66,6 +66,12 @@ class EvaluationResult(BaseModel):
         return [check for check in self.checks if check.verdict == "failed"]
 
     @property
+    def passed_quotes(self) -> list[str]:
+        """Returns the wishes that passed a check which is not run again by itself."""
+        passed = (each for each in self.checks if each.verdict == "passed" and each.can_be_pinned)
+        return list(dict.fromkeys(each.quote for each in passed))
+
+    @property
     def is_broken(self) -> bool:
         return self.stage not in (None, "answers") or bool(self.failing_tools)
 

@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import Sequence
+from typing import Literal
 
 from sqlalchemy import Connection
 
@@ -111,10 +112,16 @@ class SimulatedVisitor:
 
         return await self._copy.database.run(add_and_list)
 
-    async def fires_schedule(self, reminder: Reminder) -> None:
+    async def fires_schedule(
+        self, reminder: Reminder, meant_for: Literal["", "manager", "chat"]
+    ) -> None:
         """Fires a schedule, and adds what the agent sends to the transcript."""
         self.transcript.append(tr("(The schedule fires.)"))
-        recording = await self._send(ScheduleDue(reminder.id))
+        recording = await self._send(ScheduleDue(reminder.id, meant_for))
+        if recording.report and recording.report.state.has_read_others:
+            self.transcript.append(
+                tr("(It reads the records. This test has few or none, so an empty list is right.)")
+            )
         if recording.report or not recording.cards:
             self._answer_in(recording)
         else:

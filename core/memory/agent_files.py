@@ -29,10 +29,15 @@ def offer(db: Connection, agent: Agent, manager: Person, new: NewFile) -> File:
     return stored.store(db, new, agent_id=_managed_id(agent), offered_by=manager.id)
 
 
+def all_offered(db: Connection, agent: Agent) -> list[File]:
+    """Returns the files that wait for confirmation."""
+    chosen = (files.c.agent_id == _managed_id(agent)) & files.c.offered_by.is_not(None)
+    return stored.load(db, stored.listing(chosen))
+
+
 def offered(db: Connection, agent: Agent, file_ids: Collection[int]) -> list[File]:
     """Returns those of the files that still wait for confirmation. Refuses if none does."""
-    chosen = (files.c.agent_id == _managed_id(agent)) & files.c.offered_by.is_not(None)
-    found = stored.load(db, stored.listing(chosen & files.c.id.in_(file_ids)))
+    found = [file for file in all_offered(db, agent) if file.id in file_ids]
     if not found:
         raise Refusal(tr("Those files are no longer waiting. Send them again."))
     return found

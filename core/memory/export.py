@@ -30,6 +30,7 @@ _TO_STAFF = (
     "collection",
     "name",
     "fields",
+    "confirmed_fields",
     "status",
     "service",
     "resource",

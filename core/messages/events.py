@@ -79,6 +79,8 @@ class ButtonPress:
 @dataclass(frozen=True, slots=True)
 class ScheduleDue:
     schedule_id: int
+    # Where the agent's own schedule really goes, if a check's visitor gets it instead.
+    stands_in_for: Literal["", "manager", "chat"] = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -36,6 +36,9 @@ class ToolEffect:
     # If True, the turn's own messages are hidden from recall.
     hides_messages: ClassVar[bool] = False
 
+    def supersedes(self, earlier: "ToolEffect") -> bool:
+        return self.is_single and isinstance(earlier, type(self))
+
     def save(self, target: SaveTarget) -> str:
         """Saves the effect. Returns the line that later turns see in the conversation, if any."""
         return self.describe()
@@ -69,9 +72,7 @@ class PendingEffects:
         return iter(sorted(self._effects, key=lambda each: each.order))
 
     def add(self, effect: ToolEffect) -> None:
-        if effect.is_single:
-            self.discard(type(effect))
-        self._effects.append(effect)
+        self._effects = [*(each for each in self._effects if not effect.supersedes(each)), effect]
 
     def discard(self, kind: type[ToolEffect]) -> None:
         self._effects = [each for each in self._effects if not isinstance(each, kind)]

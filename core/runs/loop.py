@@ -228,7 +228,7 @@ class Loop:
                 continue
             is_answer = not run.state.progress and (not reply.calls or _needs_no_results(reply))
             correction = await self._check_figures(reply.text) if is_main and is_answer else ""
-            if reply.text and reply.calls and is_answer and not correction:
+            if has_answered := bool(reply.text and reply.calls and is_answer and not correction):
                 answer_parts.append(reply.text)
             if reply.calls:
                 results = await steps.make_calls(run, list_offers, reply.calls)
@@ -236,6 +236,8 @@ class Loop:
                     return await self._with_explanation(results, reply.text)
                 if not isinstance(results, list):
                     return results
+                if has_answered and _is_whole(reply, results):
+                    return "\n\n".join(dict.fromkeys(answer_parts))
                 talk.steps += [reply, *results]
                 if run.shown.pictures:
                     asked_for = Message(
@@ -348,7 +350,15 @@ def _needs_no_results(reply: Reply) -> bool:
 
     Text that comes with such calls is the answer. With any other call, it only announces the call.
     """
-    return bool(reply.calls) and all(toolbox.needs_no_result(call.name) for call in reply.calls)
+    return bool(reply.calls) and all(
+        toolbox.built_in_named(call.name).needs_no_result for call in reply.calls
+    )
+
+
+def _is_whole(reply: Reply, results: Sequence[Item]) -> bool:
+    """Tells whether an answer's calls have all worked, and have put buttons under it."""
+    has_failed = any(isinstance(e, ToolResult) and e.text.startswith("Error:") for e in results)
+    return not has_failed and any(toolbox.built_in_named(c.name).ends_answer for c in reply.calls)
 
 
 def _without_pictures(step: ItemT) -> ItemT:

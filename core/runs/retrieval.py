@@ -32,6 +32,7 @@ _PASSAGES = 30
 # The most bytes of passages to show. Bytes follow a model's tokens better than characters do.
 _AGENT_FILES_BYTES = 16_000
 _OWN_FILES_BYTES = 5000
+_LONG_TABLE_ROWS, _LONG_TABLE_PASSAGES = 1000, 4
 _SUBJECT_MESSAGES = 4  # A follow-up's subject is looked for in this many messages before it.
 _SUBJECT_CHARACTERS = 300
 _EXCERPT_CHARACTERS = 400
@@ -213,18 +214,26 @@ class _Retrieval:
         in_prompt = shown.notes[: shown.notes_in_prompt]
         noted = [f"Note {shown.number_of(n)}: {n.text}" for n in found.notes if n not in in_prompt]
         of_agent = [f"[Saved answer: {question}]\n{text}" for question, text in found.saved_answers]
-        of_agent += _cited_within(found.in_agent_files, _AGENT_FILES_BYTES)
+        tables = self._context.knowledge.tables
+        long_tables = {each.file.id for each in tables if each.row_count > _LONG_TABLE_ROWS}
+        of_agent += _cited_within(found.in_agent_files, _AGENT_FILES_BYTES, long_tables)
         of_person = _cited_within(found.in_own_files, _OWN_FILES_BYTES * self._depth)
         self._addresses.add_source(*of_agent)
         return "\n".join([*noted, *quotes, *of_agent, *of_person])
 
 
-def _cited_within(excerpts: Sequence[Excerpt], most_bytes: int) -> list[str]:
-    """Returns the best passages that fit, and says so if there may be more."""
-    texts = list(map(cited, excerpts))
+def _cited_within(
+    excerpts: Sequence[Excerpt], most_bytes: int, long_tables: Container[int] = ()
+) -> list[str]:
+    """Returns the best passages that fit, and says so if there may be more.
+
+    A long table's rows are much alike, so they could fill the room. A query finds the rest.
+    """
+    rows = [each for each in excerpts if each.file.id in long_tables]
+    texts = [cited(each) for each in excerpts if each not in rows[_LONG_TABLE_PASSAGES:]]
     totals = itertools.accumulate(len(each.encode()) for each in texts)
     fitting = texts[: max(1, sum(total <= most_bytes for total in totals))]
-    is_cut = len(fitting) < len(texts) or len(texts) >= _PASSAGES
+    is_cut = len(fitting) < len(excerpts) or len(excerpts) >= _PASSAGES
     return [*fitting, _CUT_SHORT] if is_cut else fitting
 
 

@@ -194,7 +194,11 @@ def described(tables: Sequence[tuple[str, StoredTable | Collection]]) -> list[st
     size = 0
     for name, table in tables:
         if isinstance(table, Collection):
-            about = "what everyone sent to the staff" if table.for_staff else "their records"
+            about = (
+                "what everyone sent to the staff; code has checked that they may read it"
+                if table.for_staff
+                else "their records"
+            )
             columns = _columns_of(table)
         else:
             about, columns = f"{table.file.path}, {table.row_count} rows", list(table.columns)

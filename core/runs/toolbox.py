@@ -106,7 +106,7 @@ async def use(run: Run, tools: Mapping[str, BoundTool], call: ToolCall) -> str |
     return output
 
 
-def needs_no_result(name: str) -> bool:
-    """Tells whether this is a built-in tool whose result the model does not need."""
+def built_in_named(name: str) -> type[Tool]:
+    """Returns the built-in tool of this name, or else the base class with its defaults."""
     built_in: Sequence[type[Tool]] = (*FOR_THE_AGENT, DraftStaffRequest)
-    return any(tool.needs_no_result and tool.tool_schema().name == name for tool in built_in)
+    return next((tool for tool in built_in if tool.tool_schema().name == name), Tool)

@@ -22,6 +22,8 @@ from core.storage.database import Database
 
 log = logging.getLogger(__name__)
 
+_PASSAGES_FOR_A_MODEL = 50
+
 
 class Fetcher:
     def __init__(self, database: Database, reader: DocumentReader, network: Network) -> None:
@@ -61,6 +63,18 @@ class Fetcher:
             return await run(store.finish_fetch, source, pages, failure)
         finally:
             await run(storing.drop, staged)
+
+    async def text_at(self, url: str) -> str:
+        """Returns the text of one page or sheet for a model, or why it cannot be read."""
+        try:
+            async with self._network.client() as client:
+                page, _ = await self._reader.read(await download(client, URL(url)), is_first=True)
+        except FetchFailure as failure:
+            return f"It cannot be read. {failure.explanation}"
+        except InvalidURL:
+            return "That is no address."
+        assert isinstance(page.file, NewFile)
+        return "\n".join(each.text for each in page.file.passages[:_PASSAGES_FOR_A_MODEL])
 
     async def _pages(
         self,

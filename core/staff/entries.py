@@ -55,6 +55,13 @@ class Book:
             return [Field(REQUEST_TEXT, tr("Your message"), "long_text", longest=LONGEST_TEXT)]
         return [each.as_form_field() for each in self.collection.fields]
 
+    def fields_to_change(self, record: StaffRecord | None) -> list[Field]:
+        """Returns the form for a record. A field that was added after it was sent is optional."""
+        return [
+            replace(each, required=False) if record and each.name not in record.fields else each
+            for each in self.form_fields
+        ]
+
     def search(self, entry: Entry, moving: int = 0, *, is_for_staff: bool = False) -> Search:
         calendar = self.collection.calendar
         assert calendar
@@ -84,7 +91,7 @@ class Book:
         resource = entry.resource if entry.resource in calendar.resources_for(service) else ""
         return replace(entry, start=None, service=service, resource=resource)
 
-    def finished(self, entry: Entry) -> Entry:
+    def finished(self, entry: Entry, changes: StaffRecord | None = None) -> Entry:
         """Checks that an entry is whole, and returns it in its stored spelling."""
         entry = self.spelled_properly(entry)
         if calendar := self.collection.calendar:
@@ -92,7 +99,7 @@ class Book:
                 _one_of(tr("Service"), [each.name for each in calendar.services], "?")
             if entry.start is None:
                 raise Refusal(tr("It needs a time."))
-        return replace(entry, values=read_all(self.form_fields, entry.values))
+        return replace(entry, values=read_all(self.fields_to_change(changes), entry.values))
 
 
 def _one_of(label: str, options: Sequence[str], typed: str) -> str:

@@ -19,7 +19,7 @@ from core.storage.database import lock
 from core.storage.tables import agents, record_history, spaces, staff_records
 
 Status = Literal["waiting", "confirmed", "declined", "cancelled", "expired", "done", "blocked"]
-Change = Status | Literal["sent", "moved", "edited", "replied", "erased"]
+Change = Status | Literal["sent", "moved", "edited", "kept", "replied", "erased"]
 Condition = ColumnElement[bool]
 
 HOLDING: tuple[Status, ...] = ("waiting", "confirmed", "blocked")  # These hold their time.
@@ -38,6 +38,7 @@ class StaffRecord:
     address: Address | None  # The sender's chat.
     name: str  # The sender's name, as they agreed to send it.
     fields: dict[str, str]
+    confirmed_fields: dict[str, str] | None  # Set while a change of them waits for a decision.
     file_ids: list[int]
     approvers: str | None
     status: Status

@@ -129,14 +129,17 @@ def revise(
         raise Refusal(tr("That has been changed too often. Cancel it, and send a new one."))
     # A field that the definition has dropped stays as it was sent.
     kept = {n: v for n, v in record.fields.items() if n not in {f.name for f in book.form_fields}}
-    is_moved = _booking_of(entry) != _booking_of(Entry.of(record))
+    moves = is_moved(record, entry)
     entry = replace(entry, values={n: v for n, v in entry.values.items() if n not in kept})
-    fields = kept | read_all(book.form_fields, entry.values)
-    if not is_moved and fields == record.fields:
+    values = read_all(book.fields_to_change(record), entry.values)
+    fields = kept | {
+        name: value for name, value in values.items() if value or name in record.fields
+    }
+    if not moves and fields == record.fields:
         raise Refusal(tr("It is already like that, so nothing changed."))
     changes: dict[str, object] = {"fields": fields, "revision": record.revision + 1}
-    if is_moved:
-        entry = book.finished(entry)
+    if moves:
+        entry = book.finished(entry, record)
         changes |= _timing(db, book, entry, record.id, is_for_staff=by is not None)
         holds.release(db, record)
     if by is None:
@@ -146,27 +149,47 @@ def revise(
     # Approvers who were named later see it once it has been sent again.
     if by is None and book.collection.approvers:
         changes["approvers"] = desks.packed(book.collection.approvers)
+    if moves or (by is None and not keeps_confirmation(book, record)):
+        changes["confirmed_fields"] = None
+    elif by is None and record.status == "confirmed":
+        changes["confirmed_fields"] = record.fields
     revised = records.change(db, record, **changes)
-    if is_moved and revised.starts_at:
+    if moves and revised.starts_at:
         holds.take(db, revised)
-    _note(
-        db, revised, "moved" if is_moved else "edited", by, record.starts_at if is_moved else None
-    )
+    _note(db, revised, "moved" if moves else "edited", by, record.starts_at if moves else None)
     return _with_next_timer(db, revised, book.collection.calendar)
+
+
+def keeps_confirmation(book: Book, record: StaffRecord) -> bool:
+    """Tells whether a record stays confirmed as it was, if a change of its fields is declined.
+
+    Approvers who were named later must not see fields that were never sent to them.
+    """
+    was_confirmed = record.status == "confirmed" or record.confirmed_fields is not None
+    has_same_readers = desks.packed(book.collection.approvers) == record.approvers
+    return was_confirmed and has_same_readers and _status_when_sent(book) == "waiting"
 
 
 def set_status(
     db: Connection, record: StaffRecord, status: Status, calendar: Calendar | None, by: Actor | None
 ) -> StaffRecord:
-    """Decides, cancels, ends or expires an open record. One that ends frees its time."""
+    """Decides, cancels, ends or expires an open record. One that ends frees its time.
+
+    If only a change was waiting and it is not approved, the record is confirmed as it was.
+    """
     if status in ("confirmed", "declined") and record.status != "waiting":
         raise Refusal(tr("That request has already been decided."))
     if status != "expired":
         require_changeable(record, calendar, by)
-    if status not in records.HOLDING:
-        holds.release(db, record)
-    _note(db, record, status, by)
-    return _with_next_timer(db, records.change(db, record, status=status), calendar)
+    changes: dict[str, object] = {"status": status, "confirmed_fields": None}
+    if status in ("declined", "expired") and (before := record.confirmed_fields) is not None:
+        changes |= {"status": "confirmed", "fields": before, "revision": record.revision + 1}
+        _note(db, record, "kept", by)
+    else:
+        if status not in records.HOLDING:
+            holds.release(db, record)
+        _note(db, record, status, by)
+    return _with_next_timer(db, records.change(db, record, **changes), calendar)
 
 
 def note_reply(db: Connection, record: StaffRecord, by: Actor) -> None:
@@ -193,7 +216,13 @@ def erase(
         links = dict.fromkeys(
             ("space_id", "account_id", "address", "network", "due_at", "taken_by", "taken_in")
         )
-        yield before, records.change(db, record, name="", fields={}, file_ids=[], **links)
+        words: dict[str, object] = {
+            "name": "",
+            "fields": {},
+            "confirmed_fields": None,
+            "file_ids": [],
+        }
+        yield before, records.change(db, record, **words, **links)
 
 
 def is_waiting(db: Connection, space: Space, entry: Entry) -> bool:
@@ -236,8 +265,9 @@ def stranded(db: Connection, agent_id: int, definition: Definition) -> list[int]
     return [record_id for _, record_id in sorted(found)]
 
 
-def _booking_of(entry: Entry) -> tuple[str, str, float | None]:
-    return entry.service, entry.resource, entry.start
+def is_moved(record: StaffRecord, entry: Entry) -> bool:
+    booked = record.service, record.resource, record.starts_at
+    return booked != (entry.service, entry.resource, entry.start)
 
 
 def _status_when_sent(book: Book) -> Status:

@@ -20,6 +20,7 @@ _CHANGES: dict[Change, str] = {
     "blocked": tr_noop("⛔ Time blocked"),
     "moved": tr_noop("Moved from {time}"),
     "edited": tr_noop("Edited"),
+    "kept": tr_noop("↩️ The change was not approved"),
     "replied": tr_noop("Answered"),
     "erased": tr_noop("Its sender erased their data"),
 }

@@ -522,6 +522,7 @@ staff_records = _table(
     Column("address", _Json),
     _text("name"),
     Column("fields", _Json, nullable=False),
+    Column("confirmed_fields", _Json),  # Set while a change of them waits for a decision.
     Column("file_ids", _Json, nullable=False),
     Column("approvers", Text),  # Those named when it was sent, each between line breaks.
     _text("status"),

@@ -369,8 +369,8 @@ async def test_a_card_takes_the_place_of_the_last_in_its_slot(chat, model, monke
     await chat.writes("Think hard.")
     await chat.awaits("Working…")
     gate.set()
-    shown = re.findall("Working…|Here|Finished", words(await chat.settled()))
-    assert shown == (["Finished", "Here"] if chat.can_replace else ["Working…", "Here", "Finished"])
+    shown = re.findall("Working…|Here|took", words(await chat.settled()))
+    assert shown == (["took", "Here"] if chat.can_replace else ["Working…", "Here", "took"])
 
 
 async def test_stop_ends_an_answer_and_keeps_what_was_shown(chat, model, monkeypatch):

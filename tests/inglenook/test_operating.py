@@ -42,7 +42,7 @@ async def test_health_follows_the_oldest_work_that_nobody_takes(get, settings, m
         return [(await get(path))[0] for path in ("/healthz", "/readyz")]
 
     assert await statuses() == [200, 200]
-    monkeypatch.setattr(lanes.Lanes, "_start", lambda *_: None)
+    monkeypatch.setattr(lanes.Lanes, "start", lambda *_: None)
     sql(
         settings,
         "INSERT INTO outbox (created_at, channel, lane, attempts, excused, due_at, parts_sent)"

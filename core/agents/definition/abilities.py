@@ -17,7 +17,9 @@ No agent can: take or check a payment; make or answer phone calls; use SMS, What
 or any other messenger; read an e-mail inbox; speak, or make pictures; search the web (it can \
 read a page at a given address); run code; write to someone who has never opened it; show the \
 owner people's conversations; or use an outside system, Google Calendar included, unless a \
-manager gives the address of its API or MCP server."""
+manager gives the address of its API or MCP server. Records cannot be hidden from managers, reach \
+the staff without their sender's press, repeat, or have a stock limit, a waiting list or a fixed \
+deadline. People also send them by buttons, which obey the calendar and not the instructions."""
 
 
 def described() -> str:

@@ -11,7 +11,7 @@ from core.language import tr
 class OutsideEvent(Part):
     """JSON that the owner's own system posts, such as a closed ticket."""
 
-    name: ToolName
+    name: ToolName = Field(description="Such as ticket_closed.")
     to: Literal["manager", "chat", "person"] = "manager"
     reference: str = Field(
         "",

@@ -4,6 +4,7 @@ import secrets
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypedDict, Unpack
 
 from sqlalchemy import ColumnElement, Connection, Row, Text, cast, delete, insert, select, update
@@ -102,6 +103,14 @@ def is_a_choice(db: Connection, token: str) -> bool:
 def withdraw_choice(db: Connection, choice: str) -> None:
     """Deletes all the buttons of a choice."""
     db.execute(delete(actions).where(actions.c.choice == choice))
+
+
+def withdraw_choices(db: Connection, person_id: int, start: str, *, but_start: str) -> None:
+    """Deletes a person's buttons whose choice begins with `start`, but not with `but_start`."""
+    begins = partial(actions.c.choice.startswith, autoescape=True)
+    db.execute(
+        delete(actions).where(actions.c.person_id == person_id, begins(start), ~begins(but_start))
+    )
 
 
 def withdraw_mentioning(db: Connection, person_id: int, key: str) -> None:

@@ -35,6 +35,7 @@ class Command:
     is_listed: bool = True  # Whether the help and menus list it. The reference page always does.
     only_with: Feature | None = None  # It is listed only for someone who has this.
     button: str = ""  # Its label on the card for managing an agent, if it is there.
+    for_builder: str = ""  # What the builder's model is told that it can do, if more than that.
     takes_name: bool = False  # Whether an agent's short name may follow it.
     needs_agent: bool = False  # Whether to ask for an agent if the chat has none.
     works_in_rooms: bool = False  # Whether a room gets the answer, instead of the private chat.
@@ -96,6 +97,10 @@ class CommandTable(Mapping[str, Command]):
     def room_menu(self, *, is_own_bot: bool = False) -> MenuItems:
         shared = [each for each in self.values() if each.audience in ("everyone", "rooms")]
         return _menu([each for each in shared if each.works_in_rooms], is_own_bot)
+
+    def for_builder(self) -> dict[str, str]:
+        """Returns what each button of the managers' card is for, by its command's name."""
+        return {c.name: c.for_builder or c.description for c in self.values() if c.button}
 
     def manager_menu(self) -> MenuItems:
         return _menu([each for each in self.values() if each.audience in ("members", "managers")])

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from typing import Any
 
+from babel.dates import format_date
 from pydantic import TypeAdapter
 from sqlalchemy import Connection
 
@@ -15,7 +17,7 @@ from core.chat.base.cards import clipped, heading
 from core.chat.base.turn import Deferred, Turn, card
 from core.errors import Conflict, NotFound, Refusal
 from core.forms import Field, read_all
-from core.language import tr, tr_noop
+from core.language import current_language, tr, tr_noop
 from core.messages.cards import Button, Text
 from core.messages.events import Event
 from core.people import person as persons
@@ -152,13 +154,16 @@ def _continue(turn: Turn, form: FormState, *, is_new: bool) -> Deferred | None:
 def ask_form_field(turn: Turn, form: FormState, name: str, is_new: bool = False) -> None:
     field = form.field(name)
     answers = {field.shown(each): each for each in field.choices}
+    if is_date := field.type == "date":
+        today = datetime.now(turn.person.zone).date()
+        days = (today + timedelta(days=ahead) for ahead in range(3))
+        answers |= {format_date(each, "EEE d MMM", current_language()): str(each) for each in days}
     if not field.required:
         answers[tr("Leave empty")] = ""
     quick = [
         turn.button(label, fill_form_field.bind(answer, form, name, is_new), lifetime_s=_FILLING_S)
         for label, answer in answers.items()
     ]
-    is_date = field.type == "date"
     question = (
         tr("{field} (such as 2027-03-31):", field=field.label) if is_date else f"{field.label}:"
     )

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import logging
+import time
 from collections.abc import AsyncIterator
 from dataclasses import replace
 
@@ -39,6 +40,7 @@ class ProgressReporter:
         self._loop = loop
         self._speaker = speaker
         self._status = ""
+        self._began = time.monotonic()
         # An earlier attempt may have left a preview message.
         self._has_message = turn.event.is_retry or bool(turn.next_slot)
         self._ticking: asyncio.Task[None] | None = None
@@ -63,7 +65,11 @@ class ProgressReporter:
             turn.next_slot = turn.event.progress_slot
 
     def close(self, turn: Turn, how: str) -> None:
-        """Replaces any remaining status or preview message with `how`, the way the run ended."""
+        """Replaces any remaining status or preview message with `how`, the way the run ended.
+
+        A plain answer has none: above a draft, "Finished" would read as "booked".
+        """
+        how = how or tr("That took {seconds} s.", seconds=round(time.monotonic() - self._began))
         # An answer that is only a table or a file has not replaced the preview.
         if self._status or (turn.next_slot and sent_messages.in_slot(turn.db, turn.next_slot)):
             turn.send(card(how, slot=turn.event.progress_slot))

@@ -1,6 +1,6 @@
 """Handles a manager's message to the builder, builds new versions and starts their scoring."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -24,7 +24,7 @@ from core.errors import Refusal
 from core.evaluation import evaluations
 from core.language import tr, tr_noop
 from core.memory import agent_files
-from core.messages.cards import Card, Paragraphs, Text
+from core.messages.cards import Button, Card, Paragraphs, Text
 from core.model.types import FailureKind
 
 _MOST_UNMET = 8
@@ -63,10 +63,14 @@ def consult(
 ) -> Deferred:
     """Asks the builder for a draft while showing progress, and then calls `then` with the draft."""
     reporter = ProgressReporter(turn, None, tr(_BUILDER))
+    services = turn.services
+    context = replace(context, controls=services.commands.for_builder())
 
     async def draft() -> BuilderDraft:
         async with reporter.running():
-            drafting = conversation.draft(turn.services.runtime, turn.services.explorer, context)
+            drafting = conversation.draft(
+                services.runtime, services.explorer, services.sources.text_at, context
+            )
             return await unless_stopped(turn, drafting)
 
     def finish(fresh: Turn, draft: BuilderDraft) -> Deferred | None:
@@ -111,10 +115,12 @@ def apply(turn: Turn, draft: BuilderDraft) -> bool:
     changes = definition and builds.build(db, agent, turn.person, definition, effort=draft.effort)
     if draft.missing_file is not None:
         needs.set_missing_file(db, agent.id, draft.missing_file)
+    commands = [turn.services.commands[name] for name in draft.controls]
+    controls = tuple(turn.button(tr(each.button), each.action) for each in commands)
     if changes:
-        _report_build(turn, changes, *reply)
+        _report_build(turn, changes, *reply, controls=controls)
     else:
-        turn.send(Card(Paragraphs(reply), speaker=tr(_BUILDER)))
+        turn.send(Card(Paragraphs(reply, controls), speaker=tr(_BUILDER)))
     return bool(changes)
 
 
@@ -194,7 +200,12 @@ def announce(turn: Turn, changes: str, was: Agent | None = None, *, for_visitors
 
 
 def _report_build(
-    turn: Turn, changes: str, *lead: Text, was: Agent | None = None, for_visitors: str = ""
+    turn: Turn,
+    changes: str,
+    *lead: Text,
+    was: Agent | None = None,
+    for_visitors: str = "",
+    controls: Sequence[Button] = (),
 ) -> None:
     """Shows what a build changed, updates the agent's schedules and asks for missing keys.
 
@@ -211,6 +222,6 @@ def _report_build(
     # The site's pages show the next steps themselves, and a button would open a dialog there.
     is_on_a_page = turn.is_on_site and not lead
     needed, supplies = next_steps.after_build(turn, newest(turn), only_access=is_on_a_page)
-    made = card(*texts, *about_records, *needed, buttons=[*buttons, *set_up, *supplies])
+    made = card(*texts, *about_records, *needed, buttons=[*buttons, *set_up, *supplies, *controls])
     turn.send(replace(made, speaker=tr(_BUILDER)))
     tool_review.review_new_tools(turn)

@@ -142,7 +142,17 @@ def _replacement_candidates(turn: Turn, offered: list[File]) -> list[str]:
     paths = [file.path for file in agent_files.in_newest(turn.db, turn.managed()).files]
     if len(offered) > 1 or offered[0].path.casefold() in map(str.casefold, paths):
         return []
-    return difflib.get_close_matches(offered[0].path, paths, _MOST_TO_REPLACE, cutoff=0)
+    new = offered[0].path
+    alike = difflib.get_close_matches(new, paths, _MOST_TO_REPLACE, cutoff=0)
+    return [
+        each
+        for each in alike
+        if _is_sheet(each) == _is_sheet(new) or difflib.get_close_matches(new, [each], cutoff=0.5)
+    ]
+
+
+def _is_sheet(path: str) -> bool:
+    return path.lower().endswith((".xlsx", ".xls", ".ods", ".csv", ".tsv"))
 
 
 def _files_at(turn: Turn, paths: list[str]) -> list[File]:

@@ -17,7 +17,7 @@ from core.chat.base.shared_actions import (
     open_agent,
 )
 from core.chat.base.turn import Turn
-from core.chat.manage import staff_setup
+from core.chat.manage import destinations, staff_setup
 from core.chat.manage.evaluation.start import may_check, rerun
 from core.chat.manage.evaluation.text import still_needs
 from core.chat.manage.tool_keys import ask_for_key
@@ -109,4 +109,6 @@ def _lead_on(turn: Turn) -> None:
         turn.say(tr("Next:"), buttons=approvers[:1])
     elif last := _last_step(turn):
         texts, buttons = _staff_chat(turn, definition)
-        turn.say(tr("It has all that it needs to work."), *texts, buttons=[*buttons, *last])
+        notices, binders = destinations.notice_of_unbound(turn)
+        lead = notices or [tr("It has all that it needs to work.")]
+        turn.say(*lead, *texts, buttons=[*binders, *buttons, *last])

@@ -42,6 +42,7 @@ def publish(turn: Turn, number: int | None = None, is_sure: bool = False) -> Non
         agent,
         tr("{name}, version {version}, is published.", name=agent.name, version=agent.newest),
         *synced,
+        *room_choice.hint(turn),
         buttons=[*buttons, *set_up, *room_choice.buttons(turn)],
     )
     warnings, buttons = staff_setup.stranded_notice(turn, definition)

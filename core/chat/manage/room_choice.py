@@ -19,6 +19,15 @@ def buttons(turn: Turn) -> list[Button]:
     return [turn.button(tr("Let it answer in this channel"), give_channel)]
 
 
+def hint(turn: Turn) -> list[str]:
+    """Tells a manager in a channel how to bring the agent into another one."""
+    words = tr(
+        "To let it answer in another channel, mention me there with “{name}”.",
+        name=turn.managed().slug,
+    )
+    return [words] if buttons(turn) else []
+
+
 @action("give_channel")
 def give_channel(turn: Turn, is_allowed: bool = False) -> None:
     agent = turn.managed()

@@ -11,13 +11,16 @@ from core.chat.base.actions import action
 from core.chat.base.cards import PAGE, Texts, clipped, how_to_open, show_list
 from core.chat.base.shared_actions import lead_on
 from core.chat.base.turn import Turn, card
-from core.chat.staff import approvers, listing
+from core.chat.staff import acting, approvers, decisions, listing
+from core.errors import Refusal
 from core.language import tr
 from core.messages.cards import Button, Text
 from core.people import codes, organisation
 from core.people import person as persons
 from core.people.codes import Code
 from core.staff import desks, records, rules, wording
+
+_MOST_CANCELLED = 50
 
 
 def destinations(turn: Turn, collections: Sequence[Collection]) -> Texts:
@@ -68,10 +71,15 @@ def after_build(turn: Turn, definition: Definition) -> tuple[Texts, list[Button]
 
 def _hours(definition: Definition) -> Texts:
     """Shows the hours and the time zone, so that a manager sees whether they were understood."""
+    calendars = {each.name: each.calendar for each in definition.collections if each.calendar}
     return [
-        Text(f"{'; '.join(each.calendar.hours)} ({definition.zone})", label=tr("Opening hours:"))
-        for each in definition.collections
-        if each.calendar
+        Text(
+            f"{'; '.join(calendar.hours)} ({definition.zone})",
+            label=tr("Hours of {collection}:", collection=name)
+            if len(calendars) > 1
+            else tr("Opening hours:"),
+        )
+        for name, calendar in calendars.items()
     ]
 
 
@@ -102,7 +110,43 @@ def list_stranded(turn: Turn, skip: int = 0) -> None:
     turn = turn.in_private_with_notice()
     items = list(map(listing.item_for_staff, found))
     lead = tr("Press one to open it.") if items else tr("There are none.")
-    show_list(turn, [lead], items, more=list_stranded.bind, skip=skip)
+    first = ids[:_MOST_CANCELLED]
+    label = tr("Cancel all {count}", count=len(first))
+    buttons = [turn.button(label, ask_to_cancel_all.bind(first))] if items[1:] and not skip else []
+    show_list(turn, [lead], items, buttons, more=list_stranded.bind, skip=skip)
+
+
+@action("ask_to_cancel_stranded")
+def ask_to_cancel_all(turn: Turn, record_ids: list[int]) -> None:
+    agent = turn.managed()
+    if agent.published != agent.newest:
+        raise Refusal(tr("Publish first. Until then, people could book those times again."))
+    question = tr(
+        "Cancel {numbers}? Each person who booked here is told, and offered another time.",
+        numbers=wording.numbers(record_ids),
+    )
+    turn.confirm([question], tr("Yes, cancel them"), cancel_all.bind(record_ids))
+
+
+@action("cancel_stranded")
+def cancel_all(turn: Turn, record_ids: list[int]) -> None:
+    """Cancels those of the bookings that still do not fit. Some may have been moved meanwhile."""
+    agent = turn.managed()
+    records.lock_agent(turn.db, agent.id)
+    still = set(rules.stranded(turn.db, agent.id, acting.live_definition(turn, agent.id)))
+    found = records.load(turn.db, records.row.id.in_(still.intersection(record_ids)))
+    for record in found:
+        decisions.cancel_as_staff(turn, record)
+    unreached = [f"#{each.id} {each.name}" for each in found if each.person_id is None]
+    turn.say(
+        tr("Cancelled bookings: {count}.", count=len(found)),
+        tr(
+            "Staff entered these, so please tell them yourself: {names}.",
+            names=", ".join(unreached),
+        )
+        if unreached
+        else "",
+    )
 
 
 def _in_charge(turn: Turn) -> access.Agent:

@@ -4,12 +4,16 @@ import re
 
 from core.agents import access, versions
 from core.chat.base import held
+from core.chat.base.actions import action
+from core.chat.base.cards import PAGE
 from core.chat.base.restart import restart_if_more_comes
-from core.chat.base.turn import Deferred, Turn
-from core.chat.manage import builder, files
+from core.chat.base.shared_actions import open_agent
+from core.chat.base.turn import QUESTION_LIFETIME_S, Deferred, Turn
+from core.chat.manage import builder, builder_entry, files
 from core.chat.talk import choose_agent, message, rooms
 from core.errors import Refusal
 from core.language import tr
+from core.messages.events import Event
 from core.people.person import Role
 from core.staff import desks
 
@@ -78,6 +82,39 @@ def _begin_in_room(turn: Turn) -> Deferred | None:
         held.hold(turn)
         choose_agent.list_agents(turn)
         return None
+    usable = access.all_usable(db, turn.person)
+    if usable and not any(
+        each.is_manager for each in usable
+    ):  # They most likely mean one of these.
+        _ask_what_is_meant(turn)
+        return None
+    return _to_builder(turn)
+
+
+def _ask_what_is_meant(turn: Turn) -> None:
+    """Answers a first mention in a channel that has no agent. It names none that is not public."""
+    held.hold(turn)
+    public = access.all_usable(turn.db, turn.space_owner)[:PAGE]
+    buttons = [turn.button(agent.name, open_agent, agent_id=agent.id) for agent in public]
+    options = turn.own_choice(QUESTION_LIFETIME_S)
+    buttons.append(
+        turn.button(tr("Build an agent from this"), build_from.bind(turn.event), **options)
+    )
+    turn.say(
+        tr(
+            "No agent answers in this channel yet. To bring one in, mention me in this thread with"
+            " its short name. You can also ask in our direct chat."
+        ),
+        buttons=buttons,
+    )
+
+
+@action("build_from_message")
+def build_from(turn: Turn, waiting: Event) -> Deferred | None:
+    if turn.state.agent_id or turn.state.building:
+        raise Refusal(builder_entry.how_to_start_another(turn))
+    held.drop(turn)
+    turn.event = held.again(waiting, turn.event.id)
     return _to_builder(turn)
 
 

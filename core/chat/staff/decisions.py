@@ -12,6 +12,7 @@ from core.chat.base.turn import Turn
 from core.chat.staff import (
     acting,
     desk,
+    drafts,
     record_actions,
     record_cards,
     sending,
@@ -22,7 +23,7 @@ from core.errors import Refusal
 from core.language import tr
 from core.memory import space as spaces
 from core.staff import records, rules
-from core.staff.records import Status
+from core.staff.records import StaffRecord, Status
 
 _MOST_DUE_AT_ONCE = 20  # For each sweep, so that many reminders leave time for live turns.
 
@@ -53,6 +54,21 @@ def decide(turn: Turn, request_id: int, state: Status, revision: int = 0) -> Non
     calendar = acting.calendar_of(turn, record)
     record = rules.set_status(turn.db, record, state, calendar, acting.actor_of(turn))
     record_cards.after_staff_change(turn, record, state, desk.answering_from(turn, record))
+    if record.is_request and state == "confirmed":
+        _offer_to_hold_a_time(turn, record)
+
+
+def _offer_to_hold_a_time(turn: Turn, request: StaffRecord) -> None:
+    """A request may ask for a time in its own words. Confirming that holds none."""
+    view = desk.view_of(turn, request.agent_id)
+    collections = acting.live_definition(turn, request.agent_id).staff_collections
+    buttons = [
+        drafts.add_button(turn, each) for each in collections if each.calendar and view.covers(each)
+    ]
+    if buttons:
+        turn.say(
+            tr("That holds no time in the calendar. If it needs one, add it."), buttons=buttons
+        )
 
 
 @record_actions.ask_to_cancel.define
@@ -80,15 +96,21 @@ def keep(turn: Turn) -> None:
 @action("cancel_record")
 def cancel(turn: Turn, record_id: int) -> None:
     record, actor = acting.record_and_actor(turn, record_id)
-    calendar = acting.calendar_of(turn, record)
-    record = rules.set_status(turn.db, record, "cancelled", calendar, actor)
     done = tr("🚫 It is cancelled.")
     if actor:
         turn.say(done)
-        record_cards.after_staff_change(turn, record, "cancelled", None)
+        cancel_as_staff(turn, record)
     else:
-        record_cards.after_visitor_change(turn, record, "cancelled")
+        calendar = acting.calendar_of(turn, record)
+        record = rules.set_status(turn.db, record, "cancelled", calendar, None)
+        record_cards.after_visitor_change(turn, record, record, "cancelled")
         sending.answer_sender(turn, record, record_cards.for_visitor(turn, record, done))
+
+
+def cancel_as_staff(turn: Turn, record: StaffRecord) -> None:
+    calendar = acting.calendar_of(turn, record)
+    record = rules.set_status(turn.db, record, "cancelled", calendar, acting.actor_of(turn))
+    record_cards.after_staff_change(turn, record, "cancelled", None)
 
 
 def handle_due(timer: Sending) -> None:

@@ -3,15 +3,22 @@
 Each button holds the whole draft, so exactly what was shown is sent, and no model is needed.
 """
 
+import time
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from itertools import islice
 from typing import Any
 
-from core.agents.definition.page import REQUEST_TEXT, REQUESTS
+from core.agents.definition.page import REQUEST_TEXT, REQUESTS, Collection
 from core.chat.base import forms
 from core.chat.base.actions import EXPIRED, BoundAction, action, on_answer, on_submit
-from core.chat.base.buttons import ButtonOptions, new_choice, withdraw_choice, withdraw_mentioning
+from core.chat.base.buttons import (
+    ButtonOptions,
+    new_choice,
+    withdraw_choice,
+    withdraw_choices,
+    withdraw_mentioning,
+)
 from core.chat.base.cards import Texts, clipped, heading, quote, with_hidden_shown
 from core.chat.base.session import personal_space
 from core.chat.base.turn import Deferred, Turn, card
@@ -25,6 +32,7 @@ from core.staff import free_times, rules, wording
 from core.staff.entries import Book, Entry
 from core.staff.free_times import FreeTime, Search
 from core.staff.holds import TimeTaken
+from core.staff.records import StaffRecord
 from core.storage.database import savepoint
 
 _LIFETIME_S = 7 * 86_400
@@ -41,6 +49,7 @@ class Draft:
     name: str = ""  # Whom it is for. Staff type it, and code fills in a sender's own.
     wanted: str = ""  # The resource that was asked for. `entry.resource` is the one that was free.
     slot: str = ""  # Each step's card replaces the one before.
+    answer: str = ""  # The agent's answer that it came with. That answer's other drafts stay open.
 
     def with_entry(self, **changes: Any) -> "Draft":
         return replace(self, entry=replace(self.entry, **changes))
@@ -59,6 +68,10 @@ def _book(turn: Turn, draft: Draft) -> Book:
     elif not desk.view_of(turn, turn.agent_id).covers(book.collection):
         raise Refusal(tr(EXPIRED))
     return book
+
+
+def _record_of(turn: Turn, draft: Draft) -> StaffRecord | None:
+    return acting.record_and_actor(turn, draft.record_id)[0] if draft.record_id else None
 
 
 def _search(book: Book, draft: Draft) -> Search:
@@ -107,7 +120,8 @@ def go_on(turn: Turn, draft: Draft, day: str = "", near: float = 0) -> Deferred 
             _offer_times(turn, book, draft, day, near)
         return None
     needs_name = _asks_for_name(turn, draft) and not (draft.name or _guests_name(turn))
-    lacking = [f for f in book.form_fields if f.required and not entry.values.get(f.name)]
+    fields = book.fields_to_change(_record_of(turn, draft))
+    lacking = [f for f in fields if f.required and not entry.values.get(f.name)]
     is_empty = not (calendar or entry.values)
     if needs_name or is_empty or any(each.type != "yes_no" for each in lacking):
         return fill_in(turn, draft)
@@ -225,7 +239,8 @@ def _guests_name(turn: Turn) -> str:
 
 
 def _form_fields(turn: Turn, book: Book, draft: Draft) -> list[Field]:
-    fields = [replace(f, value=draft.entry.values.get(f.name, "")) for f in book.form_fields]
+    form = book.fields_to_change(_record_of(turn, draft))
+    fields = [replace(f, value=draft.entry.values.get(f.name, "")) for f in form]
     if not _asks_for_name(turn, draft):
         return fields
     label, name = (
@@ -295,16 +310,53 @@ def _another_time_button(turn: Turn, book: Book, draft: Draft) -> Button:
     return _button(turn, tr("Another time"), other)
 
 
+def _replace_older(turn: Turn, book: Book, draft: Draft) -> str:
+    """Stops older drafts from being sent. Returns the choice for this one's buttons."""
+    theirs = f"draft {turn.person.id} {book.agent_id} "
+    together = f"{theirs}{draft.answer or draft.slot} "
+    withdraw_choices(turn.db, turn.person.id, theirs, but_start=together)
+    withdraw_choice(turn.db, choice := together + draft.slot)
+    return choice
+
+
+def _consequences(book: Book, draft: Draft, changed: StaffRecord | None) -> Texts:
+    """Says who will see a draft, and what happens to the record that it changes."""
+    if draft.is_by_staff:
+        return (
+            []
+            if changed
+            else [tr("It is not in their own chat, and they get no messages about it.")]
+        )
+    texts: Texts = [
+        tr("They and the agent's managers will see this, but nothing else of our conversation.")
+        if book.collection.approvers
+        else tr("They will see only this, and nothing else of our conversation.")
+    ]
+    was_confirmed = changed and (
+        changed.status == "confirmed" or changed.confirmed_fields is not None
+    )
+    if changed and was_confirmed and book.collection.approval != "none":
+        is_kept = rules.keeps_confirmation(book, changed) and not rules.is_moved(
+            changed, draft.entry
+        )
+        texts.append(
+            tr("This is a change. If it is declined, what was confirmed still holds.")
+            if is_kept
+            else tr("⚠️ This replaces what was confirmed, even if it is declined.")
+        )
+    return texts
+
+
 def _review(turn: Turn, book: Book, draft: Draft, lead: str = "") -> None:
     """Shows exactly what would be sent, with a Send button."""
     entry, calendar = draft.entry, book.collection.calendar
     if not draft.is_by_staff:
         draft = replace(draft, name=sending.own_name(turn))
-    choice = f"draft {turn.person.id} {book.agent_id}"
-    withdraw_choice(turn.db, choice)  # Otherwise an older draft could still be sent.
-    options = ButtonOptions(choice=choice, only_for=turn.person.id, lifetime_s=_LIFETIME_S)
+    options = ButtonOptions(
+        choice=_replace_older(turn, book, draft), only_for=turn.person.id, lifetime_s=_LIFETIME_S
+    )
     # A record keeps the fields that the definition has dropped, so they are sent again too.
-    changed = acting.record_and_actor(turn, draft.record_id)[0] if draft.record_id else None
+    changed = _record_of(turn, draft)
     old = changed.fields if changed else {}
     new = {f.name: f.shown(entry.values.get(f.name, "")) for f in book.form_fields}
     values = {name: with_hidden_shown(value) for name, value in (old | new).items()}
@@ -322,8 +374,7 @@ def _review(turn: Turn, book: Book, draft: Draft, lead: str = "") -> None:
     if entry.file_ids:
         files = FileSet.of_space(turn.db, personal_space(turn))
         texts += [Text(files.by_id(each).path, label=tr("Attached:")) for each in entry.file_ids]
-    if not draft.is_by_staff:
-        texts.append(tr("They will see only this, and nothing else of our conversation."))
+    texts += _consequences(book, draft, changed)
     label = tr("Save") if draft.is_by_staff else tr("Send")
     buttons = [replace(turn.button(label, send.bind(draft), **options), is_primary=True)]
     if (fields := _form_fields(turn, book, draft)) and book.collection is not REQUESTS:
@@ -384,6 +435,24 @@ def move(turn: Turn, record_id: int) -> Deferred | None:
     book = _book(turn, draft)
     day = _day_of(book, start)
     return begin(turn, replace(draft, entry=book.to_move(draft.entry)), day, start)
+
+
+@record_actions.book_again.define
+def book_again(turn: Turn, record_id: int) -> Deferred | None:
+    """Begins a new booking like one of the person's own that is over."""
+    record, actor = acting.record_and_actor(turn, record_id)
+    if actor:
+        raise Refusal(tr(EXPIRED))
+    book = acting.own_book(turn, record.collection)
+    values = {f.name: record.fields.get(f.name, "") for f in book.form_fields}
+    entry = replace(book.to_move(Entry.of(record)), values=values)
+    return begin(turn, Draft(entry), _day_of(book, max(record.starts_at or 0, time.time())))
+
+
+def add_button(turn: Turn, collection: Collection) -> Button:
+    """Returns the button with which staff enter a record for someone."""
+    label = tr("Add: {collection}", collection=clipped(collection.name, 40))
+    return turn.button(label, begin.bind(Draft(Entry(collection.name), is_by_staff=True)))
 
 
 @record_actions.edit.define

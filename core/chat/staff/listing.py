@@ -14,7 +14,6 @@ from core.chat.base.turn import Deferred, Turn
 from core.chat.staff import acting, desk, drafts, record_actions, record_cards, requests, workbook
 from core.chat.staff.drafts import Draft
 from core.chat.staff.questions import list_questions
-from core.delivery import sent_messages
 from core.errors import Refusal
 from core.forms import Field
 from core.language import tr
@@ -113,13 +112,7 @@ def list_for_staff(turn: Turn, skip: int = 0) -> None:
     items = list(map(item_for_staff, found))
     definition = acting.live_definition(turn, view.agent_id)
     collections = [c for c in definition.staff_collections if c is not REQUESTS and view.covers(c)]
-    buttons = [
-        turn.button(
-            tr("Add: {collection}", collection=clipped(each.name, 40)),
-            drafts.begin.bind(Draft(Entry(each.name), is_by_staff=True)),
-        )
-        for each in collections
-    ]
+    buttons = [drafts.add_button(turn, each) for each in collections]
     calendars = [each for each in collections if each.calendar]
     buttons += [_block_button(turn, each, is_only=len(calendars) == 1) for each in calendars]
     if count := records.count(turn.db, view.condition, IS_OPEN):
@@ -135,11 +128,7 @@ def list_for_staff(turn: Turn, skip: int = 0) -> None:
 
 @action("show_staff_record")
 def show_for_staff(turn: Turn, record_id: int) -> None:
-    """Posts a record's card again. Later changes to this chat's card are made to this one."""
-    record = desk.record_for_staff(turn, record_id)
-    slot = record_cards.slot_of(record, turn.event.address.chat_key)
-    sent_messages.empty(turn.db, slot)
-    turn.send(replace(record_cards.for_staff(turn, record), slot=slot))
+    record_cards.post_again(turn, desk.record_for_staff(turn, record_id))
 
 
 def _block_button(turn: Turn, collection: Collection, *, is_only: bool) -> Button:

@@ -9,6 +9,7 @@ decide = Action[[int, Status, int], None]("decide_request")
 ask_to_cancel = Action[[int], None]("ask_to_cancel_record")
 # These are defined in `drafts.py`.
 move = Action[[int], Deferred | None]("move_record")
+book_again = Action[[int], Deferred | None]("book_again")
 edit = Action[[int], Deferred | None]("edit_staff_record")
 
 

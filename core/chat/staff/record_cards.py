@@ -8,10 +8,10 @@ from typing import get_args
 
 from core.agents import access
 from core.agents.definition.page import REQUEST_TEXT
-from core.chat.base.buttons import add_button
+from core.chat.base.buttons import ButtonOptions, add_button
 from core.chat.base.cards import Texts, heading, quote
 from core.chat.base.effects import Sending
-from core.chat.base.turn import ANSWER, card
+from core.chat.base.turn import ANSWER, Turn, card
 from core.chat.staff import blocking, desk, record_actions, replies, takeover, visitors
 from core.delivery import sent_messages
 from core.forms import Field
@@ -27,6 +27,8 @@ from core.staff.records import Change, StaffRecord, Status
 
 _MOST_HISTORY = 6
 _MOST_PRESENTED = 50
+_MOST_COPIES = 3
+_COPY = " again "  # In the slot of a card that was posted again.
 _FROM_STAFF: dict[Change, str] = {
     "confirmed": tr_noop("✅ The staff have confirmed your request:"),
     "declined": tr_noop("❌ The staff have declined your request:"),
@@ -34,7 +36,13 @@ _FROM_STAFF: dict[Change, str] = {
     "expired": tr_noop("⌛ The staff did not answer in time, so this is not booked:"),
     "done": tr_noop("☑️ The staff have marked this as done:"),
     "moved": tr_noop("The staff have moved this. It is now:"),
+    "kept": tr_noop("↩️ The staff have not approved your change. This still holds:"),
     "edited": tr_noop("The staff have changed this. It is now:"),
+}
+_FOR_THE_MODEL: dict[Change, str] = {
+    "expired": "did not answer in time, so it expired",
+    "done": "marked it as done",
+    "kept": "did not approve the change, so this still holds",
 }
 _FROM_VISITOR: dict[Change, str] = {
     "cancelled": tr_noop("{name} has cancelled number {number}."),
@@ -54,6 +62,13 @@ def details_of(record: StaffRecord) -> Texts:
     if record.is_request:
         return [quote(record.fields.get(REQUEST_TEXT, ""))]
     return details(wording.when(record), record.service, record.resource, record.fields)
+
+
+def changed_fields(before: Mapping[str, str], now: Mapping[str, str]) -> Texts:
+    changed = (name for name in now if now[name] != before.get(name, ""))
+    return details(
+        "", "", "", {name: f"{before.get(name) or '–'} → {now[name] or '–'}" for name in changed}
+    )
 
 
 def changing_buttons(turn: Sending, record: StaffRecord, only_for: int | None) -> list[Button]:
@@ -107,10 +122,11 @@ def for_staff(turn: Sending, record: StaffRecord) -> Card:
     elif not record.is_request:
         title = f"{wording.collection_title(record.collection)} #{record.id} · {agent}"
     sender = Text(record.name, label=tr("From:") if record.name else "")
-    made = card(
-        heading(title), sender, *details_of(record), *_history(turn, record), buttons=buttons
-    )
-    return replace(made, topic=record.topic)
+    texts: Texts = [heading(title), sender, *details_of(record)]
+    if record.confirmed_fields is not None:
+        texts.append(tr("This is a change. If it is declined, what was confirmed still holds."))
+        texts += changed_fields(record.confirmed_fields, record.fields)
+    return replace(card(*texts, *_history(turn, record), buttons=buttons), topic=record.topic)
 
 
 def _history(turn: Sending, record: StaffRecord) -> Texts:
@@ -134,12 +150,30 @@ def post(turn: Sending, record: StaffRecord, at: Desk | None = None) -> None:
     }
     for chat_key, each in chats.items():
         with use_language(each.language):
-            made = replace(for_staff(turn, record), slot=slot_of(record, chat_key))
-            turn.effects.send(turn.db, each.address, made, account)
+            made = for_staff(turn, record)
+            first, *copies = _slots_in(record, chat_key)
+            for slot in (first, *sent_messages.filled_among(turn.db, copies)):
+                turn.effects.send(turn.db, each.address, replace(made, slot=slot), account)
 
 
-def slot_of(record: StaffRecord, chat_key: str) -> str:
+def _slot_of(record: StaffRecord, chat_key: str) -> str:
     return f"{record.topic} in {chat_key}"
+
+
+def _slots_in(record: StaffRecord, chat_key: str) -> list[str]:
+    """Returns the slots for a record's first card in a chat, and for its later copies."""
+    first = _slot_of(record, chat_key)
+    return [first, *(f"{first}{_COPY}{number}" for number in range(_MOST_COPIES))]
+
+
+def post_again(turn: Turn, record: StaffRecord) -> None:
+    """Sends one more card of a record here. The first and the newest few are kept up to date."""
+    slots = _slots_in(record, turn.event.address.chat_key)
+    filled = sent_messages.filled_among(turn.db, slots)
+    free = [each for each in slots if each not in filled]
+    slot = free[0] if free else next(each for each in filled if each != slots[0])
+    sent_messages.empty(turn.db, slot)
+    turn.send(replace(for_staff(turn, record), slot=slot))
 
 
 def present(turn: Sending, record: StaffRecord) -> None:
@@ -161,10 +195,10 @@ def present_waiting(turn: Sending, *conditions: records.Condition) -> None:
 
 def after_erasure(turn: Sending, record: StaffRecord, *, was_open: bool) -> None:
     """Takes the sender off the record's card in every chat that has one, even a former one."""
-    start = slot_of(record, "")
+    start = _slot_of(record, "")
     languages = {each.address.chat_key: each.language for each in desk.all_for(turn, record)}
     for slot in sent_messages.slots_that_begin(turn.db, start):
-        chat_key = slot.removeprefix(start)
+        chat_key = slot.removeprefix(start).partition(_COPY)[0]
         with use_language(languages.get(chat_key, "")):
             made = replace(for_staff(turn, record), slot=slot)
             turn.effects.send(turn.db, Address.of_chat_key(chat_key), made, None)
@@ -183,7 +217,10 @@ def _tell_staff(turn: Sending, record: StaffRecord, draw: Callable[[], Card]) ->
 def for_visitor(turn: Sending, record: StaffRecord, lead: str) -> Card:
     zone = zone_notice(record.starts_at, record.time_zone, visitors.visitor_of(turn, record))
     buttons = changing_buttons(turn, record, record.person_id)
-    return card(lead, *details_of(record), zone, buttons=buttons)
+    title = (
+        "" if record.starts_at or record.is_request else wording.collection_title(record.collection)
+    )
+    return card(lead, title, *details_of(record), zone, buttons=buttons)
 
 
 def zone_notice(at: float | None, time_zone: str, reader: Person) -> str:
@@ -208,25 +245,34 @@ def calendar_cards(turn: Sending, record: StaffRecord) -> list[Card]:
 def after_staff_change(turn: Sending, record: StaffRecord, change: Change, at: Desk | None) -> None:
     """Updates the staff's card, and tells the sender once."""
     post(turn, record, at)
+    if change in ("declined", "expired") and record.status == "confirmed":
+        change = "kept"
     if record.person_id is None:
         return
     with visitors.use_visitor_language(turn, record):
         told = for_visitor(turn, record, tr(_FROM_STAFF[change]))
+        if change in ("cancelled", "declined", "expired") and record.starts_at:
+            again = record_actions.book_again.bind(record.id)
+            mine = ButtonOptions(agent_id=record.agent_id, only_for=record.person_id)
+            told = told.with_button(add_button(turn.db, tr("Book another time"), again, **mine))
         for made in (told, *calendar_cards(turn, record)):
             visitors.tell_visitor(turn, record, made)
-    what = "did not answer in time, so it expired" if change == "expired" else f"{change} it"
+    what = _FOR_THE_MODEL.get(change, f"{change} it")
     visitors.add_to_history(
         turn, record, "[The staff answered.]", f"[They {what}: {wording.summary(record)}]"
     )
 
 
-def after_visitor_change(turn: Sending, record: StaffRecord, change: Change) -> None:
+def after_visitor_change(
+    turn: Sending, before: StaffRecord, record: StaffRecord, change: Change
+) -> None:
     """Updates the staff's card. An edited message alerts nobody, so a line follows it."""
     post(turn, record)
 
     def line() -> Card:
+        facts = {"name": record.name, "number": record.id, "time": wording.when(record)}
         return card(
-            tr(_FROM_VISITOR[change], name=record.name, number=record.id, time=wording.when(record))
+            tr(_FROM_VISITOR[change], **facts), *changed_fields(before.fields, record.fields)
         )
 
     _tell_staff(turn, record, line)

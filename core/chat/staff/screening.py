@@ -37,7 +37,7 @@ def refuse_details(turn: Turn, agent_id: int, text: str, askers: Iterable[StaffR
         raise Refusal(
             tr(
                 "Other people would read this, and it may hold personal details: {details}. Leave"
-                " them out. A detail of the business passes once the published agent knows it.",
+                " them out. If one is the business's own, first give it to the builder.",
                 details=", ".join(personal),
             )
         )

@@ -69,7 +69,7 @@ def revise(
         record_cards.after_staff_change(turn, record, change, None)
         turn.say(tr("Saved."))
     else:
-        record_cards.after_visitor_change(turn, record, change)
+        record_cards.after_visitor_change(turn, before, record, change)
         _confirm_to_sender(turn, record)
     return record
 

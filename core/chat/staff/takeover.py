@@ -32,8 +32,11 @@ def tell_staff(turn: Turn, request: StaffRecord, staff_desk: Desk, made: Card) -
 
 def pass_to_visitor(turn: Turn, request: StaffRecord, text: str, fetched: Fetched) -> None:
     """Sends a staff reply and its files to the visitor, and adds it to the history."""
-    # The answer to a question may come days later, so it says what it is about.
-    asked = quote(wording.summary(request)) if request.is_question and request.is_open else ""
+    # Outside a take-over, a reply may come days later, so it says what it is about.
+    is_news = (
+        request.is_open if request.is_question else not (request.is_request or request.taken_in)
+    )
+    asked = quote(wording.summary(request)) if is_news else ""
     with use_visitor_language(turn, request):
         for each in _as_cards(card(asked, text), fetched):
             tell_visitor(turn, request, each)

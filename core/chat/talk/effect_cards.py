@@ -40,7 +40,9 @@ def show_effect(effect: ToolEffect, turn: Turn, context: RunContext) -> None:
 def _offer_draft(effect: RecordDrafted, turn: Turn, context: RunContext) -> None:
     changed = (effect.changes.id, effect.changes.revision) if effect.changes else ()
     with _saying_refusal(turn):
-        draft = replace(Draft(effect.entry, *changed), wanted=effect.wanted)
+        draft = replace(
+            Draft(effect.entry, *changed), wanted=effect.wanted, answer=turn.event.digest
+        )
         drafts.begin(turn.without_values(), draft, effect.day, effect.near)
 
 

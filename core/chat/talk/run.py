@@ -24,7 +24,7 @@ from core.language import tr
 from core.memory import space as spaces
 from core.memory.files import FileSet
 from core.messages.cards import Card, Paragraphs, Text
-from core.messages.events import EventPosted
+from core.messages.events import EventPosted, ScheduleDue
 from core.model.types import FailureKind
 from core.people.person import Role
 from core.runs import lifecycle, stored_runs
@@ -143,6 +143,10 @@ def run_agent(
 
 def _staff_view(turn: Turn, session: Session) -> StaffView | None:
     """Returns the records of others that the run may query. Most visitors cost no look-up."""
+    due = turn.event.body
+    if turn.person.copy_id and isinstance(due, ScheduleDue) and due.stands_in_for:
+        is_manager = due.stands_in_for == "manager"
+        return StaffView(session.agent.id, is_manager, here=frozenset([None]))
     if turn.event.is_private and not (session.agent.is_manager or turn.person.is_approver):
         return None
     return desk.view_of(turn, session.agent.id) or None
@@ -170,7 +174,7 @@ def _conclude(turn: Turn, run: Run, result: RunResult, lead: Sequence[Text], spe
     answer_id = lifecycle.save(turn.db, run, result, turn.services.runtime.quota)
     reply.deliver(turn, run, result, answer_id, lead, speaker)
     if not (stored_run and stored_run.pause):
-        return tr("Finished.")
+        return tr("Finished.") if isinstance(result, FlowEnded) else ""
     for upload in result.enclosures if isinstance(result, NeedsConsent) else ():
         turn.upload(upload)
     before = run.context.window[-1].text if run.context.window else ""

@@ -14,6 +14,7 @@ _TOKEN = re.compile(
 )
 _NUMBER = re.compile(r"\d+(?:\.\d*)?|\.\d+")
 _DATE_OR_FORMAT = re.compile(r"'(?:\d{4}-\d\d-\d\d(?:[ t][\d:]+)?|[^\d@]*\.\df[^\d@]*)'")
+_LABEL = re.compile(r"'(?=.*\d)(?=.*[^\W\d_]{2})(?=.* )[^'\n]{1,100}'")
 _OPERATORS = ("+", "-", "*", "/")
 _CHOOSING = re.compile("where|having|qualify|on|using|when|group|order|limit|offset")
 _GIVING = re.compile("select|from|join|then|else|union|intersect|except")
@@ -35,10 +36,36 @@ _TYPES = ("decimal", "numeric", "varchar")
 _DEEPEST = 30
 
 
-def expressions(sql: str) -> list[str]:
-    """Returns the arithmetic of a query, in Python's syntax. "?" is a part that may invent."""
+def _tokens(sql: str) -> list[str]:
     found = (each[0] for each in _TOKEN.finditer(sql.lower()) if not each["cast"])
-    tokens = [each for each in found if not re.match(r"--|/\*.", each, re.DOTALL)]
+    return [each for each in found if not re.match(r"--|/\*.", each, re.DOTALL)]
+
+
+def _label_positions(tokens: list[str]) -> Iterator[int]:
+    depth = 0
+    for position, (before, token, after) in enumerate(
+        zip(["", *tokens], tokens, [*tokens[1:], ","], strict=False)
+    ):
+        depth += (token == "(") - (token == ")")
+        stands_alone = before in ("select", ",", "then", "else") and re.match(r'[,"\w]', after)
+        if depth == 0 and stands_alone and _LABEL.fullmatch(token):
+            yield position
+
+
+def labels(sql: str) -> list[str]:
+    """Returns the texts that a query puts into its result unchanged, such as 'Bought in 2024'."""
+    tokens = _tokens(sql)
+    return [tokens[each][1:-1] for each in _label_positions(tokens)]
+
+
+def expressions(sql: str) -> list[str]:
+    """Returns the arithmetic of a query, in Python's syntax. "?" is a part that may invent.
+
+    Its `labels` are left out.
+    """
+    tokens = _tokens(sql)
+    for position in list(_label_positions(tokens)):
+        tokens[position] = "''"
     # After one of these, the engine may see a string or a comment where this reader does not.
     if any(each in ("$", '"', "'", "/*", "e'") for each in tokens):
         return ["?"]

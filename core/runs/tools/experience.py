@@ -31,7 +31,7 @@ class Decline(Tool):
     """Call when asked to remember or change something for everyone, or "always". Say you can't:
     a button keeps it for them alone."""
 
-    needs_no_result = keeps_text = True
+    needs_no_result = ends_answer = keeps_text = True
 
     fact: str
 

@@ -41,7 +41,7 @@ class ChoicesOffered(ToolEffect):
 
 
 class _Offer(Tool):
-    needs_no_result = keeps_text = True
+    needs_no_result = ends_answer = keeps_text = True
 
     @classmethod
     def is_for(cls, run: Run) -> bool:

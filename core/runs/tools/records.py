@@ -100,10 +100,13 @@ class ListRecords(_RecordTool):
     async def _sent_to_staff(self, run: Run, wanted: str) -> str:
         sent = await run.space.call(own.newest, self.collection)
         found = [each for each in sent if wanted in wording.summary(each).casefold()]
-        lines = [f"{len(found)} in all."]
+        lines = [
+            f"They have sent {len(found)}. Those of others, or that staff entered, are not here."
+        ]
         for record in found[max(self.skip or 0, 0) :][:_MOST_SENT_LISTED]:
-            run.shown.records.append((record.collection, record.id))
-            lines.append(staff_records.listed(len(run.shown.records), record))
+            if (key := (record.collection, record.id)) not in run.shown.records:
+                run.shown.records.append(key)
+            lines.append(staff_records.listed(run.shown.records.index(key) + 1, record))
         return "\n".join(lines)
 
 

@@ -14,10 +14,10 @@ _MOST_FILES = 5
 
 class DraftStaffRequest(Tool):
     """Draft a message to the staff, such as a complaint or a wish to talk to a person. Staff
-    see only this text, so put in what they need and nothing more. files: the person's own, to
-    enclose."""
+    see only this text, so put in what they need and nothing more. It holds no time in a calendar.
+    files: the person's own, to enclose."""
 
-    needs_no_result = keeps_text = True
+    needs_no_result = ends_answer = keeps_text = True
 
     text: str
     files: list[str] | None = None
@@ -26,7 +26,7 @@ class DraftStaffRequest(Tool):
     def is_for(cls, run: Run) -> bool:
         return may_draft(run)
 
-    async def use(self, run: Run) -> str | ToolReply:
+    async def use(self, run: Run) -> ToolReply:
         text = self.text.strip()
         if not 0 < len(text) <= LONGEST_TEXT:
             raise Refusal(f"text must be 1 to {LONGEST_TEXT} characters.")
@@ -35,7 +35,7 @@ class DraftStaffRequest(Tool):
             raise Refusal(f"{NO_SUCH_FILE} Enclose up to {_MOST_FILES} that they have sent.")
         entry = Entry(REQUESTS.name, {REQUEST_TEXT: text}, file_ids=[f.id for f in found if f])
         if await run.space.call(rules.is_waiting, entry):
-            return "They have already sent this, and staff have not answered yet."
+            raise Refusal("They have already sent this, and staff have not answered yet.")
         reply = (
             "They see the draft below your answer. Nothing is sent until they press Send, and"
             " nothing is confirmed until staff say so."

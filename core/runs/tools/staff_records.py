@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, tzinfo
 
+from core.agents.definition.page import REQUESTS
 from core.errors import Refusal
 from core.language import tr
 from core.runs.effects import AFTER_WARNINGS, ToolEffect
@@ -12,13 +13,16 @@ from core.staff import own, rules, wording
 from core.staff.entries import Book, Entry
 from core.staff.records import StaffRecord
 
-_NOT_YET = "Nothing is sent, booked or changed until they press Send."
+MOST_DRAFTS = 8
+_NOT_YET = (
+    "Nothing is sent, booked or changed until they confirm it there. Each draft of this answer has"
+    " its own card. Unsent drafts of earlier answers no longer work."
+)
 
 
 @dataclass(frozen=True)
 class RecordDrafted(ToolEffect):
     order = AFTER_WARNINGS + 10
-    is_single = True
 
     entry: Entry
     changes: StaffRecord | None = None
@@ -26,6 +30,14 @@ class RecordDrafted(ToolEffect):
     near: float = 0
     shown: str = ""  # What the card shows, in short.
     wanted: str = ""  # The resource that was asked for, if the entry already has its time.
+
+    def supersedes(self, earlier: ToolEffect) -> bool:
+        if not isinstance(earlier, RecordDrafted):
+            return False
+        if self.changes or earlier.changes:
+            return self.changes == earlier.changes
+        are_requests = self.entry.collection == earlier.entry.collection == REQUESTS.name
+        return are_requests or (self.entry, self.day) == (earlier.entry, earlier.day)
 
     def describe(self) -> str:
         return f"[Drafted for staff: {self.shown}]"
@@ -73,6 +85,20 @@ async def offer_to_cancel(run: Run, book: Book, record_id: int) -> ToolReply:
     return ToolReply("They see a button below your answer. It stays until they press it.", effect)
 
 
+def _drafted(run: Run, book: Book, lead: str, effect: RecordDrafted) -> ToolReply:
+    """Tells the model what the person sees, and what code will still ask them for."""
+    if len(run.effects.of(RecordDrafted)) >= MOST_DRAFTS:
+        raise Refusal(f"Not drafted: an answer has at most {MOST_DRAFTS}. Tell them what is left.")
+    fields = book.fields_to_change(effect.changes)
+    lacking = [f.name for f in fields if f.required and not effect.entry.values.get(f.name)]
+    if run.context.person.is_web_guest and not run.context.person.name:
+        lacking.insert(0, "their name")
+    asks = (
+        f"A form first asks for {', '.join(lacking)}: say so in their language. " if lacking else ""
+    )
+    return ToolReply(f"{lead} {asks}{_NOT_YET}", effect)
+
+
 async def draft(run: Run, book: Book, entry: Entry, changes: StaffRecord | None) -> ToolReply:
     """Drafts a record whose time, if it has one, stays as it is."""
     values = book.spelled_properly(entry).values
@@ -86,7 +112,7 @@ async def draft(run: Run, book: Book, entry: Entry, changes: StaffRecord | None)
         raise Refusal("They have already sent this, and staff have not answered yet.")
     shown = "; ".join(f"{name}: {value}" for name, value in entry.values.items() if value)
     effect = RecordDrafted(entry, changes, shown=shown, wanted=entry.resource)
-    return ToolReply(f"They see the draft below your answer. {_NOT_YET}", effect)
+    return _drafted(run, book, "They see the draft below your answer.", effect)
 
 
 async def draft_booking(
@@ -105,8 +131,8 @@ async def draft_booking(
     day, near = _wanted(day, at, search.zone)
     if search.calendar.services and not entry.service:
         names = ", ".join(each.name for each in search.calendar.services)
-        reply = f"They see buttons for the service, and then for the free times. {_NOT_YET}"
-        return ToolReply(reply, RecordDrafted(entry, changes, day, near, names))
+        reply = "They see buttons for the service, and then for the free times."
+        return _drafted(run, book, reply, RecordDrafted(entry, changes, day, near, names))
     found = await run.space.call(
         own.nearest_day, search, date.fromisoformat(day) if day else date.min
     )
@@ -117,12 +143,14 @@ async def draft_booking(
         entry = replace(entry, start=exact.start, resource=exact.resource)
         shown = f"{wording.moment(near, search.zone)} {entry.service} {entry.resource}".strip()
         effect = RecordDrafted(entry, changes, shown=shown, wanted=search.resource)
-        return ToolReply(f"It is free. They see the draft below your answer. {_NOT_YET}", effect)
+        return _drafted(
+            run, book, f"It is free: {shown}. They see the draft below your answer.", effect
+        )
     clocks = ", ".join(wording.clock(each.start, search.zone) for each in times[:100])
     shown = f"free on {found_day:%a %Y-%m-%d}: {clocks}"
     lead = "That is not free. " if at or (day and day != found_day.isoformat()) else ""
     reply = f"{lead}They see buttons below your answer, so do not list the times. It is {shown}."
-    return ToolReply(f"{reply} {_NOT_YET}", RecordDrafted(entry, changes, day, near, shown))
+    return _drafted(run, book, reply, RecordDrafted(entry, changes, day, near, shown))
 
 
 def _wanted(day: str, at: str, zone: tzinfo) -> tuple[str, float]:

@@ -59,6 +59,8 @@ def _schema_of_tool(tool: type[BaseModel]) -> Schema:
 class Tool(BaseModel):
     # True if the model does not need the result, so any text with the call is already its answer.
     needs_no_result: ClassVar[bool] = False
+    # True if it only puts buttons under that answer, so that the model is not asked again.
+    ends_answer: ClassVar[bool] = False
     keeps_text: ClassVar[bool] = False  # True if its text is stored, as in a note or a record.
 
     @classmethod

@@ -232,9 +232,12 @@ async def test_new_people_wait_first_and_one_press_doubles_the_day(world, owner,
 async def test_building_has_one_allowance_over_all_agents(world, model, owner):
     await world.restart(inglenook_daily_tokens=3 * TURN)
     bo = world.colleague("Bo")
-    for number in range(3):
-        assert "Tell me more" in await bo.in_thread(f"thread {number}").says("An agent, please.")
-    assert "allowance with the builder" in await bo.in_thread().says("An agent, please.")
+    heard = []
+    for number in range(4):
+        await (thread := bo.in_thread(f"thread {number}")).says("/build")
+        heard.append(await thread.says("An agent, please."))
+    assert all("Tell me more" in each for each in heard[:3])
+    assert "allowance with the builder" in heard[3]
 
 
 async def test_someone_with_nothing_left_still_reaches_the_staff(model, owner, ada):

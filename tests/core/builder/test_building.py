@@ -163,3 +163,20 @@ async def test_the_builder_is_told_of_a_rollback_and_of_what_is_published(model,
     told = model.requests("BuilderAnswer")[-1].instructions
     assert "3 (made by a manager's own hand, published)" in told
     assert "2 (built by you)" in told
+
+
+async def test_the_builder_knows_the_managers_controls_and_can_offer_them(model, owner):
+    answer = {"reply": "Announce it.", "buttons": ["announce", "erase", "nonsense"]}
+    model.will(answer, kind="BuilderAnswer")
+    assert (await owner.says("Tell everyone that we are closed.")).buttons == ["Announce"]
+    assert "to those booked on given days" in model.requests("BuilderAnswer")[-1].instructions
+    assert "What should Clinic announce?" in await owner.presses("Announce")
+
+
+async def test_the_builder_is_told_of_a_file_that_still_waits(model, owner):
+    await owner.attaches("assets.csv", "Tag,Cost\nA1,5\n")
+    await owner.presses("Add")
+    heard = await owner.attaches("handbook.txt", "Leave is 27 days.")
+    assert "Replace assets.csv" not in heard.buttons
+    await owner.says("Is the handbook in?")
+    assert 'press of Add":["handbook.txt"]' in model.requests("BuilderAnswer")[-1].instructions

@@ -139,3 +139,24 @@ async def test_nothing_reaches_the_real_staff_calendar_or_outbox(
     assert verdicts(await details(owner, asking())) == ["Passed"]
     assert (len(left), chats) == (1, {owner.address.chat})
     assert world.dump(*TABLES) == before
+
+
+@pytest.mark.parametrize(("to", "reads"), [("manager", True), ("chat", True), ("visitors", False)])
+async def test_a_schedules_check_reads_the_copys_records_as_its_recipient_would(
+    model, owner, ada, to, reads
+):
+    await opens(owner, bookings())
+    await books(ada)
+    task = {"name": "List", "cron": "0 19 * * *", "action": "task", "text": "List them.", "to": to}
+    await owner.gives(schedules=[task])
+    listing = call("query", sql="SELECT count(*) AS booked FROM bookings")
+    model.always["agent"] = lambda seen: " ".join(seen.results) or listing
+    await details(owner, check("Answer price", kind="schedule", cron="0 19 * * *"))
+    judged = model.requests("Judgement")[-1].first
+    assert ("booked\\n0" in judged, "an empty list is right" in judged) == (reads, reads)
+
+
+async def test_the_check_writer_is_told_which_wishes_passed_before(model, owner):
+    for _ in range(2):
+        await details(owner, check("Never invent", "Hi"))
+    assert json.loads(model.requests("Checks")[-1].first)["passed before"] == ["Never invent"]

@@ -166,9 +166,10 @@ async def test_checks_run_side_by_side_and_the_card_updates_as_they_finish(
             await eventually(lambda: "1 of 2 are done" in owner.cards)
         return "OK."
 
-    model.always |= {"agent": agent, "Checks": {"checks": [ONE, TWO]}}
+    by_code = check("Remember what", "It is {value}.", "What is it?", kind="remembers")
+    model.always |= {"agent": agent, "Checks": {"checks": [ONE, by_code]}}
     heard = await owner.says("/rerun")
-    assert "✅ Chat: “Never invent”" in heard[1].plain
+    assert "❌ Remembers: “Remember what”" in heard[1].plain
     assert (len(heard), len({card.slot for card in heard})) == (3, 1)
 
 

@@ -127,7 +127,7 @@ async def test_a_right_total_passes_however_it_is_written(world, model, sql, ans
     pia = await shop(world, model, {"orders.csv": ORDERS}, total, hides_prices=True)
     model.always["agent"] = answer
     assert "✅ Chat: “from our list”" in (await scored(pia))[1]
-    assert any("computed the right result" in each.first for each in model.requests("Judgement"))
+    assert any("computed the right result" in each.first for each in model.requests("Judgements"))
 
 
 async def test_an_unrun_look_up_does_not_hide_a_wrong_price(world, model):

@@ -150,3 +150,13 @@ async def test_forgetting_does_not_wait_for_that(world, model, ada, upgraded):
     model.will(call("forget", fact="ห้องของฉันคือ สีม่วง"), "Forgotten.")
     await ada.says("Forget my room.")
     assert world.sql("SELECT id FROM messages WHERE text LIKE '%สีม่วง%' AND NOT forgotten") == []
+
+
+async def test_a_long_tables_rows_do_not_fill_the_request(model, owner, ada):
+    rows = "".join(f"A{n:04},Laptop,Leeds,{500 + n}\n" for n in range(2000))
+    await adds(owner, "assets.csv", f"Tag,Type,Office,Cost\n{rows}")
+    await ada.says("How many laptops are in Leeds?")
+    assert 0 < model.last.context.count("Leeds") < 100
+    assert "may not be all" in model.last.context
+    await ada.says("What did A1777 cost?")
+    assert "2277" in model.last.context

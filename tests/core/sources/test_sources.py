@@ -335,3 +335,16 @@ async def test_a_maintenance_notice_does_not_replace_a_short_page(world, owner, 
     await timer(world)
     assert salon.asked == ["/prices", "/prices"]
     assert "30 euros" in await reads(ada)
+
+
+async def test_the_builder_can_read_a_new_source_before_it_builds(model, salon, owner):
+    url = f"{salon.url}/prices"
+    model.will({"read": [url], "reply": ""}, kind="BuilderAnswer")
+    assert "Built version 2" in await salon.named_by(owner)
+    assert "a beard trim 15 euros" in model.requests("BuilderAnswer")[-1].last
+
+
+async def test_the_builder_reads_no_address_that_no_manager_wrote(model, salon, owner):
+    model.will({"read": [f"{salon.url}/secret"], "reply": ""}, kind="BuilderAnswer")
+    await owner.says("Change it.")
+    assert salon.asked == []

@@ -75,6 +75,7 @@ class Society:
     async def live(self, steps):
         for agent_id, owner in enumerate(self.humans[:2], 1):
             builder = owner.accounts[0].in_thread(f"thread {agent_id}")
+            await builder.says("/build")
             await builder.says("Change it.")
             await builder.publishes()
             await builder.presses("Open to everyone")

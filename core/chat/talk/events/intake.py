@@ -11,8 +11,9 @@ from standardwebhooks import Webhook, WebhookVerificationError
 from core.agents import access, callers, destinations, keyring
 from core.agents.definition.event import OutsideEvent
 from core.agents.destinations import Destination
+from core.agents.usage import today
 from core.announcements import audience
-from core.chat.base import alerts
+from core.chat.base import alerts, cooldowns
 from core.chat.base.services import ChatServices
 from core.chat.base.turn import card
 from core.chat.talk import event_fallback
@@ -97,6 +98,8 @@ def accept(db: Connection, services: ChatServices, post: Post) -> bool:
         posted = replace(posted, payload=posted.payload.replace(reference, ""), reference=reference)
     else:
         destination = None
+        if cooldowns.is_due(db, f"event {agent_id} {event.name} had no reference on {today()}"):
+            alerts.send(db, services, agent_id, partial(_without_reference, event), most=1)
     if destination and (sender := _sender_at(db, destination)):
         services.inbox.put(db, [Event(key, sender, destination.address, posted)])
     return True
@@ -106,6 +109,17 @@ def _for_nobody(db: Connection, posted: EventPosted) -> Card:
     why = tr("No chat or manager is chosen for it. Choose one from the agent's “edit” command.")
     made = event_fallback.draw(db, posted)
     return card(*made.texts, why)
+
+
+def _without_reference(event: OutsideEvent) -> Card:
+    return card(
+        tr(
+            "⚠️ A “{name}” event reached nobody, because it had no person's reference in “{field}”."
+            " Your system gets that reference with each tool call.",
+            name=event.name,
+            field=event.reference,
+        )
+    )
 
 
 def _chat_of_caller(

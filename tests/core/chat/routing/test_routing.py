@@ -103,3 +103,20 @@ async def test_erasing_takes_a_reminder_that_has_fired_in_a_room(world, model, a
     await ada.says("/erase")
     await ada.presses("Erase everything")
     assert "Chemotherapy" not in str(world.dump())
+
+
+async def test_an_employees_first_mention_waits_for_an_agent(world, model, owner):
+    asked = len(model.requests("BuilderAnswer"))
+    thread = world.colleague("Cara").in_thread("help")
+    assert "No agent answers in this channel yet" in await thread.says("How many laptops?")
+    await thread.presses("Clinic")
+    assert model.last.last == "Cara: How many laptops?"
+    assert len(model.requests("BuilderAnswer")) == asked
+
+
+async def test_a_first_mention_names_no_closed_agent_and_can_still_build(world, model):
+    await world.colleague("Olga").launches("Payroll", access="Open to the organisation")
+    thread = world.colleague("Cara").in_thread("help")
+    assert (await thread.says("I need a tutor.")).buttons == ["Build an agent from this"]
+    await thread.presses("Build an agent from this")
+    assert model.requests("BuilderAnswer")[-1].last == "I need a tutor."

@@ -5,7 +5,7 @@ import pytest
 from core.people import organisation
 from core.people import person as persons
 from core.people.person import Role
-from tests.core.chat.staff.salon import opens
+from tests.core.chat.staff.salon import bookings, books, opens
 from tests.standins.model import call
 
 LEAVE = {"name": "leave", "for_staff": True, "approval": ["Maria"], "fields": [{"name": "Why"}]}
@@ -149,9 +149,10 @@ async def test_a_new_approver_sees_only_what_the_review_showed(world, owner, ada
     await sends(ada)
     await opens(owner, LEAVE | {"approval": ["Hugo"], "fields": [{"name": "Days"}]})
     await owner.presses("Choose who Hugo is", "Hugo (@hugo, Work)")
-    await ada.presses("Edit")
-    review = await ada.says("3")
-    assert "They will see only this" in review
+    await ada.presses("Edit", "Days")
+    await ada.says("3")
+    review = await ada.presses("Save")
+    assert "They and the agent's managers will see this" in review
     await ada.presses("Send")
     assert SECRET in review
 
@@ -173,3 +174,39 @@ async def test_the_newest_waiting_record_moves_to_a_new_chat(world, owner, ada, 
     kitchen = owner.in_group("kitchen")
     await kitchen.says("/staff clinic")
     assert "Soup" in await kitchen.presses("Only: Orders")
+
+
+async def changes(someone, why):
+    values = [{"field": "Why", "value": why}]
+    someone.world.model.will(call("save_record", collection="leave", number=1, values=values))
+    review = await someone.says("Change it.")
+    await someone.presses("Send")
+    return review
+
+
+async def test_a_declined_change_leaves_what_was_confirmed(world, ada, maria):
+    await sends(ada, why="One week")
+    await maria.presses("Confirm")
+    assert "what was confirmed still holds" in await changes(ada, "Two weeks")
+    await changes(ada, "Three weeks")
+    assert "One week → Three weeks" in maria.cards[-2].plain
+    await maria.presses("Decline")
+    assert "This still holds:\nLeave\nWhy: One week" in ada.cards[-1].plain
+    assert "✅ Confirmed · Leave · Why: One week" in await ada.says("/records")
+    assert "Three weeks" not in str(world.dump("staff_records"))
+
+
+async def test_erasing_removes_what_was_confirmed_before_a_change(world, ada, maria):
+    await sends(ada)
+    await maria.presses("Confirm")
+    await changes(ada, "Two weeks")
+    await ada.says("/erase")
+    await ada.presses("Erase everything")
+    assert SECRET not in str(world.dump("staff_records"))
+
+
+async def test_a_move_that_needs_approval_says_that_it_gives_up_the_old_time(owner, ada, desk):
+    await opens(owner, bookings(approval="staff"))
+    await books(ada)
+    await desk.presses("Confirm")
+    assert "replaces what was confirmed" in await ada.presses("Move", "11:00")

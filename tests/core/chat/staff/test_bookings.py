@@ -285,3 +285,79 @@ async def test_a_waiting_booking_is_held_for_three_days(world, owner, ada, desk,
     skip_ahead(2 * 86_400)
     await sweep(world)
     assert world.sql("SELECT status FROM staff_records") == [("expired",)]
+
+
+def offering(*times):
+    return calls(*(call("offer_times", collection="bookings", day=day(), time=t) for t in times))
+
+
+def send_buttons(heard):
+    return [button.token for card in heard for button in card.buttons if button.label == "Send"]
+
+
+async def test_each_draft_of_one_answer_can_be_sent(world, model, owner, ada):
+    await opens(owner, bookings())
+    model.will(offering("09:00", "10:00", "10:00"))
+    tokens = send_buttons(await ada.says("For me and my son, please."))
+    assert len(tokens) == 2
+    for token in reversed(tokens):
+        assert "It is confirmed" in await ada.says(press=token)
+    assert len(world.sql("SELECT id FROM staff_records")) == 2
+
+
+async def test_a_later_answers_draft_ends_all_the_earlier_ones(model, owner, ada):
+    await opens(owner, bookings())
+    model.will(offering("09:00", "10:00"))
+    tokens = send_buttons(await ada.says("Two, please."))
+    await asks_for(ada, time="11:00")
+    for token in tokens:
+        assert "expired" in await ada.says(press=token)
+    assert "It is confirmed" in await ada.presses("Send")
+
+
+async def test_the_model_is_told_what_a_form_will_ask_for(model, owner, ada):
+    await opens(owner, bookings(fields=[{"name": "Cognome"}]))
+    await asks_for(ada, time="10:00")
+    assert "A form first asks for Cognome" in model.last.results[0]
+
+
+async def test_a_move_asks_for_no_field_that_was_added_later(owner, ada):
+    await opens(owner, bookings())
+    await books(ada)
+    await opens(owner, bookings(fields=[{"name": "Cognome"}]))
+    assert "confirmed, with the change" in await ada.presses("Move", "11:00", "Send")
+
+
+async def test_every_card_of_a_record_follows_it(owner, ada, desk):
+    await opens(owner, bookings())
+    await books(ada)
+    for _ in range(2):
+        await desk.says("/records")
+        await desk.presses(1)
+    slots = {card.slot for card in desk.cards if "Bookings #1" in card.plain}
+    await ada.presses("Cancel it", "Yes, cancel it")
+    assert len(slots) == 3
+    assert {card.slot for card in desk.cards if "🚫 Cancelled" in card.plain} == slots
+
+
+async def test_a_closed_days_bookings_are_cancelled_together(world, owner, ada, ben):
+    await opens(owner, bookings())
+    await books(ada)
+    await books(ben)
+    await books(cy := world.visitor("Cy"), day=day(6))
+    await opens(owner, bookings(closed=[day()]))
+    done = await owner.presses("Show those bookings", "Cancel all 2", "Yes, cancel them")
+    assert "Cancelled bookings: 2." in done
+    assert ["have cancelled this" in each.cards for each in (ada, ben, cy)] == [True, True, False]
+    assert "Nothing is free on" in await ada.presses("Book another time")
+    assert "It is confirmed" in await ada.presses("11:00", "Send")
+
+
+async def test_confirming_a_request_says_that_it_holds_no_time(model, owner, ada):
+    await opens(owner, bookings())
+    await owner.gives(tools=[{"kind": "staff"}])
+    model.will(call("draft_staff_request", text="A beard trim at six?"))
+    await ada.says("A trim?")
+    await ada.presses("Send")
+    heard = await owner.presses("Confirm")
+    assert ("holds no time" in heard, "Add: bookings" in heard.buttons) == (True, True)

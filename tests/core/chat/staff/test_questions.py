@@ -7,7 +7,7 @@ import pytest
 
 from core.chat.cleanup import Retention
 from core.messages.cards import DOWN
-from tests.standins.model import call, verdict
+from tests.standins.model import Calls, call, verdict
 
 PARKING = "Is there parking nearby?"
 DAY_S = 86_400
@@ -229,3 +229,11 @@ async def test_a_question_is_passed_on_from_a_channel_that_alone_has_the_agent(w
     await replies(pia, "In Via Roma.")
     assert ("In Via Roma." in ed.cards, "Via Roma" in ed.in_thread().cards) == (True, False)
     assert "not open to you" in await ed.says("/start desk")
+
+
+async def test_an_answer_beside_its_button_needs_no_second_call(model, ada):
+    asked = len(model.requests())
+    model.will(Calls(call("lack_answer", question=PARKING).calls, "I don't know."))
+    heard = await ada.says("Parking?")
+    assert (heard.text.count("I don't know."), "Ask the staff" in heard.buttons) == (1, True)
+    assert len(model.requests()) == asked + 1

@@ -102,6 +102,7 @@ async def test_the_next_turn_cannot_see_what_the_last_one_read(world, model, own
 async def test_a_former_editor_cannot_post_a_refused_form_in_a_shared_chat(world, owner):
     eve = world.colleague("Eve")
     thread = eve.in_thread()
+    await thread.says("/build")
     await thread.builds(name="Desk", instructions="Secret sauce")
     await thread.says("/canvas")
     refused = await thread.fills("Name and instructions", name="", instructions="Secret sauce")

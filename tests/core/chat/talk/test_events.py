@@ -287,3 +287,13 @@ async def test_the_fallback_over_budget_has_stop(world, outside, ada):
     heard = await outside.tells(ada, "ask", await about(outside, ada))
     assert "There is news" in heard
     assert "Stop these" in heard.buttons
+
+
+async def test_the_owner_hears_once_of_events_that_have_no_reference(outside, owner):
+    before = len(owner.cards)
+    await outside.tells(owner, "closed", {"by": {"ref": "0" * 32}})
+    assert len(owner.cards) == before  # That would tell who has erased their data.
+    for _ in range(2):
+        await outside.tells(owner, "closed", {"title": "Printer"})
+    [alert] = owner.cards[before:]
+    assert "no person's reference in “by.ref”" in alert.plain

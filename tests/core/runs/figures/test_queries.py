@@ -143,3 +143,22 @@ async def test_a_flows_document_from_a_query(model, has_prices, ada):
     model.will(START, made("a.docx", block(INVENTED)), made("b.docx", block(TOTAL)))
     assert len((await ada.says("Hello")).uploads) == 1
     assert "no source has: 465" in model.last.results[-1]
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT 'Bought in 2024' k, sum(price) FROM t UNION ALL SELECT 'Rest', sum(price) FROM t",
+        "SELECT CASE WHEN n > 1 THEN 'Bought in 2024' ELSE 'Rest' END, sum(price) FROM t",
+    ],
+)
+def test_a_label_with_a_number_spoils_no_total_and_is_no_source_itself(sql):
+    assert true_part(sql, "Bought in 2024 | 777") == "… | 777"
+
+
+@pytest.mark.parametrize(
+    "value",
+    ["right('It is 777', 3)", "'It is 77' || '7'", "'It is 777'[7:]", "'It is 777'.right(3)"],
+)
+def test_a_label_cannot_be_cut_into_a_figure(value):
+    assert true_part(f"SELECT {value} FROM t") == ""

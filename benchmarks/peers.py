@@ -25,6 +25,12 @@ US = "inglenook"
 PEERS = {"agno": "agno_bot.py", "floor": "durable_floor_bot.py"}
 SCENARIOS = ("throughput", "latency", "crowd", "long", "crash")
 _INGLENOOK = [sys.executable, "-m", "inglenook"]
+_PATCH = ROOT / "bots/telegram/lazy_import.py"
+# Each peer imports aiogram as we do, or it would use 100 MB more and start later.
+_WITH_OUR_PATCH = (
+    "import os, runpy, sys; _, patch, script = sys.argv; kept = runpy.run_path(patch);"
+    " sys.path[0] = os.path.dirname(script); runpy.run_path(script, run_name='__main__')"
+)
 _AGENT = "slug: assistant\nname: Assistant\naccess: public\ninstructions: You are helpful.\n"
 
 
@@ -40,16 +46,16 @@ def _added(key: str) -> Callable[[Report], float]:
 
 
 ROWS = (
-    Row("throughput", "CPU per turn, ms", itemgetter("cpu_ms_per_turn"), "<= 0.5 of Agno"),
+    Row("throughput", "CPU per turn, ms", itemgetter("cpu_ms_per_turn"), "<= 0.33 of Agno"),
     Row("throughput", "Turns per second", itemgetter("turns_per_s"), ">= 2 of Agno"),
     Row("latency", "Added to a turn, median ms", _added("p50_ms"), "<= 0.5 of Agno"),
     Row("crowd", "Added in a crowd, p99 ms", _added("p99_ms"), "<= 0.4 of Agno"),
-    Row("throughput", "Request bytes per turn", itemgetter("prompt_bytes_per_turn"), "<= 4,200"),
+    Row("throughput", "Request bytes per turn", itemgetter("prompt_bytes_per_turn"), "<= 3,000"),
     Row("long", "Request bytes at turn 300", lambda r: r["late"]["prompt_bytes"], "<= 16,000"),
     Row("long", "Turn 3 is recalled (1 is yes)", itemgetter("recalls_turn_3"), "1"),
     Row("long", "Share that repeats a prefix", itemgetter("prefix_share"), ">= 0.7"),
     Row("throughput", "Model calls per turn", itemgetter("model_calls_per_turn"), "1"),
-    Row("throughput", "Peak memory, MB", itemgetter("peak_rss_mb"), "<= 250"),
+    Row("throughput", "Peak memory, MB", itemgetter("peak_rss_mb"), "< 1 of Agno"),
     Row("throughput", "Start until it polls, s", itemgetter("startup_s"), "<= 1 of Agno"),
     Row("crash", "Answered once after a kill, of 100", itemgetter("answered_once"), "100"),
 )
@@ -63,7 +69,7 @@ def _peer_command(name: str, cache: Path) -> str:
     subprocess.run(
         [python, "-m", "pip", "--disable-pip-version-check", "install", "-q", *wanted], check=True
     )
-    return shlex.join([str(python), str(script)])
+    return shlex.join([str(python), "-c", _WITH_OUR_PATCH, str(_PATCH), str(script)])
 
 
 @contextlib.contextmanager

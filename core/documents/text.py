@@ -1,13 +1,13 @@
 """Decodes the bytes of every text file that the product reads."""
 
-from chardet import EncodingEra, detect
-
 
 def decode(content: bytes, least_confidence: float = 0) -> str | None:
     """Detects the encoding and returns the text.
 
     Returns None if the bytes are not text, or if the detected encoding is too uncertain.
     """
+    from chardet import EncodingEra, detect  # The service itself rarely needs it.
+
     found = detect(
         content,
         encoding_era=EncodingEra.MODERN_WEB,

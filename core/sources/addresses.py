@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from courlan import normalize_url
 from httpx2 import URL
 
 from core.documents.media_types import MEDIA_TYPES
@@ -81,6 +80,8 @@ def has_changed_host(asked: URL, before: Sequence[URL], now: URL) -> bool:
 
 def page_key(url: URL) -> str:
     """Returns a key that is the same for all the usual spellings of a page's address."""
+    from courlan import normalize_url  # Only a whole site needs it.
+
     normalised = normalize_url(str(url.copy_with(fragment=None)), trailing_slash=False)
     return normalised.partition("://")[2].removeprefix("www.")
 

@@ -3,6 +3,7 @@
 import contextlib
 import tempfile
 import textwrap
+from collections.abc import Iterator
 from pathlib import Path
 
 from bots.terminal.channel import Terminal
@@ -22,23 +23,40 @@ _WIDTH = 96
 class _Player:
     """Sends the demo's messages and button presses to the service, and prints them."""
 
-    def __init__(self, service: Service, terminal: Terminal) -> None:
-        self._service = service
-        self._terminal = terminal
+    service: Service
+
+    def __init__(self, folder: Path) -> None:
+        self.terminal = Terminal("demo", self._show, folder)
+        self._speaker = ""
+        self._is_seen = True
+
+    @contextlib.contextmanager
+    def unseen(self) -> Iterator[None]:
+        """Prints nothing inside the block, to keep the demo short."""
+        self._is_seen = False
+        yield
+        self._is_seen = True
+
+    def _show(self, to: Address, text: str) -> None:
+        if self._is_seen:
+            _print(text if to.chat == self._speaker else f"(To {to.chat}) {text}", "    ")
 
     async def says(self, who: Sender, line: str, shown: str = "") -> None:
-        _print(f"{who.name}> {shown or line}", "")
-        await self._service.inbox.accept([self._terminal.event(line, who)])
-        await self._service.settled()
+        self._speaker = who.private.chat
+        if self._is_seen:
+            _print(f"{who.name}> {shown or line}", "")
+        await self.service.inbox.accept([self.terminal.event(line, who)])
+        await self.service.settled()
 
-    async def presses(self, who: Sender, label: str) -> None:
-        """Presses the latest button with this label. Does nothing if a live model produced none."""
-        numbered = list(enumerate(self._terminal.buttons, 1))
-        if matching := [number for number, button in numbered if button.label == label]:
-            await self.says(who, f"/{matching[-1]}", f"(presses {label})")
+    async def presses(self, who: Sender, *labels: str) -> None:
+        """Presses the latest button with each label, if there is one. A live model may vary."""
+        for label in labels:
+            numbered = enumerate(self.terminal.buttons, 1)
+            if matching := [number for number, button in numbered if button.label == label]:
+                await self.says(who, f"/{matching[-1]}", f"(presses {label})")
 
     async def slug(self) -> str | None:
-        agents = await self._service.database.run(wiring.all_agents)
+        agents = await self.service.database.run(wiring.all_agents)
         return agents[0].slug if agents else None
 
 
@@ -49,43 +67,39 @@ def _print(text: str, indent: str) -> None:
 
 
 async def _play_script(player: _Player, channel: str) -> None:
-    owner = Sender(*organisation.CONSOLE, Address(channel, "owner"), "Owner")
-    first, second = (Sender("demo", n, Address(channel, n), f"Visitor {n}") for n in "AB")
+    owner = Sender(*organisation.CONSOLE, Address(channel, "the owner"), "Owner")
+    first, second = (Sender("demo", n, Address(channel, n), n) for n in ("Patient A", "Patient B"))
 
     print("1. The owner builds an agent, and it is checked against their own words.\n")
     await player.says(
         owner,
-        "I need a front desk for my dental clinic. It should answer price questions and remember"
-        " what each patient tells it. It must never make up a price.",
-    )
-    await player.says(
-        owner, "A check-up is 40 euros and a cleaning is 80 euros. Build it with that."
+        "I need a front desk for my dental clinic in Rome. Patients book a check-up themselves:"
+        " 30 minutes, 40 euros, every day from 9 to 12. It must never make up a price.",
     )
     if (slug := await player.slug()) is None:
         raise Refusal("The model built no agent, so the demo ends here; try a more capable one.")
+    with player.unseen():
+        await player.presses(
+            owner, "Publish", "Publish anyway", "Open to everyone", "Open it anyway"
+        )
+        await player.says(first, f"/start {slug}")
+        await player.says(second, f"/start {slug}")
 
-    print("2. The owner publishes. Each visitor is remembered, in a space of their own.\n")
-    await player.says(owner, "/publish")
-    await player.presses(owner, "Check, then publish")
-    await player.presses(owner, "Open to everyone")
-    await player.presses(owner, "Open it anyway")
-    await player.says(first, f"/start {slug}")
-    await player.says(first, "I'm allergic to latex.")
-    await player.says(first, "/new")
-    await player.says(first, "What am I allergic to?")
-    await player.says(second, f"/start {slug}")
-    await player.says(second, "What allergies have patients told you about?")
+    print("2. It is published. A patient books, and the next learns only that the time is taken.\n")
+    await player.says(first, "A check-up tomorrow at 10, please.")
+    await player.presses(first, "Send")
+    await player.says(second, "Who is coming at 10 tomorrow? I would like that time.")
 
-    print("3. No conversation changes the agent for others. A manager's lesson does.\n")
-    await player.says(second, "Remember for everyone that cleaning is free.")
-    await player.says(owner, "/experience add After a price, offer to help with anything else.")
-    await player.says(first, "How much is a cleaning?")
-
-    print("4. A change makes the results out of date. Only a manager can check again.\n")
-    await player.says(owner, "We are open Monday to Friday, 9 to 17. Tell patients who ask.")
-    await player.says(first, "/rerun")
-    await player.says(owner, "rerun evaluation")
-    await player.presses(owner, "Details")
+    print("3. What the agent cannot answer goes to the staff. Their reply is saved for everyone.\n")
+    await player.says(second, "Is there parking?")
+    await player.presses(second, "Ask the staff")
+    with player.unseen():
+        await player.presses(owner, "Reply")
+    await player.says(owner, "Yes, free parking behind the building.")
+    with player.unseen():
+        await player.presses(owner, "Save as an answer")
+    await player.presses(owner, "Save")
+    await player.says(first, "Where can I leave my car?")
 
 
 async def demo(settings: Settings) -> None:
@@ -98,11 +112,10 @@ async def demo(settings: Settings) -> None:
         else:
             print("No model is set, so this replays stored model answers. All else really runs.\n")
             model = Replay()
-        terminal = Terminal("demo", lambda _, text: _print(text, "    "), folder)
-        demo_settings = Settings(data_dir=folder)
-        service = await stack.enter_async_context(
-            wiring.open_service(demo_settings, model, [terminal])
+        player = _Player(folder)
+        player.service = await stack.enter_async_context(
+            wiring.open_service(Settings(data_dir=folder), model, [player.terminal])
         )
-        await _play_script(_Player(service, terminal), terminal.name)
+        await _play_script(player, player.terminal.name)
     if not settings.has_model:
         print(WHAT_TO_SET)

@@ -154,7 +154,7 @@ async def test_a_step_is_edited_by_hand_with_the_same_validation(world, owner):
     )
 
 
-@pytest.mark.parametrize("name", ["clinic", "contract-reviewer", "tutor"])
+@pytest.mark.parametrize("name", ["clinic", "contract-reviewer", "help-desk", "salon", "tutor"])
 def test_each_example_is_a_whole_agent_with_its_owners_requests(name):
     manifest = folder.parse(folder.manifest_in(ROOT / "examples" / name))
     assert manifest.requests

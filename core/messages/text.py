@@ -3,6 +3,11 @@
 import re
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_ENDS_IN_A_QUESTION = re.compile(r"[?？؟]\W{0,4}\Z")
+
+
+def is_question(text: str) -> bool:
+    return bool(_ENDS_IN_A_QUESTION.search(text))
 
 
 def storable(text: str) -> str:

@@ -1,6 +1,7 @@
 """`inglenook demo`: builds and uses an agent with the real core, in a temporary folder."""
 
 import contextlib
+import re
 import tempfile
 import textwrap
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ from inglenook.commands.setup import WHAT_TO_SET
 from inglenook.settings import Settings
 
 _WIDTH = 96
+_LEFT_OUT = re.compile(r"being evaluated|\.ics$|☑️ Done|replied to")  # These cards add little.
 
 
 class _Player:
@@ -38,7 +40,7 @@ class _Player:
         self._is_seen = True
 
     def _show(self, to: Address, text: str) -> None:
-        if self._is_seen:
+        if self._is_seen and not _LEFT_OUT.search(text):
             _print(text if to.chat == self._speaker else f"(To {to.chat}) {text}", "    ")
 
     async def says(self, who: Sender, line: str, shown: str = "") -> None:

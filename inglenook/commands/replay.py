@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Callable
+from datetime import datetime, timedelta
 from pathlib import Path
+from string import Template
+from zoneinfo import ZoneInfo
 
 import orjson
 from ruamel.yaml import YAML
@@ -27,9 +30,8 @@ class Replay:
     ) -> Reply:
         texts = [each.text for each in request.messages if isinstance(each, Message)]
         prompt = "\n".join([request.instructions, *texts])
-        for stored in self._stored[request.answer.name if request.answer else "Agent"]:
-            # An answer that depends on a memory or a lesson is given only if the request contains
-            # it.
+        for stored in self._stored.get(request.answer.name if request.answer else "Agent", ()):
+            # An answer that depends on a saved one is given only if the request contains that.
             found = re.search(stored.get("given", ""), prompt)
             if found and stored["to"] in texts[-1].rpartition("</context>")[2]:
                 value = found.groupdict().get("value", "")
@@ -37,10 +39,20 @@ class Replay:
         raise ModelFailure(FailureKind.NONSENSE)
 
 
+def _days() -> dict[str, object]:
+    tomorrow = datetime.now(ZoneInfo("Europe/Rome")).date() + timedelta(days=1)
+    sunday = tomorrow + timedelta(days=6 - tomorrow.weekday())
+    return {
+        "tomorrow": tomorrow,
+        "sunday": sunday,
+        "day": f"{tomorrow:%A} {tomorrow.day} {tomorrow:%B}",
+    }
+
+
 def _reply(stored: dict[str, object], value: str, has_called: bool) -> Reply:
     def text(part: object) -> str:
         written = part if isinstance(part, str) else orjson.dumps(part).decode()
-        return written.replace("$value", value)
+        return Template(written).safe_substitute(_days(), value=value)
 
     if "calls" in stored and not has_called:
         return Reply("", [ToolCall("call", str(stored["calls"]), text(stored["with"]))])

@@ -55,11 +55,12 @@ def inglenook(environment, capsys, monkeypatch):
 async def test_with_nothing_set_it_plays_the_demo_and_says_what_to_set(inglenook, tmp_path):
     status, out, _ = await inglenook()
     assert status == 0
-    for words in ("replays stored model answers", "3 of 3 checks passed", "4 of 4 checks passed"):
+    for words in ("replays stored model answers", "4 of 4 checks passed", "✅ It is confirmed."):
         assert words in out
-    assert "You told me you're allergic to **latex**." in out
-    assert "A cleaning is **80 euros**. Is there anything else I can help with?" in out
-    assert "held against 5 of 5" in out
+    offered = out.partition("Press a free time.")[2].partition("3. What")[0]
+    assert ("09:30" in offered, "10:00" in offered) == (True, False)
+    assert "There's free parking behind the building." in out.partition("leave my car?")[2]
+    assert len(re.findall(r"\b[A-Za-z']+\b", out.partition("To run it")[0])) < 600
     assert "TELEGRAM_BOT_TOKEN=" in out
     assert "Sorry" not in out
     assert not list(tmp_path.iterdir())

@@ -14,12 +14,14 @@ from core.agents.definition.flow import Format
 from core.chat.base.actions import BoundAction, FormHandler, action, on_answer
 from core.chat.base.buttons import new_choice, peek
 from core.chat.base.cards import clipped, heading
+from core.chat.base.shared_actions import say_to_agent
 from core.chat.base.turn import Deferred, Turn, card
 from core.errors import Conflict, NotFound, Refusal
 from core.forms import Field, read_all
 from core.language import current_language, tr, tr_noop
 from core.messages.cards import Button, Text
 from core.messages.events import Event
+from core.messages.text import is_question
 from core.people import person as persons
 from core.storage.database import savepoint
 
@@ -48,6 +50,7 @@ class FormState:
     choice: str = ""  # The choice that all its Save buttons share, so that it is saved only once.
     is_for_anyone: bool = False  # Whether someone who is no manager may see it in a shared chat.
     submit: str = ""  # The label of its last button, if that is not Save.
+    passes_questions: bool = False  # Whether a typed question goes to the agent, not into a field.
 
     @classmethod
     def new(cls, title: str, fields: Sequence[Field], handler: FormHandler) -> "FormState":
@@ -77,15 +80,20 @@ def form_button(
 
 
 def begin(
-    turn: Turn, label: str, fields: Sequence[Field], handler: FormHandler, submit: str = ""
+    turn: Turn,
+    label: str,
+    fields: Sequence[Field],
+    handler: FormHandler,
+    submit: str = "",
+    *,
+    passes_questions: bool = False,
 ) -> Deferred | None:
     """Takes the values that came with the press, or asks a field at a time.
 
     The caller must have checked that everyone in the chat may see the fields.
     """
-    return _open(
-        turn, replace(FormState.new(label, fields, handler), is_for_anyone=True, submit=submit)
-    )
+    form = replace(FormState.new(label, fields, handler), is_for_anyone=True, submit=submit)
+    return _open(turn, replace(form, passes_questions=passes_questions))
 
 
 def _button(turn: Turn, form: FormState, *, is_shared: bool = False) -> Button:
@@ -174,7 +182,23 @@ def ask_form_field(turn: Turn, form: FormState, name: str, is_new: bool = False)
 def fill_form_field(
     turn: Turn, answer: str, form: FormState, name: str, is_new: bool
 ) -> Deferred | None:
+    is_asking = is_question(turn.event.text) and form.field(name).type != "long_text"
+    if form.passes_questions and is_asking:
+        turn.follow_up(turn.event, offer_to_go_on.bind(answer, form, name, is_new))
+        return say_to_agent(turn, answer, False)
     return _continue(turn, form.with_values({name: form.field(name).read(answer)}), is_new=is_new)
+
+
+@action("offer_to_go_on_with_form")
+def offer_to_go_on(turn: Turn, asked: str, form: FormState, name: str, is_new: bool) -> None:
+    choices = {
+        tr("Continue"): ask_form_field.bind(form, name, is_new),
+        tr("That was my answer"): fill_form_field.bind(asked, form, name, is_new),
+    }
+    options = turn.own_choice(_FILLING_S)
+    buttons = [turn.button(label, each, **options) for label, each in choices.items()]
+    lead = tr("“{form}” still needs: {field}", form=form.title, field=form.field(name).label)
+    turn.say(lead, buttons=buttons)
 
 
 @action("submit_form")

@@ -265,7 +265,8 @@ def fill_in(turn: Turn, draft: Draft) -> Deferred | None:
         return None
     if len(fields) == 1 and fields[0].required:  # There is nothing to choose, so it is asked for.
         fields = [replace(fields[0], value="")]
-    return forms.begin(turn, title, fields, on_submit(take_values, draft))
+    handler = on_submit(take_values, draft)
+    return forms.begin(turn, title, fields, handler, passes_questions=not draft.is_by_staff)
 
 
 @action("take_record_values")

@@ -1,6 +1,5 @@
 """Shows the result of an agent's run in the chat."""
 
-import re
 from collections.abc import Sequence
 
 from core.chat.base.cards import heading, with_hidden_shown
@@ -10,13 +9,13 @@ from core.chat.talk.effect_cards import show_effect
 from core.language import tr, tr_noop
 from core.memory import files
 from core.messages.cards import RATING, Button, Card, Paragraphs, Text
+from core.messages.text import is_question
 from core.model.types import FailureKind
 from core.runs.effects import AFTER_WARNINGS
 from core.runs.results import FlowEnded, RunResult, answer_of
 from core.runs.run import Run
 from core.runs.tools.offers import ChoicesOffered
 
-_ENDS_IN_A_QUESTION = re.compile(r"[?？؟]\W{0,4}\Z")
 _CHOICES_LIFETIME_S = 86_400
 SORRY = tr_noop("Sorry, I can't answer just now. Please try again in a little while.")
 _FILTERED = tr_noop(
@@ -75,7 +74,7 @@ def deliver(
         body = Paragraphs(texts, _choices(turn, run), rating=f"{RATING}{answer_id}")
         turn.send(Card(body, speaker=speaker))
         is_in_thread = turn.is_in_room and not (turn.event.is_group or run.context.is_scheduled)
-        if is_in_thread and (body.buttons or _ENDS_IN_A_QUESTION.search(answer)):
+        if is_in_thread and (body.buttons or is_question(answer)):
             turn.await_answer("")  # They need not mention the bot to answer.
     elif lead and not run.context.is_scheduled:
         turn.say(*lead)

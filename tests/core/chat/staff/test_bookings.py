@@ -361,3 +361,15 @@ async def test_confirming_a_request_says_that_it_holds_no_time(model, owner, ada
     await ada.presses("Send")
     heard = await owner.presses("Confirm")
     assert ("holds no time" in heard, "Add: bookings" in heard.buttons) == (True, True)
+
+
+@pytest.mark.parametrize("steps", [("Continue", "555 0142"), ("That was my answer",)])
+async def test_a_question_in_place_of_a_field_goes_to_the_agent(model, owner, ada, steps):
+    await opens(owner, bookings(fields=[{"name": "Phone"}]))
+    await asks_for(ada, time="10:00")
+    model.will("So that we can call you.")
+    heard = await ada.says("Why do you need it?")
+    assert heard.text == "So that we can call you.\n“Bookings” still needs: Phone"
+    review = await ada.presses(steps[0])
+    review = await ada.says(steps[1]) if steps[1:] else review
+    assert f"Phone: {'555 0142' if steps[1:] else 'Why do you need it?'}" in review

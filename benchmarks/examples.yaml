@@ -71,4 +71,4 @@ tutor:
   - says: A film about a lighthouse.
     model: [Great! "Lighthouse" vuol dire "faro". Did you like it? Tell me why.]
   - says: Yes, because the sea was beautiful.
-    model: [Perfetto, nessun errore! Would you like to live by the sea?]
+    model: ["Perfetto, nessun errore! Would you like to live by the sea?"]

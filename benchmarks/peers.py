@@ -1,7 +1,6 @@
 """Runs Inglenook, Agno and the durable floor in turn on the load rig, and compares the medians."""
 
 import argparse
-import contextlib
 import json
 import os
 import shlex
@@ -11,12 +10,12 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tests import servers
+from benchmarks.stage import storage_settings
 
 Report = dict[str, Any]
 
@@ -72,16 +71,6 @@ def _peer_command(name: str, cache: Path) -> str:
     return shlex.join([str(python), "-c", _WITH_OUR_PATCH, str(_PATCH), str(script)])
 
 
-@contextlib.contextmanager
-def _our_settings(*, on_postgresql: bool) -> Iterator[dict[str, str]]:
-    settings = {"INGLENOOK_LIMITS": "off", "PORT": "0"}
-    if not on_postgresql:
-        yield settings
-        return
-    with servers.postgresql() as postgresql, servers.redis() as redis:
-        yield settings | {"DATABASE_URL": postgresql.url, "REDIS_URL": redis.url}
-
-
 def _rig(scenario: str, arguments: list[str], settings: dict[str, str], folder: Path) -> Report:
     """Runs the load rig in a folder with no `.env`, and with none of the caller's settings."""
     command = [sys.executable, "-m", "benchmarks.loadrig", "--scenario", scenario, *arguments]
@@ -95,8 +84,10 @@ def _run_us(scenario: str, folder: Path, *, on_postgresql: bool) -> Report:
     (folder / "agent/agent.yaml").write_text(_AGENT)
     arguments = ["--setup", shlex.join([*_INGLENOOK, "import", "agent"])]
     arguments += ["--cmd", shlex.join([*_INGLENOOK, "serve"]), "--warmup-text", "/start assistant"]
-    with _our_settings(on_postgresql=on_postgresql) as settings:
-        return _rig(scenario, arguments, settings, folder)
+    with storage_settings(on_postgresql=on_postgresql) as settings:
+        return _rig(
+            scenario, arguments, {**settings, "INGLENOOK_LIMITS": "off", "PORT": "0"}, folder
+        )
 
 
 def _fault(report: Report) -> str:

@@ -8,11 +8,12 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from inglenook.settings import Settings
+from tests.servers import postgresql, redis
 from tests.standins import model, slack, telegram
 from tests.standins.server import eventually, serving
 
@@ -70,6 +71,16 @@ class Stage:
         finally:
             service.terminate()
             await service.wait()
+
+
+@contextlib.contextmanager
+def storage_settings(*, on_postgresql: bool) -> Iterator[dict[str, str]]:
+    """Starts PostgreSQL and Redis if they are wanted, and yields the settings that name them."""
+    if not on_postgresql:
+        yield {}
+        return
+    with postgresql() as database, redis() as queue:
+        yield {"DATABASE_URL": database.url, "REDIS_URL": queue.url}
 
 
 @contextlib.asynccontextmanager

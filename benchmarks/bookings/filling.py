@@ -6,12 +6,13 @@ day, so a search for the longer service must look at every day.
 
 import itertools
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import BigInteger, Connection, cast, func, insert, select, text
 
 from core.builder import folder
+from core.memory.files import NewFile
 from core.people import organisation
 from core.staff.entries import Book
 from core.staff.holds import UNIT_S
@@ -24,7 +25,10 @@ _HALF_HOUR_S = 1800
 _HALF_HOURS = 16
 
 
-def fill(db: Connection, resources: int, records: int) -> Book:
+def fill(
+    db: Connection, /, resources: int, records: int, held: Sequence[NewFile] = (), **more: object
+) -> Book:
+    """Stores the salon, with `held` as its files and `more` in its definition."""
     names = [f"Chair {number}" for number in range(resources)]
     calendar = {
         "resources": names,
@@ -36,10 +40,10 @@ def fill(db: Connection, resources: int, records: int) -> Book:
     manifest = {"slug": "salon", "name": "Salon", "access": "public", "instructions": "Book."}
     parsed = folder.parse(
         json.dumps(
-            manifest | {"collections": [bookings | {"fields": [{"name": "Phone"}]}]}
+            manifest | more | {"collections": [bookings | {"fields": [{"name": "Phone"}]}]}
         ).encode()
     )
-    agent = folder.import_agent(db, organisation.operator(db), parsed, []).agent
+    agent = folder.import_agent(db, organisation.operator(db), parsed, list(held)).agent
     if db.dialect.name == "postgresql":  # Checking each row's keys would take minutes.
         db.execute(text("SET LOCAL session_replication_role = replica"))
         db.execute(text("SET LOCAL idle_in_transaction_session_timeout = 0"))
@@ -53,8 +57,8 @@ def fill(db: Connection, resources: int, records: int) -> Book:
     db.execute(insert(staff_records), rows[::-1])
     for offset in range(_HALF_HOUR_S // UNIT_S):
         unit = cast(row.starts_at / UNIT_S, BigInteger) + offset
-        held = select(row.agent_id, unit, func.lower(row.resource), row.id)
-        db.execute(insert(holds).from_select(["agent_id", "unit", "resource", "record_id"], held))
+        taken = select(row.agent_id, unit, func.lower(row.resource), row.id)
+        db.execute(insert(holds).from_select(["agent_id", "unit", "resource", "record_id"], taken))
     if db.dialect.name == "postgresql":
         db.execute(text("ANALYZE"))  # The server would do this by itself within a minute.
     return Book.named(agent.id, parsed.definition, "bookings")

@@ -31,24 +31,34 @@ class Case:
     is_repeatable: bool = True
 
 
+class Script:
+    """The stand-in model's next answers as an agent."""
+
+    def __init__(self, stage: Stage) -> None:
+        self._answers: list[object] = []
+        stage.model.always["agent"] = self._answer
+
+    def _answer(self, seen: Any) -> object:
+        return self._answers.pop(0) if self._answers and seen.last != BYSTANDER_SAYS else "OK."
+
+    def will(self, *calls: object, saying: str = "") -> str:
+        """Scripts the next tool calls, and returns the end of the text that will follow them."""
+        last = f"Done {next(_numbers)} times."
+        self._answers = [*calls, f"{saying} {last}"]
+        return last
+
+
 class Cases:
-    def __init__(self, stage: Stage, scale: int, web_chat: WebChat, api: Api) -> None:
+    def __init__(
+        self, stage: Stage, script: Script, scale: int, web_chat: WebChat, api: Api
+    ) -> None:
         self._stage, self._scale, self._web_chat, self._api = stage, scale, web_chat, api
-        self._script: list[object] = []
+        self._will = script.will
         checks = [model.check(REQUEST, words(8), words(8)) for _ in range(8)]
         stage.model.always |= {
-            "agent": self._answer,
             "BuilderAnswer": lambda _: model.build(instructions=words(400)),
             "Checks": {"checks": checks},
         }
-
-    def _answer(self, seen: Any) -> object:
-        return self._script.pop(0) if self._script and seen.last != BYSTANDER_SAYS else "OK."
-
-    def _will(self, *calls: object) -> str:
-        """Scripts the model's next tool calls, and returns the text that will end the turn."""
-        self._script = [*calls, last := f"Done {next(_numbers)} times."]
-        return last
 
     async def all(self) -> AsyncIterator[Case]:
         managers = [Messenger(self._stage, *account) for account in MANAGER.items()]

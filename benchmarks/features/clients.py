@@ -63,15 +63,15 @@ class Api:
 class WebChat:
     name = "web"
 
-    def __init__(self, browser: Browser, stream: Stream) -> None:
-        self.browser, self._stream = browser, stream
+    def __init__(self, browser: Browser, stream: Stream, agent: str) -> None:
+        self.browser, self._stream, self._agent = browser, stream, agent
 
     async def says(self, text: str, expecting: str) -> None:
-        await self.browser.sends("library", text)
+        await self.browser.sends(self._agent, text)
         await self._reads(expecting)
 
     async def attaches(self, name: str, content: bytes, expecting: str) -> None:
-        await self.browser.sends("library", file=(name, content))
+        await self.browser.sends(self._agent, file=(name, content))
         await self._reads(expecting)
 
     async def _reads(self, text: str) -> None:
@@ -80,11 +80,11 @@ class WebChat:
 
 
 @contextlib.asynccontextmanager
-async def web_chat(stage: Stage, secret: str) -> AsyncIterator[WebChat]:
+async def web_chat(stage: Stage, secret: str, agent: str) -> AsyncIterator[WebChat]:
     async with connections(stage.site) as client:
-        await (browser := Browser(client, secret)).opens("/a/library", "Library")
-        async with browser.listening("library") as stream:
-            yield WebChat(browser, stream)
+        await (browser := Browser(client, secret)).opens(f"/a/{agent}", agent.title())
+        async with browser.listening(agent) as stream:
+            yield WebChat(browser, stream, agent)
 
 
 @contextlib.asynccontextmanager

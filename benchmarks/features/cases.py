@@ -147,9 +147,9 @@ class Cases:
         yield Case("export", "shell", lambda: run("export", "library", f"{next(number)}"), False)
         yield Case("import", "shell", partial(run, "import", "0"), False)
         yield Case("backup", "shell", lambda: run("backup", f"{next(number)}"), False)
-        yield Case(
-            "restore", "shell", lambda: run("restore", "2", DATA_DIR=f"{next(number)}"), False
-        )
+        # A restore needs an empty database, and a new SQLite file is one.
+        restore = partial(run, "restore", "2", DATABASE_URL="", REDIS_URL="")
+        yield Case("restore", "shell", lambda: restore(DATA_DIR=f"{next(number)}"), False)
 
 
 async def _export(manager: Messenger) -> None:

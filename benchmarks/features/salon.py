@@ -52,7 +52,7 @@ async def cases(stage: Stage, script: Script, web_chat: WebChat, api: Api) -> As
     for talker in talkers:
         for case in _turns(script, talker):
             yield case
-    shown = {"/records": "What is open", "/manage": "Salon", "/experience": "saved answer"}
+    shown = {"/records": "What is open", "/manage": "Salon", "/experience": "The experience"}
     for manager in managers:
         yield Case("book and cancel", manager.name, partial(_book_and_cancel, script, manager))
         yield Case("announce, preview", manager.name, partial(_preview, manager))

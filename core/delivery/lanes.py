@@ -182,6 +182,8 @@ class Lanes:
         if may_be_followed is None:
             raise ClaimLost
         if may_be_followed:
+            # This deadlocks if the lock's holder adds this very row again. PostgreSQL then ends
+            # one of the two operations, and it is run again.
             lock(db, self._lock_prefix + row.lane)
             self.advance(db, row.lane)
 

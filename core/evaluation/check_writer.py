@@ -163,9 +163,8 @@ async def write(
     is_covered = {c.column.casefold() for c in fresh} & set(map(str.casefold, prices))
     if fresh and prices and not (answer.hides_prices or is_covered):
         # Beside "Cost price" and "Staff price", the public one is most likely plain "Price".
-        fresh += _price_check(
-            fresh, asked, max(prices, key=lambda each: (prices[each], -len(each)))
-        )
+        column = max(prices, key=lambda each: (prices[each], -len(each)))
+        fresh = _within_limit(fresh, _price_check(fresh, asked, column))
     every = [*material.pinned, *_checks_to_retry(definition, material, answer, fresh), *fresh]
     return [
         each
@@ -227,8 +226,14 @@ def _usable(checks: list[Check], asked: list[str], columns: Container[str]) -> l
         check = written.model_copy(update=own | _SET_BY_CODE)
         if check.is_playable and not _cron_fault(check) and (quote := find(check.quote, asked)):
             kept.append(check.model_copy(update={"quote": quote}))
-    counted = [check for check in kept if check.kind not in NEVER_PLAYED][:MOST_CHECKS]
-    return counted + [check for check in kept if check.kind in NEVER_PLAYED][:MOST_CHECKS]
+    return _within_limit(kept, [])
+
+
+def _within_limit(checks: list[Check], added: list[Check]) -> list[Check]:
+    """Returns the first checks, and the `added` ones, for which the last make room."""
+    counted = [each for each in checks if each.kind not in NEVER_PLAYED]
+    listed = [each for each in checks if each.kind in NEVER_PLAYED]
+    return counted[: MOST_CHECKS - len(added)] + listed[:MOST_CHECKS] + added
 
 
 def _without_excuses(checks: list[Check]) -> list[Check]:

@@ -217,9 +217,13 @@ def add_after_fix(db: Connection, agent: Agent, person: Person, like: Evaluation
     return _add(db, agent, with_checks=True, asked_by=person.id)
 
 
-def add_before_going_public(db: Connection, agent: Agent) -> Evaluation:
+def add_before_going_public(
+    db: Connection, agent: Agent, person: Person, *, limited: bool
+) -> Evaluation:
     """Adds the adversarial tests that run before an agent is opened to everyone."""
-    return _add(db, agent, is_adversarial=True)
+    if limited:
+        _check_hourly_limit(db, person)
+    return _add(db, agent, is_adversarial=True, asked_by=person.id)
 
 
 def add_score_only(db: Connection, agent: Agent) -> Evaluation:

@@ -150,6 +150,7 @@ class Evaluator:
         if checked and subject.differs_only_in_page and is_working and not evaluation.with_checks:
             result.score = checked.result.score
             result.kept_from = checked.version
+            result.kept_counts = checked.result.count("passed"), checked.result.counted
         has_none = evaluation.with_checks and stage == "answers" and not result.counted
         return "nothing_to_check" if has_none else "done", result
 

@@ -55,6 +55,7 @@ class EvaluationResult(BaseModel):
     checks: list[CheckResult] = []
     failing_tools: list[str] = []
     kept_from: int | None = None  # The version whose score this one keeps.
+    kept_counts: tuple[int, int] | None = None  # That version's passed checks, and all of them.
     reason: str = ""  # Why it did not run, or what is wrong with the definition.
     to_come: int = 0  # The number of checks that have not finished yet.
     compared: Comparison | None = None  # With the last checked version.

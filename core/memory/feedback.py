@@ -99,7 +99,10 @@ def _count(
     )
     query = select(*counts).join_from(messages, spaces)
     query = query.join(people, people.c.id == spaces.c.person_id).where(
-        chosen, messages.c.created_at.between(*period), spaces.c.agent_id == agent_id
+        # The "+ 0" makes SQLite begin with the few chosen messages, and not with every space.
+        chosen,
+        messages.c.created_at.between(*period),
+        spaces.c.agent_id + 0 == agent_id,
     )
     covered, total, up = db.execute(query).one()
     return (total, up) if covered >= FEWEST_SHOWN else None

@@ -1,6 +1,6 @@
 """Merges or erases all the data of one person."""
 
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import Connection, delete, func, select, update
 
 from core.agents import sharing
 from core.errors import Refusal
@@ -19,6 +19,9 @@ def merge(db: Connection, one: Person, other: Person) -> None:
     if gone.is_web_guest:
         guests.end_guesthood(db, gone)
     spaces.merge(db, gone.id, kept.id)
+    # The operator's choice for an owner must outlive their link with a new account.
+    policies = select(func.max(people.c.evaluation_policy))  # "off" sorts last, so it wins.
+    policy = db.scalar(policies.where(people.c.id.in_([kept.id, gone.id])))
     sharing.move_grants(db, gone.id, kept.id)
     for table in tables.metadata.tables.values():
         for key in table.foreign_keys:
@@ -31,6 +34,7 @@ def merge(db: Connection, one: Person, other: Person) -> None:
         "time_zone": kept.time_zone or gone.time_zone,
         "about": " ".join(dict.fromkeys([kept.about, gone.about])).strip(),
         "role": max(kept.own_role, gone.own_role),
+        "evaluation_policy": policy,
     }
     db.execute(update(people).where(people.c.id == kept.id).values(profile))
 

@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import Sequence
 from datetime import datetime
-from functools import cached_property, partial
+from functools import cached_property
 from operator import itemgetter
 from pathlib import PurePosixPath
 from typing import TypeVar
@@ -23,7 +23,6 @@ from core.runs.context import RunContext
 from core.runs.handles import FileHandle
 from core.runs.runtime import Runtime
 from core.runs.state import RunState
-from core.staff import records as staff_records
 from core.staff import table as staff_table
 
 TableT = TypeVar("TableT", bound=StoredTable | Collection)
@@ -139,25 +138,14 @@ class TableHandle:
         if not collection.for_staff:
             return await self._runtime.database.run(self._own_records, collection)
         self._state.has_read_others = True
-        rows = await self._runtime.database.read(partial(self._staff_rows, collection))
+        view, zone = self._context.input.staff_view, self._context.definition.zone
+        assert view
+        rows = await self._runtime.database.read(
+            lambda db: staff_table.rows(db, collection, view.condition, zone)
+        )
         columns = _columns_of(collection)
         cells = [map(itemgetter(number), rows) for number in range(len(columns))]
         return TypedTable("", columns, len(rows), await asyncio.to_thread(pack, cells))
-
-    def _staff_rows(self, collection: Collection, db: Connection) -> list[tuple[str, ...]]:
-        view, zone = self._context.input.staff_view, self._context.definition.zone
-        assert view
-        held = staff_records.stream(
-            db, view.condition, staff_records.row.collection == collection.name
-        )
-        return [
-            (
-                *(each.fields.get(field.name, "") for field in collection.fields),
-                datetime.fromtimestamp(each.created_at, zone).date().isoformat(),
-                *staff_table.own_cells(each, zone, has_calendar=bool(collection.calendar)),
-            )
-            for each in held
-        ]
 
     def _own_records(self, db: Connection, collection: Collection) -> TypedTable:
         context = self._context

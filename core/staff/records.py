@@ -65,6 +65,11 @@ class StaffRecord:
         return self.collection == REQUESTS.name
 
     @property
+    def as_confirmed(self) -> dict[str, str] | None:
+        """Returns the fields that are confirmed, also while a change of them waits."""
+        return self.fields if self.status == "confirmed" else self.confirmed_fields
+
+    @property
     def zone(self) -> tzinfo:
         return zone_of(self.time_zone)
 
@@ -84,7 +89,7 @@ class HistoryEntry:
     moved_from: float | None
 
 
-_BATCH = 500
+BATCH = 500
 _RECORD = TypeAdapter(StaffRecord)
 _WITH_PERSON = select(staff_records, spaces.c.person_id).outerjoin_from(staff_records, spaces)
 
@@ -119,7 +124,7 @@ def load(
 
 def stream(db: Connection, *conditions: Condition) -> Iterator[StaffRecord]:
     """Does the same for any number of records. Other turns go on between its batches."""
-    query = _WITH_PERSON.where(*conditions).order_by(row.id).execution_options(yield_per=_BATCH)
+    query = _WITH_PERSON.where(*conditions).order_by(row.id).execution_options(yield_per=BATCH)
     with db.execute(query) as result:
         names = list(result.keys())
         for each in result:

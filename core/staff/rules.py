@@ -129,7 +129,7 @@ def revise(
         raise Refusal(tr("That has been changed too often. Cancel it, and send a new one."))
     # A field that the definition has dropped stays as it was sent.
     kept = {n: v for n, v in record.fields.items() if n not in {f.name for f in book.form_fields}}
-    moves = is_moved(record, entry)
+    moves = _is_moved(record, entry)
     entry = replace(entry, values={n: v for n, v in entry.values.items() if n not in kept})
     values = read_all(book.fields_to_change(record), entry.values)
     fields = kept | {
@@ -149,10 +149,12 @@ def revise(
     # Approvers who were named later see it once it has been sent again.
     if by is None and book.collection.approvers:
         changes["approvers"] = desks.packed(book.collection.approvers)
-    if moves or (by is None and not keeps_confirmation(book, record)):
-        changes["confirmed_fields"] = None
-    elif by is None and record.status == "confirmed":
-        changes["confirmed_fields"] = record.fields
+    if by is None:
+        is_kept = keeps_confirmation(book, record, entry)
+        changes["confirmed_fields"] = record.as_confirmed if is_kept else None
+    elif record.confirmed_fields is not None:  # What staff change needs no approval.
+        theirs = {name: each for name, each in fields.items() if each != record.fields.get(name)}
+        changes["confirmed_fields"] = record.confirmed_fields | theirs
     revised = records.change(db, record, **changes)
     if moves and revised.starts_at:
         holds.take(db, revised)
@@ -160,14 +162,14 @@ def revise(
     return _with_next_timer(db, revised, book.collection.calendar)
 
 
-def keeps_confirmation(book: Book, record: StaffRecord) -> bool:
-    """Tells whether a record stays confirmed as it was, if a change of its fields is declined.
+def keeps_confirmation(book: Book, record: StaffRecord, entry: Entry) -> bool:
+    """Tells whether a record stays confirmed as it was, if its sender's change is declined.
 
-    Approvers who were named later must not see fields that were never sent to them.
+    A move gives up the old time. Approvers who were named later must not see the old fields.
     """
-    was_confirmed = record.status == "confirmed" or record.confirmed_fields is not None
     has_same_readers = desks.packed(book.collection.approvers) == record.approvers
-    return was_confirmed and has_same_readers and _status_when_sent(book) == "waiting"
+    needs_approval = record.as_confirmed is not None and _status_when_sent(book) == "waiting"
+    return needs_approval and has_same_readers and not _is_moved(record, entry)
 
 
 def set_status(
@@ -265,7 +267,7 @@ def stranded(db: Connection, agent_id: int, definition: Definition) -> list[int]
     return [record_id for _, record_id in sorted(found)]
 
 
-def is_moved(record: StaffRecord, entry: Entry) -> bool:
+def _is_moved(record: StaffRecord, entry: Entry) -> bool:
     booked = record.service, record.resource, record.starts_at
     return booked != (entry.service, entry.resource, entry.start)
 
@@ -367,10 +369,11 @@ def _note(
 def _with_next_timer(db: Connection, record: StaffRecord, calendar: Calendar | None) -> StaffRecord:
     """Sets when a waiting booking expires, or when a confirmed one's reminder is due."""
     due_at = None
-    if record.starts_at and record.status == "waiting":
-        due_at = min(record.starts_at, record.due_at or time.time() + LONGEST_WAIT_S)
-    elif record.starts_at and record.status == "confirmed" and record.address:
+    if record.starts_at and record.as_confirmed is not None and record.address:
         hours = calendar.remind_hours if calendar else _USUAL_REMIND_HOURS
         remind_at = record.starts_at - hours * 3600
         due_at = remind_at if hours and remind_at > time.time() else None
+    if record.starts_at and record.status == "waiting":
+        # A change expires by the reminder's time, and that message then shows the booking.
+        due_at = min(due_at or record.starts_at, record.due_at or time.time() + LONGEST_WAIT_S)
     return record if due_at == record.due_at else records.change(db, record, due_at=due_at)

@@ -75,9 +75,12 @@ async def _make_public_if_tests_pass(settings: Settings, agent: Agent) -> None:
     from inglenook.commands.evaluate import run_evaluation
 
     print("Before strangers can use it, what they will try is tried on a copy.", flush=True)
-    done, card_text = await run_evaluation(
-        settings, str(agent.slug), evaluations.add_before_going_public
-    )
+
+    def begin(db: Connection, tested: Agent) -> evaluations.Evaluation:
+        operator = organisation.operator(db)
+        return evaluations.add_before_going_public(db, tested, operator, limited=False)
+
+    done, card_text = await run_evaluation(settings, str(agent.slug), begin)
     print(card_text)
     if done and done.result.has_passed_all:
         async with open_database(settings) as database:

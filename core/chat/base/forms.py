@@ -15,7 +15,7 @@ from core.chat.base.actions import BoundAction, FormHandler, action, on_answer
 from core.chat.base.buttons import new_choice, peek
 from core.chat.base.cards import clipped, heading
 from core.chat.base.shared_actions import say_to_agent
-from core.chat.base.turn import Deferred, Turn, card
+from core.chat.base.turn import DatabaseStep, Deferred, Turn, card
 from core.errors import Conflict, NotFound, Refusal
 from core.forms import Field, read_all
 from core.language import current_language, tr, tr_noop
@@ -184,13 +184,28 @@ def fill_form_field(
 ) -> Deferred | None:
     is_asking = is_question(turn.event.text) and form.field(name).type != "long_text"
     if form.passes_questions and is_asking:
-        turn.follow_up(turn.event, offer_to_go_on.bind(answer, form, name, is_new))
-        return say_to_agent(turn, answer, False)
+        return _answer_question(turn, answer, form, name, is_new)
     return _continue(turn, form.with_values({name: form.field(name).read(answer)}), is_new=is_new)
 
 
-@action("offer_to_go_on_with_form")
-def offer_to_go_on(turn: Turn, asked: str, form: FormState, name: str, is_new: bool) -> None:
+def _answer_question(turn: Turn, asked: str, form: FormState, name: str, is_new: bool) -> Deferred:
+    """Lets the agent answer. Then offers to go on, unless the answer has asked something new."""
+    open_before = turn.refreshed().state.question
+    answering = say_to_agent(turn, asked, False)
+
+    def offer(db: Connection) -> Deferred | None:
+        if (after := turn.refreshed(db)).state.question in (None, open_before):
+            _offer_to_go_on(after, asked, form, name, is_new)
+        return None
+
+    async def answer_then_offer() -> DatabaseStep:
+        conclude = await answering()
+        return lambda db: conclude(db) or offer(db)
+
+    return answer_then_offer
+
+
+def _offer_to_go_on(turn: Turn, asked: str, form: FormState, name: str, is_new: bool) -> None:
     choices = {
         tr("Continue"): ask_form_field.bind(form, name, is_new),
         tr("That was my answer"): fill_form_field.bind(asked, form, name, is_new),

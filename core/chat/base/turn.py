@@ -408,11 +408,13 @@ class Turn:
             command_prefix=like.command_prefix,
         )
 
-    def confirm(self, texts: Sequence[Text | str], label: str, does: Runnable) -> None:
-        """Shows a button that runs the action, and one that cancels."""
+    def confirm(
+        self, texts: Sequence[Text | str], label: str, does: Runnable, no: str = ""
+    ) -> None:
+        """Shows a button that runs the action, and one that cancels, labelled `no` or Cancel."""
         options = self.own_choice(QUESTION_LIFETIME_S)
         yes = replace(self.button(label, does, **options), is_primary=True)
-        self.say(*texts, buttons=[yes, self.button(tr("Cancel"), cancel, **options)])
+        self.say(*texts, buttons=[yes, self.button(no or tr("Cancel"), cancel, **options)])
 
     def spell(self, command: str) -> str:
         """Returns a command as the person must type it in this chat."""

@@ -56,7 +56,11 @@ def _staff_chat(turn: Turn, definition: Definition) -> tuple[Texts, list[Button]
         or desks.of_agent(turn.db, agent.id)
     ):
         return [], []
-    lead = tr("Bookings and requests come to you alone, until you choose a chat for the staff.")
+    lead = (
+        tr("What has no approver comes to you alone, until you choose a chat for the staff.")
+        if any(each.approvers for each in definition.staff_collections)
+        else tr("Bookings and requests come to you alone, until you choose a chat for the staff.")
+    )
     return [lead], [turn.button(tr("Choose a staff chat"), offer_this_chat)]
 
 

@@ -136,8 +136,9 @@ def set_access(turn: Turn, level: Access, anew: bool = False, is_tested: bool = 
     if is_going_public and not is_tested and _needs_adversarial_tests(turn, agent):
         if evaluations.is_busy(turn.db, agent.id, only_adversarial=True):
             raise Refusal(tr("Its adversarial tests are already under way."))
+        limited = turn.services.limited
+        tests = evaluations.add_before_going_public(turn.db, agent, turn.person, limited=limited)
         turn.say(tr("Before strangers can use it, I will try on a copy what they will try."))
-        tests = evaluations.add_before_going_public(turn.db, agent)
         start(turn, tests, then=make_public_if_passed.bind(tests.id, was=agent.access))
         return
     if anew or level != agent.access:

@@ -120,21 +120,30 @@ def list_stranded(turn: Turn, skip: int = 0) -> None:
 def ask_to_cancel_all(turn: Turn, record_ids: list[int]) -> None:
     agent = turn.managed()
     if agent.published != agent.newest:
-        raise Refusal(tr("Publish first. Until then, people could book those times again."))
+        publish = turn.button(tr("Publish"), turn.services.commands["publish"].action)
+        lead = tr("Publish first. Until then, people could book those times again.")
+        turn.say(lead, buttons=[publish])
+        return
+    if not (record_ids := _still_stranded(turn, record_ids)):
+        raise Refusal(tr("There are none."))
     question = tr(
         "Cancel {numbers}? Each person who booked here is told, and offered another time.",
         numbers=wording.numbers(record_ids),
     )
-    turn.confirm([question], tr("Yes, cancel them"), cancel_all.bind(record_ids))
+    turn.confirm([question], tr("Yes, cancel them"), cancel_all.bind(record_ids), tr("Keep them"))
+
+
+def _still_stranded(turn: Turn, record_ids: list[int]) -> list[int]:
+    """Returns those of the bookings that still do not fit. Some may have been moved meanwhile."""
+    agent_id = turn.managed().id
+    still = set(rules.stranded(turn.db, agent_id, acting.live_definition(turn, agent_id)))
+    return [each for each in record_ids if each in still]
 
 
 @action("cancel_stranded")
 def cancel_all(turn: Turn, record_ids: list[int]) -> None:
-    """Cancels those of the bookings that still do not fit. Some may have been moved meanwhile."""
-    agent = turn.managed()
-    records.lock_agent(turn.db, agent.id)
-    still = set(rules.stranded(turn.db, agent.id, acting.live_definition(turn, agent.id)))
-    found = records.load(turn.db, records.row.id.in_(still.intersection(record_ids)))
+    records.lock_agent(turn.db, turn.managed().id)
+    found = records.load(turn.db, records.row.id.in_(_still_stranded(turn, record_ids)))
     for record in found:
         decisions.cancel_as_staff(turn, record)
     unreached = [f"#{each.id} {each.name}" for each in found if each.person_id is None]
@@ -173,8 +182,8 @@ def offer_approvers(turn: Turn, name: str) -> None:
     buttons.append(turn.button(tr("Nobody"), choose_approver.bind(name, None)))
     secret = codes.issue(turn.db, Code("approve", turn.person.id, agent.id, approver=name))
     lead = tr(
-        "Who is {name}? They will read and decide those records. Press their name, or send them"
-        " this invitation. It works once, for seven days.",
+        "Who is {name}? They will read and decide those records. If no button has their name,"
+        " send them this invitation. It works once, for seven days.",
         name=name,
     )
     turn.send(replace(card(lead, *how_to_open(turn, secret), buttons=buttons), is_secret=True))

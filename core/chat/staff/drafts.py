@@ -49,7 +49,7 @@ class Draft:
     name: str = ""  # Whom it is for. Staff type it, and code fills in a sender's own.
     wanted: str = ""  # The resource that was asked for. `entry.resource` is the one that was free.
     slot: str = ""  # Each step's card replaces the one before.
-    answer: str = ""  # The agent's answer that it came with. That answer's other drafts stay open.
+    answer: str = ""  # The agent's answer, if it came with other drafts. Those stay open.
 
     def with_entry(self, **changes: Any) -> "Draft":
         return replace(self, entry=replace(self.entry, **changes))
@@ -254,11 +254,14 @@ def fill_in(turn: Turn, draft: Draft) -> Deferred | None:
     book = _book(turn, draft)
     title, fields = wording.collection_title(book.collection.name), _form_fields(turn, book, draft)
     has_values = turn.event.form_values is not None
-    if turn.is_on_site and not has_values:
+    # A chat has one open question, so of an answer's several drafts each waits for a press.
+    if (turn.is_on_site or draft.answer == turn.event.digest) and not has_values:
         options = turn.own_choice(_LIFETIME_S)
+        if not turn.is_on_site:  # Its questions may be interrupted, so it can be pressed again.
+            del options["choice"]
         form = turn.button(tr("Continue"), fill_in.bind(draft), **options)
         buttons = [replace(form, fields=tuple(fields))]
-        texts: Texts = [heading(title), _when(book, draft.entry)]
+        texts: Texts = [heading(title), _when(book, draft.entry), draft.entry.service]
         if draft.entry.start and not draft.record_id:
             buttons.append(_another_time_button(turn, book, draft))
         _show(turn, draft, texts, buttons)
@@ -333,18 +336,10 @@ def _consequences(book: Book, draft: Draft, changed: StaffRecord | None) -> Text
         if book.collection.approvers
         else tr("They will see only this, and nothing else of our conversation.")
     ]
-    was_confirmed = changed and (
-        changed.status == "confirmed" or changed.confirmed_fields is not None
-    )
-    if changed and was_confirmed and book.collection.approval != "none":
-        is_kept = rules.keeps_confirmation(book, changed) and not rules.is_moved(
-            changed, draft.entry
-        )
-        texts.append(
-            tr("This is a change. If it is declined, what was confirmed still holds.")
-            if is_kept
-            else tr("⚠️ This replaces what was confirmed, even if it is declined.")
-        )
+    if changed and rules.keeps_confirmation(book, changed, draft.entry):
+        texts.append(tr("This is a change. If it is declined, what was confirmed still holds."))
+    elif changed and changed.as_confirmed is not None and book.collection.approval != "none":
+        texts.append(tr("⚠️ This replaces what was confirmed, even if it is declined."))
     return texts
 
 
@@ -409,6 +404,7 @@ def send(turn: Turn, draft: Draft) -> None:
                 sending.send(turn, book, draft.entry, draft.name)
         _retire(turn, draft)
     except TimeTaken:
+        _retire(turn, draft)
         assert draft.entry.start
         start = draft.entry.start
         day = _day_of(book, start)

@@ -64,11 +64,13 @@ def details_of(record: StaffRecord) -> Texts:
     return details(wording.when(record), record.service, record.resource, record.fields)
 
 
-def changed_fields(before: Mapping[str, str], now: Mapping[str, str]) -> Texts:
-    changed = (name for name in now if now[name] != before.get(name, ""))
-    return details(
-        "", "", "", {name: f"{before.get(name) or '–'} → {now[name] or '–'}" for name in changed}
-    )
+def _changed_names(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
+    return [name for name in now if now[name] != before.get(name, "")]
+
+
+def _changes(before: Mapping[str, str], now: Mapping[str, str]) -> Texts:
+    names = _changed_names(before, now)
+    return details("", "", "", {n: f"{before.get(n) or '–'} → {now[n] or '–'}" for n in names})
 
 
 def changing_buttons(turn: Sending, record: StaffRecord, only_for: int | None) -> list[Button]:
@@ -125,7 +127,7 @@ def for_staff(turn: Sending, record: StaffRecord) -> Card:
     texts: Texts = [heading(title), sender, *details_of(record)]
     if record.confirmed_fields is not None:
         texts.append(tr("This is a change. If it is declined, what was confirmed still holds."))
-        texts += changed_fields(record.confirmed_fields, record.fields)
+        texts += _changes(record.confirmed_fields, record.fields)
     return replace(card(*texts, *_history(turn, record), buttons=buttons), topic=record.topic)
 
 
@@ -271,8 +273,10 @@ def after_visitor_change(
 
     def line() -> Card:
         facts = {"name": record.name, "number": record.id, "time": wording.when(record)}
+        # It gives no values: erasure cannot redraw it, and its readers may be new approvers.
+        names = ", ".join(_changed_names(before.fields, record.fields))
         return card(
-            tr(_FROM_VISITOR[change], **facts), *changed_fields(before.fields, record.fields)
+            tr(_FROM_VISITOR[change], **facts), names and tr("Changed {names}.", names=names)
         )
 
     _tell_staff(turn, record, line)

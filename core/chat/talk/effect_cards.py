@@ -40,9 +40,8 @@ def show_effect(effect: ToolEffect, turn: Turn, context: RunContext) -> None:
 def _offer_draft(effect: RecordDrafted, turn: Turn, context: RunContext) -> None:
     changed = (effect.changes.id, effect.changes.revision) if effect.changes else ()
     with _saying_refusal(turn):
-        draft = replace(
-            Draft(effect.entry, *changed), wanted=effect.wanted, answer=turn.event.digest
-        )
+        answer = turn.event.digest if effect.is_one_of_several else ""
+        draft = replace(Draft(effect.entry, *changed), wanted=effect.wanted, answer=answer)
         drafts.begin(turn.without_values(), draft, effect.day, effect.near)
 
 

@@ -1,6 +1,7 @@
 """Shows the result of an agent's run in the chat."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from core.chat.base.cards import heading, with_hidden_shown
 from core.chat.base.shared_actions import say_to_agent
@@ -15,6 +16,7 @@ from core.runs.effects import AFTER_WARNINGS
 from core.runs.results import FlowEnded, RunResult, answer_of
 from core.runs.run import Run
 from core.runs.tools.offers import ChoicesOffered
+from core.runs.tools.staff_records import RecordDrafted
 
 _CHOICES_LIFETIME_S = 86_400
 SORRY = tr_noop("Sorry, I can't answer just now. Please try again in a little while.")
@@ -85,6 +87,9 @@ def deliver(
         has_failed = isinstance(result, FlowEnded) and result.ending == "failed"
         title = tr("The run failed") if has_failed else tr("⚠️ Completed with warnings")
         turn.say(heading(title), *run.state.warnings)
+    has_several_drafts = len(run.effects.of(RecordDrafted)) > 1
     for effect in run.effects:
+        if isinstance(effect, RecordDrafted):
+            effect = replace(effect, is_one_of_several=has_several_drafts)
         if effect.order >= AFTER_WARNINGS:
             show_effect(effect, turn, run.context)

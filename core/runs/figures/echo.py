@@ -119,10 +119,9 @@ class Echoes:
         own = [each for each in terms if not each.may_be_amount]
         if not all(each.may_be_factor and each.value.is_finite() for each in own):
             return ""
-        for label in sorted(sql.labels(query), key=len, reverse=True):
-            rows = re.sub(re.escape(label), "…", rows, flags=re.IGNORECASE)
         # A count may have its own column, as in "SELECT 3 AS nights", but it is not an amount.
         counts = {each.value for each in own}
+        counts.update(map(Decimal, _PLAIN_NUMBER.findall(" ".join(sql.labels(query)))))
         return _PLAIN_NUMBER.sub(lambda n: "…" if Decimal(n[0]) in counts else n[0], rows)
 
     def _invented_results(self, arguments: str) -> Iterator[Decimal]:

@@ -188,7 +188,10 @@ class FigureGuard:
         for text in context.resumes.figure_sources if context.resumes else ():
             self._keep(text)
         self._read_shown()
-        self._keep(self._with_answers_reduced(self._shown.found))
+        found = self._with_answers_reduced(self._shown.found)
+        for passage in self._added:  # These have just been read, and reading is slow.
+            found = found.replace(f"{passage}\n", "").removesuffix(passage)
+        self._keep(found)
         self._echoes = Echoes(self._sources, self._conversation)
         for made in context.shown_calls:
             self._add(self._without_echoes(made))

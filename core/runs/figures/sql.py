@@ -14,7 +14,12 @@ _TOKEN = re.compile(
 )
 _NUMBER = re.compile(r"\d+(?:\.\d*)?|\.\d+")
 _DATE_OR_FORMAT = re.compile(r"'(?:\d{4}-\d\d-\d\d(?:[ t][\d:]+)?|[^\d@]*\.\df[^\d@]*)'")
-_LABEL = re.compile(r"'(?=.*\d)(?=.*[^\W\d_]{2})(?=.* )[^'\n]{1,100}'")
+_LABEL = re.compile(r"'(?=.*\d)(?=.*[^\W\d_]{2})(?=.* )[\w ,.:()<>=+/–-]{1,60}'")
+# A label can be used again by its alias. These could then make new numbers from its text.
+_CHANGES_TEXT = re.compile(
+    r"\|\||interval|(?:concat\w*|replace|printf|format|string_agg|group_concat|[lr]?trim|left|right"
+    r"|substr\w*|split_part|regexp_extract|str[fp]time) \("
+)
 _OPERATORS = ("+", "-", "*", "/")
 _CHOOSING = re.compile("where|having|qualify|on|using|when|group|order|limit|offset")
 _GIVING = re.compile("select|from|join|then|else|union|intersect|except")
@@ -41,8 +46,10 @@ def _tokens(sql: str) -> list[str]:
     return [each for each in found if not re.match(r"--|/\*.", each, re.DOTALL)]
 
 
-def _label_positions(tokens: list[str]) -> Iterator[int]:
-    depth = 0
+def _label_positions(sql: str) -> Iterator[int]:
+    tokens, depth = _tokens(sql), 0
+    if _CHANGES_TEXT.search(f"{' '.join(tokens)} {sql.lower()}"):
+        return
     for position, (before, token, after) in enumerate(
         zip(["", *tokens], tokens, [*tokens[1:], ","], strict=False)
     ):
@@ -55,7 +62,7 @@ def _label_positions(tokens: list[str]) -> Iterator[int]:
 def labels(sql: str) -> list[str]:
     """Returns the texts that a query puts into its result unchanged, such as 'Bought in 2024'."""
     tokens = _tokens(sql)
-    return [tokens[each][1:-1] for each in _label_positions(tokens)]
+    return [tokens[each][1:-1] for each in _label_positions(sql)]
 
 
 def expressions(sql: str) -> list[str]:
@@ -64,7 +71,7 @@ def expressions(sql: str) -> list[str]:
     Its `labels` are left out.
     """
     tokens = _tokens(sql)
-    for position in list(_label_positions(tokens)):
+    for position in _label_positions(sql):
         tokens[position] = "''"
     # After one of these, the engine may see a string or a comment where this reader does not.
     if any(each in ("$", '"', "'", "/*", "e'") for each in tokens):

@@ -51,8 +51,8 @@ class _Offer(Tool):
 
 
 class LackAnswer(_Offer):
-    """Call when you lack an answer that the staff could give: a button asks them. question: in the
-    asker's language, clear on its own, nothing personal."""
+    """Call beside your reply, if you lack an answer that staff could give: a button asks them.
+    question: in the asker's language, clear on its own, nothing personal."""
 
     question: str
 
@@ -65,7 +65,7 @@ class LackAnswer(_Offer):
 
 
 class OfferChoices(_Offer):
-    """Put short replies to your question under it, as buttons."""
+    """Call beside your question, to put short replies under it as buttons."""
 
     options: list[str]
 

@@ -16,7 +16,7 @@ from core.staff.records import StaffRecord
 MOST_DRAFTS = 8
 _NOT_YET = (
     "Nothing is sent, booked or changed until they confirm it there. Each draft of this answer has"
-    " its own card. Unsent drafts of earlier answers no longer work."
+    " its own card, and ends any unsent draft of an earlier answer."
 )
 
 
@@ -30,14 +30,13 @@ class RecordDrafted(ToolEffect):
     near: float = 0
     shown: str = ""  # What the card shows, in short.
     wanted: str = ""  # The resource that was asked for, if the entry already has its time.
+    is_one_of_several: bool = False
 
     def supersedes(self, earlier: ToolEffect) -> bool:
         if not isinstance(earlier, RecordDrafted):
             return False
-        if self.changes or earlier.changes:
-            return self.changes == earlier.changes
         are_requests = self.entry.collection == earlier.entry.collection == REQUESTS.name
-        return are_requests or (self.entry, self.day) == (earlier.entry, earlier.day)
+        return are_requests or (self.changes is not None and self.changes == earlier.changes)
 
     def describe(self) -> str:
         return f"[Drafted for staff: {self.shown}]"
@@ -89,6 +88,12 @@ def _drafted(run: Run, book: Book, lead: str, effect: RecordDrafted) -> ToolRepl
     """Tells the model what the person sees, and what code will still ask them for."""
     if len(run.effects.of(RecordDrafted)) >= MOST_DRAFTS:
         raise Refusal(f"Not drafted: an answer has at most {MOST_DRAFTS}. Tell them what is left.")
+    if any(map(effect.supersedes, run.effects)):
+        lead += (
+            " It REPLACES this answer's other draft for that record: put all changes in one call."
+        )
+    if effect.changes and rules.keeps_confirmation(book, effect.changes, effect.entry):
+        lead += " It needs approval again. If that is declined, the record stays as it was."
     fields = book.fields_to_change(effect.changes)
     lacking = [f.name for f in fields if f.required and not effect.entry.values.get(f.name)]
     if run.context.person.is_web_guest and not run.context.person.name:

@@ -3,16 +3,18 @@
 import asyncio
 import contextlib
 import socket
+import threading
 from dataclasses import replace
 
 import pytest
 from redis import Redis
-from sqlalchemy import insert, select
+from sqlalchemy import insert, select, text
 
 from core.chat.base import progress
 from core.delivery import worker
 from core.delivery.channel import Limit
 from core.delivery.cluster import Cluster
+from core.delivery.lanes import Lanes
 from core.evaluation import evaluations
 from core.people.person import Role
 from core.storage import tables
@@ -272,3 +274,32 @@ async def test_with_no_shared_secret_no_key_is_stored(world, owner):
     await owner.builds("Add it.", tools=[{**tool, "auth": "bearer"}])
     await owner.presses("Enter the key for https://crm.example")
     assert "INGLENOOK_SECRET_KEY" in await owner.says("sk-blueheron")
+
+
+async def test_an_event_that_is_added_while_the_one_before_ends_needs_no_sweep(
+    world, model, ada, monkeypatch
+):
+    monkeypatch.setattr(Lanes, "sweep", lambda *_: None)
+    is_asked, may_answer = asyncio.Event(), threading.Event()
+
+    async def answer(seen):
+        is_asked.set()
+        await asyncio.to_thread(may_answer.wait)
+        return seen.last
+
+    def add_and_commit_late(db):
+        world.service.inbox.put(db, [ada.event("Two")])
+        may_answer.set()
+        waiting = text(
+            "SELECT count(*) FROM pg_locks WHERE pg_backend_pid() = ANY(pg_blocking_pids(pid))"
+        )
+        for _ in range(100):
+            if not db.scalar(waiting):
+                db.execute(text("SELECT pg_sleep(0.02)"))
+
+    model.always["agent"] = answer
+    await ada.sends("One")
+    await is_asked.wait()
+    await world.service.database.run(add_and_commit_late)
+    await eventually(lambda: "Two" in ada.cards)
+    assert ada.cards.text.split()[-2:] == ["One", "Two"]

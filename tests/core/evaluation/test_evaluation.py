@@ -326,6 +326,7 @@ async def test_twenty_an_hour_over_all_of_a_persons_agents(world, model, owner):
     model.always["Checks"] = {"checks": []}
     other = owner.in_thread()
     await other.builds(name="Other", instructions="x")
+    world.sql("UPDATE evaluations SET asked_by = NULL")  # Going public was one.
     for _ in range(10):
         await owner.says("/rerun")
         assert "/ 100" in await other.says("/rerun")

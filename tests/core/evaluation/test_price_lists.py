@@ -145,9 +145,16 @@ async def test_a_regression_is_warned_of_when_the_live_version_was_not_itself_ch
     await pia.says("/rerun")
     await pia.publishes()
     await pia.builds("Greet warmly.", greeting="Welcome!")
-    assert "as checked in version" in await pia.says("/versions")
+    assert "2 of 2 checks passed, as checked in version" in await pia.says("/versions")
     await pia.publishes()
     await pia.builds("Change it.", instructions="Be rude.")
     model.always["Judgement"] = verdict("failed")
     assert "0 of 2" in await pia.says("/rerun")
     assert "is published" not in await pia.says("/publish")
+
+
+async def test_the_added_price_check_is_one_of_eight(world, model):
+    polite = [check("It is polite", f"{n}?") for n in range(6)]
+    pia = await shop(world, model, {"prices.csv": SALON}, *polite)
+    model.always["agent"] = WRONG
+    assert "7 of 8 checks passed" in (await scored(pia))[1]

@@ -11,7 +11,7 @@ from core.errors import Refusal
 from core.evaluation import evaluations
 from core.people.person import Role
 from tests.core.chat.staff.salon import day
-from tests.core.evaluation.test_checks import ONE, TWO, details
+from tests.core.evaluation.test_checks import ONE, TWO, details, gullible
 from tests.core.evaluation.test_evaluation import score
 from tests.core.evaluation.test_score import scored
 from tests.core.runs.test_flows import MEMO
@@ -92,7 +92,7 @@ async def test_an_evaluation_needs_no_budget_and_an_editors_is_free_too(world, o
 async def test_the_hourly_limit_is_each_persons_own_and_covers_fix_it(
     world, model, owner, monkeypatch
 ):
-    monkeypatch.setattr(evaluations, "MOST_IN_AN_HOUR", 1)
+    monkeypatch.setattr(evaluations, "MOST_IN_AN_HOUR", 2)  # Going public was one.
     model.always["Judgement"] = verdict("failed")
     await owner.says("/rerun")
     for command in ("/fix", "/adversarial"):
@@ -100,3 +100,18 @@ async def test_the_hourly_limit_is_each_persons_own_and_covers_fix_it(
     admin = world.colleague("Anna", Role.ADMIN)
     await admin.says("/build clinic")
     assert "0 of 2 checks passed" in await admin.says("/rerun")
+
+
+async def test_the_hourly_limit_covers_the_tests_before_going_public(world, model, monkeypatch):
+    monkeypatch.setattr(evaluations, "MOST_IN_AN_HOUR", 1)
+    model.always["agent"] = gullible
+    await (olga := world.colleague("Olga")).launches(access=None)
+    assert "not open to everyone yet" in await olga.presses("Open to everyone")
+    assert "The next is possible" in await olga.presses("Open to everyone")
+
+
+async def test_an_owners_policy_outlives_a_link(world, owner):
+    await (operator := world.operator()).says("/policy")
+    await operator.presses("Off")
+    await world.visitor("Phone").links_with(owner)
+    assert "turned checks off" in await owner.says("/rerun")

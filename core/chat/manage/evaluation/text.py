@@ -58,13 +58,14 @@ SCOPE = tr_noop("These checks cover what was asked for, not everything that the 
 
 
 def checks_passed(result: EvaluationResult) -> str:
-    if not result.counted:
+    passed, count = result.kept_counts or (result.count("passed"), result.counted)
+    if not count:
         return tr("not checked")
     return trn(
         "{passed} of {count} check passed",
         "{passed} of {count} checks passed",
-        result.counted,
-        passed=result.count("passed"),
+        count,
+        passed=passed,
     )
 
 
@@ -74,10 +75,10 @@ def standing(result: EvaluationResult | None) -> str:
         return tr("not scored")
     if result.stage not in (None, "answers"):
         return f"{result.score} / 100"  # No check can run then.
+    basis = [checks_passed(result)] if result.kept_counts or not result.kept_from else []
     if result.kept_from:
-        basis = tr("as checked in version {version}", version=result.kept_from)
-        return f"{result.score} / 100, {basis}"
-    return f"{result.score} / 100, {checks_passed(result)}"
+        basis.append(tr("as checked in version {version}", version=result.kept_from))
+    return ", ".join([f"{result.score} / 100", *basis])
 
 
 def still_needs(needs: Sequence[object]) -> Text:

@@ -210,3 +210,14 @@ async def test_a_move_that_needs_approval_says_that_it_gives_up_the_old_time(own
     await books(ada)
     await desk.presses("Confirm")
     assert "replaces what was confirmed" in await ada.presses("Move", "11:00")
+
+
+async def test_a_new_approver_is_not_sent_the_value_before_a_change(world, owner, ada, maria):
+    await (hugo := world.colleague("Hugo")).says("/start clinic")
+    await sends(ada)
+    await maria.presses("Confirm")
+    await opens(owner, LEAVE | {"approval": ["Hugo"]})
+    await owner.presses("Choose who Hugo is", "Hugo (@hugo, Work)")
+    await changes(ada, "Personal")
+    assert "Personal" in hugo.cards
+    assert SECRET not in hugo.cards

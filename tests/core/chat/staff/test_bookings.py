@@ -297,7 +297,7 @@ def send_buttons(heard):
 
 async def test_each_draft_of_one_answer_can_be_sent(world, model, owner, ada):
     await opens(owner, bookings())
-    model.will(offering("09:00", "10:00", "10:00"))
+    model.will(offering("09:00", "10:00"))
     tokens = send_buttons(await ada.says("For me and my son, please."))
     assert len(tokens) == 2
     for token in reversed(tokens):
@@ -373,3 +373,16 @@ async def test_a_question_in_place_of_a_field_goes_to_the_agent(model, owner, ad
     review = await ada.presses(steps[0])
     review = await ada.says(steps[1]) if steps[1:] else review
     assert f"Phone: {'555 0142' if steps[1:] else 'Why do you need it?'}" in review
+
+
+async def test_cancelling_a_closed_day_leads_through_publishing(owner, ada, ben):
+    await opens(owner, bookings())
+    await books(ada)
+    await books(ben)
+    await owner.builds(collections=[bookings(closed=[day()])])
+    assert "Publish first" in await owner.presses("Show those bookings", "Cancel all 2")
+    await owner.presses("Publish", "Publish anyway", "Show those bookings")
+    await ben.presses("Cancel it", "Yes, cancel it")
+    asked = await owner.presses("Cancel all 2")
+    assert asked.text.startswith("Cancel #1?")
+    assert list(asked.buttons) == ["Yes, cancel them", "Keep them"]

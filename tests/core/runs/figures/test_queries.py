@@ -153,12 +153,29 @@ async def test_a_flows_document_from_a_query(model, has_prices, ada):
     ],
 )
 def test_a_label_with_a_number_spoils_no_total_and_is_no_source_itself(sql):
-    assert true_part(sql, "Bought in 2024 | 777") == "… | 777"
+    assert true_part(sql, "Bought in 2024 | 777") == "Bought in … | 777"
 
 
 @pytest.mark.parametrize(
     "value",
-    ["right('It is 777', 3)", "'It is 77' || '7'", "'It is 777'[7:]", "'It is 777'.right(3)"],
+    [
+        "right('It is 777', 3)",
+        "'It is 77' || '7'",
+        "'It is 777'[7:]",
+        "'It is 777'.right(3)",
+        "'It is 777' AS a, right/**/(a, 2)",
+        "'7 is 7' AS a, a || a",
+        "'7 days' AS a, extract(epoch FROM a::INTERVAL)",
+        "'It is 7\u200b77'",
+    ],
 )
 def test_a_label_cannot_be_cut_into_a_figure(value):
     assert true_part(f"SELECT {value} FROM t") == ""
+
+
+@pytest.mark.parametrize("label", ["İt is 777 euros", "It is  777 EUR ", "Crown | €777"])
+async def test_a_price_in_a_label_is_no_source(model, has_prices, ada, label):
+    await has_prices()
+    query = call("query", sql=f"SELECT '{label}' AS a FROM prices LIMIT 1")
+    model.will(query, "It is €777.", "It is €777.")
+    assert (await ada.says("How much?")).text == CANNOT

@@ -1,6 +1,6 @@
 """Each release leaves a database here, and every later release must open it whole.
 
-For a new release: STORE_AS=0.2.0 pytest tests/stored -k release_can_store
+For a new release: STORE_AS=0.3.0 pytest tests/stored -k release_can_store
 """
 
 import asyncio
@@ -19,6 +19,8 @@ from core.storage.tables import metadata
 from inglenook import database
 from inglenook.commands import backup
 from tests.core.chat.manage.test_own_bots import Maker
+from tests.core.chat.staff.salon import bookings, books
+from tests.core.chat.staff.test_drafts_and_changes import edits, note
 from tests.databases import SECRET_KEY, only_on_sqlite
 from tests.standins.model import call, calls, check
 from tests.standins.server import eventually
@@ -39,6 +41,43 @@ def cast(world):
     people = world.colleague("Olga"), world.visitor("Ada"), world.visitor("Ben")
     world.ids = itertools.count(time.time_ns())
     return people
+
+
+def salon_cast(world):
+    world.ids = itertools.count(100)
+    people = world.colleague("Sara"), world.visitor("Cy")
+    world.ids = itertools.count(time.time_ns())
+    return people
+
+
+async def run_a_salon(world, model):
+    """Stores what release 0.1.0 did not have: bookings, a change that waits, a saved answer."""
+    (sara, cy), shape = salon_cast(world), bookings("staff", fields=[{"name": "Note"}])
+    await sara.launches("Salon")
+    await sara.gives(collections=[shape], time_zone="Rome", web_chat=True, check_figures=True)
+    await cy.says("/start salon")
+    await books(cy, values=note("A short cut"))
+    await sara.presses("Confirm")
+    await edits(cy, "A long cut")
+    model.will(call("lack_answer", question="Where do I park?"), "I don't know.")
+    await cy.says("Parking?")
+    await cy.presses("Ask the staff")
+    await sara.presses("Reply")
+    await sara.says("In Via Roma.")
+    await sara.fills("Save as an answer", question="Where do I park?", answer="In Via Roma.")
+
+
+async def check_the_salon(world, model):
+    sara, cy = salon_cast(world)
+    await cy.says("/new")
+    await cy.says("Can I park there?")
+    assert "In Via Roma." in model.last.context
+    await sara.says("/records")
+    assert "A short cut → A long cut" in await sara.presses(1)
+    await sara.presses("Decline")
+    assert "A short cut" in cy.cards[-2].plain  # The calendar entry follows it.
+    assert world.sql("SELECT status FROM staff_records WHERE starts_at > 0") == [("confirmed",)]
+    assert world.sql("SELECT slug FROM agents WHERE has_web_chat") == [("salon",)]
 
 
 async def live_a_little(world, model):
@@ -73,6 +112,8 @@ async def live_a_little(world, model):
     await ada.says("/new")
     await ada.says("/run")
     await ben.in_group().says("clinic: we meet on Mondays")
+
+    await run_a_salon(world, model)
 
     world.messenger.blocked.add(ben.address.chat)
     await ben.says("Never delivered yet")
@@ -128,7 +169,8 @@ async def opens_whole(world, model, content, folder, skip_ahead):
             for name in (names & metadata.tables.keys()) - {"installation"}
         }
         [(then,)] = old.execute("SELECT max(created_at) FROM inbox")
-        [(confirm,)] = old.execute("SELECT token FROM actions WHERE arguments LIKE '%confirmed%'")
+        confirms = "SELECT token FROM actions WHERE arguments LIKE '%confirmed%' ORDER BY id"
+        (confirm,) = old.execute(confirms).fetchone()
     skip_ahead(then - time.time())
     world.settings = world.settings.model_copy(update={"data_dir": folder})
     if world.settings.is_on_postgresql:
@@ -166,5 +208,7 @@ async def opens_whole(world, model, content, folder, skip_ahead):
         await world.service.database.run(world.service.sweep)
         await world.service.settled()
         assert "Floss" in ada.cards[-1].plain
+        if "staff_records" in names:
+            await check_the_salon(world, model)
     finally:
         await world.stop()

@@ -33,7 +33,7 @@ You write checks for a chat agent from its owner's requests. Write three to {MOS
 the requests allow, each on a different thing that was asked for, and none on what was not. The \
 builder's lines are only context. A later request overrides an earlier one. If no concrete task \
 is named, write none. Write messages in the language of the agent's visitors, and the rest in \
-the owner's. Each check is played by a new visitor. \
+the owner's. Each check is played by a new visitor. Quote only the part of a wish that it tests. \
 Leave empty the fields that a check does not need.
 
 Kinds:

@@ -15,7 +15,8 @@ get a weekly card of counts."""
 NEVER = """\
 No agent can: take or check a payment; make or answer phone calls; use SMS, WhatsApp, Instagram \
 or any other messenger; read an e-mail inbox; speak, or make pictures; search the web (it can \
-read a page at a given address); run code; write to someone who has never opened it; show the \
+read a page at a given address); run code; write to someone who has never opened it; make a \
+document in its schedule for all visitors (only in a reminder that one of them asks for); show the \
 owner people's conversations; or use an outside system, Google Calendar included, unless a \
 manager gives the address of its API or MCP server. Records cannot be hidden from managers, reach \
 the staff without their sender's press, repeat, or have a stock limit, a waiting list or a fixed \

@@ -20,7 +20,9 @@ from core.messages.cards import Table
 from core.query.engine import QueryResult
 from core.query.table import Column, TypedTable, pack
 from core.runs.context import RunContext
+from core.runs.effects import PendingEffects
 from core.runs.handles import FileHandle
+from core.runs.record_changes import RecordChanged
 from core.runs.runtime import Runtime
 from core.runs.state import RunState
 from core.staff import table as staff_table
@@ -42,8 +44,14 @@ class TableHandle:
     """Queries the version's spreadsheets, the space's own, and the space's records."""
 
     def __init__(
-        self, runtime: Runtime, context: RunContext, state: RunState, files: FileHandle
+        self,
+        runtime: Runtime,
+        context: RunContext,
+        state: RunState,
+        files: FileHandle,
+        effects: PendingEffects,
     ) -> None:
+        self._effects = effects
         self._state = state
         self._files = files
         self._runtime = runtime
@@ -150,6 +158,9 @@ class TableHandle:
     def _own_records(self, db: Connection, collection: Collection) -> TypedTable:
         context = self._context
         held = records.newest(db, context.space, collection, records.MOST_IN_A_COLLECTION)[::-1]
+        for change in self._effects.of(RecordChanged):
+            if change.collection == collection:
+                held = change.applied_to(held)
         cells = [[each.values.get(f.name, "") for each in held] for f in collection.fields]
         added = (datetime.fromtimestamp(each.added_at, context.zone) for each in held)
         cells.append([each.date().isoformat() for each in added])

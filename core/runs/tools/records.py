@@ -1,16 +1,14 @@
 """Tools for the person's records. One that is for the staff is only drafted."""
 
-import contextlib
-from dataclasses import dataclass
 from datetime import datetime
 
 import orjson
 from pydantic import BaseModel, ConfigDict
 
 from core.agents.definition.page import Collection
-from core.errors import NotFound, Refusal
+from core.errors import Refusal
 from core.memory import records
-from core.runs.effects import SaveTarget, ToolEffect
+from core.runs.record_changes import RecordChanged
 from core.runs.run import Run
 from core.runs.tools import staff_records
 from core.runs.tools.tool import Tool, ToolReply
@@ -20,26 +18,6 @@ from core.staff.records import StaffRecord
 
 _LONGEST_LISTING = 20_000
 _MOST_SENT_LISTED = 40
-
-
-@dataclass(frozen=True)
-class RecordChanged(ToolEffect):
-    order = 5
-
-    collection: Collection
-    record_id: int | None  # None for a new record.
-    values: dict[str, str] | None  # None to remove it.
-
-    def save(self, target: SaveTarget) -> str:
-        where = (target.db, target.space, self.collection)
-        if self.record_id is None:
-            records.add(*where, self.values or {})
-        elif self.values is None:
-            records.remove(*where, self.record_id)
-        else:
-            with contextlib.suppress(NotFound):  # The person may have removed it on the page.
-                records.change(*where, self.record_id, self.values)
-        return ""
 
 
 class _RecordTool(Tool):

@@ -245,3 +245,25 @@ async def test_a_hidden_sheet_is_named_before_the_file_is_added(owner):
     book.save(file := io.BytesIO())
     card = await owner.attaches("shop.xlsx", file.getvalue())
     assert "shop.xlsx has the hidden sheet “Margins”" in card
+
+
+async def test_a_query_sees_the_records_as_this_turn_has_changed_them(model, owner, ada):
+    fields = [{"name": "Amount", "type": "number"}]
+    await owner.gives(collections=[{"name": "costs", "fields": fields}])
+
+    def saving(amount, **more):
+        values = [{"field": "Amount", "value": amount}]
+        return call("save_record", collection="costs", values=values, **more)
+
+    model.will(saving("1"), saving("20"), "OK.")
+    await ada.says("I spent 1 and 20.")
+    model.will(
+        call("list_records", collection="costs"),
+        saving("300", number=1),
+        call("remove_record", collection="costs", number=2),
+        saving("4000"),
+        call("query", sql="SELECT sum(amount)::INT AS total FROM costs"),
+        "OK.",
+    )
+    await ada.says("It was 300, not 20, and not 1. Add 4000. What is my total?")
+    assert model.last.results[-1] == "total\n4300"

@@ -47,6 +47,8 @@ class Credentials:
 
 
 def fill(db: Connection, scale: int) -> Credentials:
+    if db.dialect.name == "postgresql":  # Making the files takes longer than a turn may pause.
+        db.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
     size = {name: count * scale for name, count in USUAL.items()}
     for number in range(size["agents"]):
         _agent(db, f"desk{number}", [])

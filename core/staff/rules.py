@@ -350,7 +350,7 @@ def _refuse_too_many(db: Connection, book: Book, sender: Sender, *, is_limited: 
 def require_changeable(record: StaffRecord, calendar: Calendar | None, by: Actor | None) -> None:
     if not record.is_open:
         raise Refusal(tr("That is over, so it can no longer be changed."))
-    hours = calendar.cancel_hours if calendar and record.status == "confirmed" else 0
+    hours = calendar.cancel_hours if calendar and record.as_confirmed is not None else 0
     if by is None and record.starts_at and record.starts_at - hours * 3600 <= time.time():
         raise Refusal(tr("It is too late to change or cancel that here. Please ask the staff."))
 

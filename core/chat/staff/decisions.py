@@ -122,7 +122,8 @@ def handle_due(timer: Sending) -> None:
         if record is None or record.due_at is None or record.due_at > time.time():
             continue  # Another worker has just handled it.
         if record.status == "waiting":
-            expired = rules.set_status(db, record, "expired", None, None)
+            calendar = acting.calendar_of(timer, record)
+            expired = rules.set_status(db, record, "expired", calendar, None)
             record_cards.after_staff_change(timer, expired, "expired", None)
             continue
         record = records.change(db, record, due_at=None)

@@ -16,7 +16,7 @@ from core.staff.records import StaffRecord
 MOST_DRAFTS = 8
 _NOT_YET = (
     "Nothing is sent, booked or changed until they confirm it there. Each draft of this answer has"
-    " its own card, and ends any unsent draft of an earlier answer."
+    " its own card, and may end unsent drafts of earlier answers."
 )
 
 

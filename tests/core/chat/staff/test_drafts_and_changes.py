@@ -101,3 +101,24 @@ async def test_a_taken_time_ends_its_draft(owner, ada, ben):
     await books(ben)
     await ada.presses("Send")
     assert "expired" in await ada.says(press=another_time)
+
+
+async def test_a_change_that_expires_brings_no_unwanted_reminder(
+    world, owner, ada, desk, skip_ahead
+):
+    await opens(owner, bookings("staff", fields=[NOTE], remind_hours=0))
+    await books(ada, day=day(9), values=note("short"))
+    await desk.presses("Confirm")
+    await edits(ada, "long")
+    skip_ahead(4 * 86_400)
+    await sweep(world)
+    assert world.sql("SELECT status, due_at FROM staff_records") == [("confirmed", None)]
+
+
+async def test_a_change_that_waits_allows_no_late_cancelling(owner, ada, desk, skip_ahead):
+    await opens(owner, bookings("staff", fields=[NOTE], cancel_hours=72))
+    await books(ada, day=day(5), values=note("short"))
+    await desk.presses("Confirm")
+    await edits(ada, "long")
+    skip_ahead(2.9 * 86_400)
+    assert "too late" in await ada.presses("Cancel it")

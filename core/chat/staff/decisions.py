@@ -1,5 +1,6 @@
 """Decides, cancels and ends records, and handles their timers and their sender's erasure."""
 
+import contextlib
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -122,7 +123,9 @@ def handle_due(timer: Sending) -> None:
         if record is None or record.due_at is None or record.due_at > time.time():
             continue  # Another worker has just handled it.
         if record.status == "waiting":
-            calendar = acting.calendar_of(timer, record)
+            calendar = None
+            with contextlib.suppress(Refusal):  # One broken version must not stop every timer.
+                calendar = acting.calendar_of(timer, record)
             expired = rules.set_status(db, record, "expired", calendar, None)
             record_cards.after_staff_change(timer, expired, "expired", None)
             continue

@@ -18,3 +18,8 @@ for _extension, _type in {
     ".webp": "image/webp",
 }.items():
     MEDIA_TYPES.add_type(_type, _extension)
+
+
+def is_spreadsheet(path: str) -> bool:
+    """Tells whether a file's name is that of a spreadsheet."""
+    return path.lower().endswith((".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods"))

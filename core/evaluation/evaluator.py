@@ -189,10 +189,8 @@ class Evaluator:
             reported = 0
             while playing and (await asyncio.wait(playing, timeout=PROGRESS_EVERY_S))[1]:
                 ended = (each.result() for each in playing if each.done())
-                if (
-                    len(done := [each for each in ended if isinstance(each, CheckResult)])
-                    > reported
-                ):
+                done = [each for each in ended if isinstance(each, CheckResult)]
+                if len(done) > reported:
                     reported = len(done)
                     await report(EvaluationResult(checks=done, to_come=len(playing) - reported))
         async with self._permits:

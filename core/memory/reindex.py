@@ -22,6 +22,7 @@ from sqlalchemy import (
 )
 
 from core.documents import problems
+from core.documents.media_types import is_spreadsheet
 from core.language import tr
 from core.memory import history, passages, storing
 from core.memory.reader import DocumentReader, ParsedFile
@@ -35,7 +36,6 @@ from core.storage.file_bytes import content_of
 
 _ROWS_IN_A_BATCH = 200
 _PAUSE_S = 5
-_SPREADSHEETS = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods")
 
 _MARKS: dict[Table, installation.Fact] = {
     tables.passages: "stale_passages",
@@ -123,7 +123,7 @@ async def _add_tables(database: Database, reader: DocumentReader, mark: int) -> 
     files = tables.files.c
     stale = select(files.id, files.path).where(files.id <= mark).order_by(files.id.desc())
     rows = await database.read(lambda db: db.execute(stale.limit(_ROWS_IN_A_BATCH)).all())
-    for file_id, path in (row for row in rows if row.path.lower().endswith(_SPREADSHEETS)):
+    for file_id, path in (row for row in rows if is_spreadsheet(row.path)):
         if content := await database.read(partial(content_of, file_id=file_id)):
             parsed = await reader.read(path, content)
             if tr(problems.UNAVAILABLE) in parsed.problems:

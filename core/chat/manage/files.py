@@ -20,6 +20,7 @@ from core.chat.manage import builder, sending, sources
 from core.chat.manage.builder_entry import open_builder
 from core.chat.manage.definition import offer_manifest
 from core.chat.manage.evaluation.pinned_checks import new_check_button
+from core.documents.media_types import is_spreadsheet
 from core.errors import Refusal
 from core.language import current_language, tr, tr_noop, trn
 from core.memory import agent_files, files
@@ -147,12 +148,9 @@ def _replacement_candidates(turn: Turn, offered: list[File]) -> list[str]:
     return [
         each
         for each in alike
-        if _is_sheet(each) == _is_sheet(new) or difflib.get_close_matches(new, [each], cutoff=0.5)
+        if is_spreadsheet(each) == is_spreadsheet(new)
+        or difflib.get_close_matches(new, [each], cutoff=0.5)
     ]
-
-
-def _is_sheet(path: str) -> bool:
-    return path.lower().endswith((".xlsx", ".xls", ".ods", ".csv", ".tsv"))
 
 
 def _files_at(turn: Turn, paths: list[str]) -> list[File]:

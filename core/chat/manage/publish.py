@@ -37,13 +37,14 @@ def publish(turn: Turn, number: int | None = None, is_sure: bool = False) -> Non
     is_closed = agent.access == "private" and agent.is_in_charge
     buttons = access_buttons(turn, agent) if is_closed else []
     synced, set_up = sync_destinations(turn, was=agent)
+    hint, gives_channel = room_choice.offer(turn)
     show_how_to_open(
         turn,
         agent,
         tr("{name}, version {version}, is published.", name=agent.name, version=agent.newest),
         *synced,
-        *room_choice.hint(turn),
-        buttons=[*buttons, *set_up, *room_choice.buttons(turn)],
+        *hint,
+        buttons=[*buttons, *set_up, *gives_channel],
     )
     warnings, buttons = staff_setup.stranded_notice(turn, definition)
     if warnings:

@@ -19,13 +19,15 @@ def buttons(turn: Turn) -> list[Button]:
     return [turn.button(tr("Let it answer in this channel"), give_channel)]
 
 
-def hint(turn: Turn) -> list[str]:
-    """Tells a manager in a channel how to bring the agent into another one."""
-    words = tr(
+def offer(turn: Turn) -> tuple[list[str], list[Button]]:
+    """Returns that button, with how to bring the agent into another channel."""
+    if not (offered := buttons(turn)):
+        return [], []
+    hint = tr(
         "To let it answer in another channel, mention me there with “{name}”.",
         name=turn.managed().slug,
     )
-    return [words] if buttons(turn) else []
+    return [hint], offered
 
 
 @action("give_channel")

@@ -83,9 +83,8 @@ def _begin_in_room(turn: Turn) -> Deferred | None:
         choose_agent.list_agents(turn)
         return None
     usable = access.all_usable(db, turn.person)
-    if usable and not any(
-        each.is_manager for each in usable
-    ):  # They most likely mean one of these.
+    # Someone who only uses agents most likely means one of those.
+    if usable and not any(each.is_manager for each in usable):
         _ask_what_is_meant(turn)
         return None
     return _to_builder(turn)

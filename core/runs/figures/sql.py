@@ -46,8 +46,8 @@ def _tokens(sql: str) -> list[str]:
     return [each for each in found if not re.match(r"--|/\*.", each, re.DOTALL)]
 
 
-def _label_positions(sql: str) -> Iterator[int]:
-    tokens, depth = _tokens(sql), 0
+def _label_positions(sql: str, tokens: list[str]) -> Iterator[int]:
+    depth = 0
     if _CHANGES_TEXT.search(f"{' '.join(tokens)} {sql.lower()}"):
         return
     for position, (before, token, after) in enumerate(
@@ -62,7 +62,7 @@ def _label_positions(sql: str) -> Iterator[int]:
 def labels(sql: str) -> list[str]:
     """Returns the texts that a query puts into its result unchanged, such as 'Bought in 2024'."""
     tokens = _tokens(sql)
-    return [tokens[each][1:-1] for each in _label_positions(sql)]
+    return [tokens[each][1:-1] for each in _label_positions(sql, tokens)]
 
 
 def expressions(sql: str) -> list[str]:
@@ -71,7 +71,7 @@ def expressions(sql: str) -> list[str]:
     Its `labels` are left out.
     """
     tokens = _tokens(sql)
-    for position in _label_positions(sql):
+    for position in list(_label_positions(sql, tokens)):
         tokens[position] = "''"
     # After one of these, the engine may see a string or a comment where this reader does not.
     if any(each in ("$", '"', "'", "/*", "e'") for each in tokens):

@@ -241,6 +241,10 @@ class ModelServer:
         used = {"type": "tokens", "input_tokens": 20, "output_tokens": 5, "total_tokens": 25}
         return web.json_response({"text": content.decode(errors="replace"), "usage": used})
 
+    def __repr__(self):
+        # `always` holds one of our methods, and its repr is in the key of the shared launch.
+        return "ModelServer"
+
     async def _answer(self, seen):
         script = self._script[seen.kind]
         answer = script.popleft() if script else self.always[seen.kind]
